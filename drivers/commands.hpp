@@ -1,0 +1,22 @@
+#pragma once
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+// Each adds its subcommand to the program, with a callback that runs it.
+namespace spotwise {
+
+void add_deconvolve(CLI::App& program);
+void add_simulate(CLI::App& program);
+void add_evaluate(CLI::App& program);
+
+/// Accepts a number within the bounds. CLI::Range would let NaN through.
+inline CLI::Validator between(double lowest, double highest) {
+  return {[=](const std::string& text) {
+            double value = 0;
+            if (CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest) return std::string();
+            return fmt::format("'{}' is not a number from {} to {}", text, lowest, highest);
+          },
+          ""};
+}
+
+}  // namespace spotwise

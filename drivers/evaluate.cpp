@@ -1,0 +1,35 @@
+#include "spotwise/evaluate/evaluate.hpp"
+
+#include "commands.hpp"
+#include "spotwise/parallel/communicator.hpp"
+
+namespace spotwise {
+namespace {
+
+void print(const Evaluation& evaluation) {
+  std::size_t width = evaluation.overall.name.size();
+  for (const Score& score : evaluation.by_type) width = std::max(width, score.name.size());
+  const auto print_row = [&](const Score& score) {
+    fmt::print("{:<{}}  {:6.4f}  {:6.4f}\n", score.name, width, score.rmse, score.jsd);
+  };
+  fmt::print("{:<{}}  {:>6}  {:>6}\n", "", width, "RMSE", "JSD");
+  print_row(evaluation.overall);
+  std::ranges::for_each(evaluation.by_type, print_row);
+  if (evaluation.unanswered > 0) {
+    fmt::print(stderr, "warning: {} of {} spots have no estimate, and count as a uniform guess\n",
+               evaluation.unanswered, evaluation.spots);
+  }
+}
+
+}  // namespace
+
+void add_evaluate(CLI::App& program) {
+  const auto proportions = std::make_shared<std::filesystem::path>();
+  const auto truth = std::make_shared<std::filesystem::path>();
+  CLI::App& command = *program.add_subcommand("evaluate", "Print RMSE and JSD against the truth, overall and by type");
+  command.add_option("--proportions", *proportions, "CSV table of estimates")->required()->type_name("FILE");
+  command.add_option("--truth", *truth, "CSV table of true proportions")->required()->type_name("FILE");
+  command.callback([=] { Communicator::world().on_root([&] { print(evaluate(*proportions, *truth)); }); });
+}
+
+}  // namespace spotwise

@@ -1,0 +1,28 @@
+#pragma once
+#include <vector>
+
+#include "spotwise/core/host_arrays.hpp"
+
+namespace spotwise {
+
+/// How this platform reads the reference's types: counts ~ negative binomial(abundance · (profiles × platform), theta).
+struct Calibration {
+  Table prior;                 ///< Types × genes: the reference's gene shares, with a little ambient RNA.
+  Table profiles;              ///< The prior, moved a little towards the tissue.
+  std::vector<Real> platform;  ///< Each gene's efficiency here, against the reference.
+  std::vector<Real> theta;     ///< Each gene's negative binomial shape.
+  std::vector<Real> excess;    ///< Each gene's variance beyond Poisson, over its squared mean.
+  std::vector<Real> size;      ///< Each type's abundance for one cell, up to a common factor.
+  std::vector<Real> bulk;      ///< Each type's abundance for one count of the whole tissue.
+
+  /// profiles × platform
+  [[nodiscard]] Table basis() const {
+    Table product = profiles;
+    for (Index k = 0; k < product.rows; ++k) {
+      for (Index g = 0; g < product.columns; ++g) product(k, g) *= platform[g];
+    }
+    return product;
+  }
+};
+
+}  // namespace spotwise

@@ -1,0 +1,26 @@
+#pragma once
+#include "spotwise/calibrate/calibration.hpp"
+#include "spotwise/core/views.hpp"
+
+namespace spotwise {
+
+/// Solves any spot under a Calibration, at a cost that follows the spot's non-zero genes alone. The negative
+/// binomial's gene weights, theta / (theta + mean), are taken at the tissue's composition and at the spot's depth to
+/// the nearest half octave, so that the sums over all genes can be tabulated.
+class SpotSolver {
+ public:
+  SpotSolver(const Calibration& calibration, Index steps);
+
+  /// Writes each spot's fractions of cells. A spot with no counts gets the tissue's.
+  void solve(const SparseMatrix& counts, const Matrix& fractions) const;
+
+ private:
+  Matrix basis_;     ///< Genes × types.
+  Matrix weights_;   ///< Depth levels × genes.
+  Matrix exposure_;  ///< Depth levels × types: weights · basis.
+  Vector bulk_;
+  Vector size_;
+  Index steps_;
+};
+
+}  // namespace spotwise

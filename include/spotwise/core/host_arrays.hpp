@@ -1,0 +1,63 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "spotwise/core/index.hpp"
+
+namespace spotwise {
+
+/// A dense row-major matrix in host memory.
+struct Table {
+  Index rows = 0;
+  Index columns = 0;
+  std::vector<Real> values;
+
+  Table() = default;
+  Table(Index num_rows, Index num_columns, Real value = 0)
+      : rows(num_rows), columns(num_columns), values(num_rows * num_columns, value) {}
+
+  Real& operator()(Index i, Index j) { return values[i * columns + j]; }
+  Real operator()(Index i, Index j) const { return values[i * columns + j]; }
+  [[nodiscard]] std::span<const Real> row(Index i) const { return std::span(values).subspan(i * columns, columns); }
+};
+
+/// Compressed sparse rows in host memory. Unless stated, a row's columns ascend and none of its values is zero.
+struct SparseRows {
+  Index num_columns = 0;
+  std::vector<Index> offsets{0};  ///< Row i owns entries [offsets[i], offsets[i + 1]).
+  std::vector<SmallIndex> columns;
+  std::vector<Real> values;
+
+  SparseRows() = default;
+  explicit SparseRows(Index width) : num_columns(width) {}
+
+  [[nodiscard]] Index rows() const { return std::ssize(offsets) - 1; }
+  [[nodiscard]] Range entries(Index row) const { return {offsets[row], offsets[row + 1]}; }
+
+  /// Adds an entry to the row being built, which end_row() closes.
+  void add(Index column, Real value) {
+    columns.push_back(static_cast<SmallIndex>(column));
+    values.push_back(value);
+  }
+  void end_row() { offsets.push_back(std::ssize(columns)); }
+
+  void append(const SparseRows& source, Range source_rows);
+  void append(const SparseRows& source) { append(source, {0, source.rows()}); }
+  /// Removes the rows and keeps the memory.
+  void clear();
+};
+
+/// The listed rows, in the order given.
+[[nodiscard]] SparseRows select_rows(const SparseRows& source, std::span<const Index> rows);
+
+/// The listed columns, which must ascend, numbered from zero.
+[[nodiscard]] SparseRows select_columns(const SparseRows& source, std::span<const SmallIndex> columns);
+
+[[nodiscard]] std::vector<Real> row_totals(const SparseRows& matrix);
+
+[[nodiscard]] std::vector<Index> indices_of(Range range);
+
+/// The mean of the two middle values, or NaN if there are none.
+[[nodiscard]] double median(std::vector<double> values);
+
+}  // namespace spotwise

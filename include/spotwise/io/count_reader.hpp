@@ -1,0 +1,56 @@
+#pragma once
+#include <span>
+#include <vector>
+
+#include "spotwise/io/stored_matrix.hpp"
+
+namespace spotwise {
+
+/// Where each of a file's genes goes. Several may go to one column, where they are added.
+struct GeneMap {
+  static constexpr SmallIndex counted = -1;  ///< Only added to the row's total.
+  static constexpr SmallIndex ignored = -2;
+
+  std::vector<SmallIndex> columns;
+  Index num_columns = 0;
+
+  /// Keeps the `chosen` columns, which must ascend, and only counts the others.
+  [[nodiscard]] GeneMap narrowed(std::span<const SmallIndex> chosen) const;
+};
+
+struct Counts {
+  SparseRows rows;
+  std::vector<Real> totals;  ///< Over the genes that are kept or counted.
+
+  void clear() {
+    rows.clear();
+    totals.clear();
+  }
+};
+
+/// Reads rows of one rank's share of a matrix on all its threads, and gives them in a form that is the same however
+/// they were stored.
+class CountReader {
+ public:
+  CountReader(const StoredMatrix& matrix, Range share);
+
+  /// Appends `rows`, which must ascend, to `out`.
+  /// @throws InputError on a value that is negative or not finite, in any gene.
+  void read(std::span<const Index> rows, const GeneMap& genes, Counts& out);
+
+ private:
+  struct Worker {
+    RowReader read;
+    SparseRows stored;
+    Counts cleaned;
+  };
+
+  void clean(Range rows, const GeneMap& genes, Worker& worker) const;
+  [[noreturn]] void refuse_values(Range rows, const SparseRows& stored) const;
+
+  std::string where_;
+  Index stored_columns_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace spotwise

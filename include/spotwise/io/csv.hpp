@@ -1,0 +1,31 @@
+#pragma once
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "spotwise/core/index.hpp"
+
+namespace spotwise {
+
+/// `text`, behind an apostrophe if a spreadsheet might take it for a formula. A signed number is left alone, as is a
+/// name made of coordinates such as -12.5_40.
+[[nodiscard]] std::string guard_formula(std::string text);
+
+/// Users' text as one field: guarded, and quoted as RFC 4180 asks.
+[[nodiscard]] std::string csv_field(std::string text);
+
+/// The first line of a table of proportions: spot, slice, then the types.
+[[nodiscard]] std::string proportions_header(const std::vector<std::string>& types);
+
+/// Appends a comma and six decimals for each fraction, or the commas alone if they are NaN, and ends the line.
+void append_fractions(std::span<const Real> fractions, std::string& line);
+/// How much that appends.
+[[nodiscard]] Index fractions_length(std::span<const Real> fractions);
+
+/// Calls `visit` with the fields of each row of a comma-separated file. Blank rows are skipped.
+/// @throws InputError if it cannot be read.
+void read_csv(const std::filesystem::path& file, const std::function<void(const std::vector<std::string>&)>& visit);
+
+}  // namespace spotwise

@@ -1,0 +1,22 @@
+#pragma once
+#include "spotwise/core/column_moments.hpp"
+#include "spotwise/core/views.hpp"
+#include "spotwise/parallel/layout.hpp"
+
+namespace spotwise {
+
+enum class RowScale { linear, logarithmic };
+
+/// Scales each row to sum to `total`, then takes log(1 + x) if logarithmic. Zeros stay zeros.
+[[nodiscard]] SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale);
+
+/// The dense form, widened with zeros to a multiple of simd_padding.
+[[nodiscard]] Matrix densify(const SparseMatrix& sparse);
+
+/// The non-zero entries of `dense`.
+[[nodiscard]] SparseRows compress(const Matrix& dense);
+
+/// Of a distributed matrix. Collective.
+[[nodiscard]] ColumnMoments column_moments(const Layout& layout, const SparseMatrix& own_rows);
+
+}  // namespace spotwise

@@ -1,0 +1,22 @@
+#pragma once
+#include <functional>
+#include <span>
+
+#include "spotwise/core/host_arrays.hpp"
+#include "spotwise/parallel/layout.hpp"
+
+namespace spotwise {
+
+/// Gives the rows, by ascending global number, that this rank owns. It must not communicate.
+using RowSource = std::function<SparseRows(std::span<const Index> rows)>;
+
+/// The `wanted` rows of a distributed matrix, in the order asked, from whichever ranks own them. Collective.
+[[nodiscard]] SparseRows fetch_rows(const Layout& layout, const RowSource& source, std::span<const Index> wanted);
+
+/// Likewise, where each rank has its `own` rows in memory.
+[[nodiscard]] SparseRows fetch_rows(const Layout& layout, const SparseRows& own, std::span<const Index> wanted);
+
+/// Every rank's rows, joined in rank order. Collective.
+[[nodiscard]] SparseRows gather_rows(const Communicator& comm, const SparseRows& own);
+
+}  // namespace spotwise

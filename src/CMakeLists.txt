@@ -1,0 +1,88 @@
+add_library(spotwise_headers INTERFACE)
+target_include_directories(spotwise_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(spotwise_headers INTERFACE MPI::MPI_CXX HDF5::HDF5 fmt::fmt)
+target_compile_definitions(spotwise_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+# Neither changes a result; they let loops with square roots and comparisons vectorise.
+target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-math)
+
+# Vector types cross only calls that are inlined, so the warning about their calling convention does not apply.
+add_library(spotwise_kokkos INTERFACE)
+target_link_libraries(spotwise_kokkos INTERFACE spotwise_headers Kokkos::kokkos)
+target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
+
+# Sources that include Kokkos. In a CUDA build these alone go through nvcc.
+add_library(spotwise_kernels OBJECT
+  calibrate/calibrate.cpp
+  calibrate/likelihood_kernels.cpp
+  calibrate/spot_solver.cpp
+  core/host_tasks.cpp
+  core/views.cpp
+  deconvolve/apply_model.cpp
+  deconvolve/learn_model.cpp
+  deconvolve/run_paper.cpp
+  genes/choose_genes.cpp
+  graph/graph_operator.cpp
+  graph/mutual_edges.cpp
+  linalg/gemm.cpp
+  linalg/sparse_ops.cpp
+  nn/activations.cpp
+  nn/autoencoder.cpp
+  nn/count_encoder.cpp
+  nn/features.cpp
+  nn/gcn.cpp
+  nn/parameters.cpp
+  nn/train_encoder.cpp
+  nn/train_gcn.cpp
+  parallel/block_sums.cpp
+  parallel/for_each.cpp
+  parallel/halo.cpp
+  parallel/kokkos_session.cpp
+  parallel/push_rows.cpp
+  pseudo/random_mixtures.cpp
+  pseudo/twin_tissue.cpp)
+target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
+
+add_library(spotwise_host OBJECT
+  calibrate/bulk_composition.cpp
+  core/column_moments.cpp
+  core/host_arrays.cpp
+  core/run_log.cpp
+  deconvolve/deconvolve.cpp
+  deconvolve/run_record.cpp
+  deconvolve/sample.cpp
+  deconvolve/settings.cpp
+  evaluate/evaluate.cpp
+  evaluate/proportion_table.cpp
+  genes/cells.cpp
+  genes/gene_scores.cpp
+  graph/assemble_graph.cpp
+  graph/curve_order.cpp
+  graph/slice_pitches.cpp
+  graph/spatial_edges.cpp
+  io/array_cursor.cpp
+  io/count_reader.cpp
+  io/csv.cpp
+  io/frame.cpp
+  io/h5ad_input.cpp
+  io/h5ad_writer.cpp
+  io/hdf5.cpp
+  io/match_genes.cpp
+  io/output_files.cpp
+  io/reference.cpp
+  io/results.cpp
+  io/stored_matrix.cpp
+  io/tissue.cpp
+  linalg/petsc_matrix.cpp
+  parallel/communicator.cpp
+  parallel/fetch_rows.cpp
+  parallel/runtime.cpp
+  simulate/organ.cpp
+  simulate/simulate.cpp
+  linalg/sgemm_${SPOTWISE_GEMM}.cpp)
+set(host_libraries PkgConfig::PETSc Boost::boost nlohmann_json::nlohmann_json external::nanoflann external::csv
+  external::lzf external::deflate ${SPOTWISE_GEMM_LIBRARY})
+target_link_libraries(spotwise_host PRIVATE spotwise_headers ${host_libraries})
+set_property(SOURCE parallel/runtime.cpp PROPERTY COMPILE_DEFINITIONS SPOTWISE_VERSION="${PROJECT_VERSION}")
+
+add_library(spotwise STATIC $<TARGET_OBJECTS:spotwise_kernels> $<TARGET_OBJECTS:spotwise_host>)
+target_link_libraries(spotwise PUBLIC spotwise_headers PRIVATE Kokkos::kokkos ${host_libraries})

@@ -1,0 +1,193 @@
+#include "spotwise/calibrate/calibrate.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "spotwise/calibrate/bulk_composition.hpp"
+#include "spotwise/calibrate/likelihood_kernels.hpp"
+#include "spotwise/genes/choose_genes.hpp"
+#include "spotwise/linalg/sparse_ops.hpp"
+#include "spotwise/parallel/block_sums.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Real typical_theta = 10;
+
+/// What the reference and the tissue's summed counts alone say.
+Calibration first_guess(const Cells& cells, const std::vector<double>& gene_totals) {
+  constexpr double ambient = 0.05;
+  const Index types = cells.num_types();
+  const Index genes = cells.counts.num_columns;
+  const std::vector<ColumnMoments> shares = type_shares(cells);
+  Calibration guess;
+  guess.prior = Table(types, genes);
+  for (Index g = 0; g < genes; ++g) {
+    double average = 0;
+    for (const ColumnMoments& type : shares) average += type.mean[g] / static_cast<double>(types);
+    for (Index k = 0; k < types; ++k) {
+      guess.prior(k, g) = static_cast<Real>((1 - ambient) * shares[k].mean[g] + ambient * average);
+    }
+  }
+  guess.profiles = guess.prior;
+
+  // Depth overstates how much RNA a type brings to a spot: its square root beat both it and no correction.
+  const std::vector<Real> depths = row_totals(cells.counts);
+  for (Index k = 0; k < types; ++k) {
+    const Range rows = cells.of_type(k);
+    const double total = std::accumulate(depths.begin() + rows.begin, depths.begin() + rows.end, 0.0);
+    guess.size.push_back(total > 0 ? static_cast<Real>(std::sqrt(total / static_cast<double>(rows.size()))) : 1);
+  }
+
+  guess.bulk = bulk_composition(gene_totals, guess.prior);
+  const std::vector<double> expected = mix_profiles(guess.bulk, guess.prior);
+  const double all_counts = std::accumulate(gene_totals.begin(), gene_totals.end(), 0.0);
+  for (Index g = 0; g < genes; ++g) {
+    guess.platform.push_back(static_cast<Real>((gene_totals[g] + 0.5) / all_counts / expected[g]));
+  }
+  guess.theta.assign(genes, typical_theta);
+  return guess;
+}
+
+/// A Calibration, and the sample's abundances under it, as they are refined in turn.
+class Fitter {
+ public:
+  Fitter(const Cells& cells, const Layout& spots, const SparseRows& own_spots)
+      : spots_(spots),
+        types_(cells.num_types()),
+        genes_(own_spots.num_columns),
+        padded_(round_up(genes_, simd_padding)),
+        slopes_(spots.own_blocks(), 2 * types_ * padded_),
+        // Shallow spots would overfit the profiles.
+        stiffness_(std::max(0.3, std::pow(100.0 / median_depth(spots.comm(), own_spots), 2))) {
+    const SparseMatrix counts = borrow(own_spots);
+    gene_totals_ = column_moments(spots, counts).mean;
+    for (double& total : gene_totals_) total *= static_cast<double>(spots.total_rows());
+    model_ = first_guess(cells, gene_totals_);
+
+    const std::vector<Real> depths = row_totals(own_spots);
+    Table abundance(spots.own_rows(), types_);
+    for (Index i = 0; i < abundance.rows; ++i) {
+      for (Index k = 0; k < types_; ++k) abundance(i, k) = std::max(Real{1}, depths[i]) * model_.bulk[k];
+    }
+    fit_.counts = densify(counts);
+    fit_.abundance = to_device("spotwise::calibrate::abundance", abundance);
+    upload();
+  }
+
+  void refine_abundance(Index steps) { update_abundance(fit_, steps); }
+
+  void refine_platform() {
+    const Table slopes = summed_slopes();
+    for (Index g = 0; g < genes_; ++g) {
+      double expected = 0;  // Σ down · mean
+      for (Index k = 0; k < types_; ++k) expected += slopes(types_ + k, g) * model_.profiles(k, g) * model_.platform[g];
+      model_.platform[g] *= static_cast<Real>((gene_totals_[g] + 0.1) / (expected + 0.1));
+    }
+    upload();
+  }
+
+  void refine_profiles() {
+    constexpr double pseudo_counts = 10;
+    const Table slopes = summed_slopes();
+    for (Index k = 0; k < types_; ++k) {
+      for (Index g = 0; g < genes_; ++g) {
+        const double observed = slopes(k, g) * model_.profiles(k, g) * model_.platform[g];
+        const double expected = slopes(types_ + k, g) * model_.prior(k, g) * model_.platform[g];
+        const double pull = stiffness_ * expected + pseudo_counts;  // towards the reference
+        model_.profiles(k, g) = static_cast<Real>(model_.prior(k, g) * (observed + pull) / (expected + pull));
+      }
+    }
+    upload();
+  }
+
+  /// Genes that fit worse than most get less weight.
+  void refine_theta() {
+    const std::vector<Real> excess = excess_variance();
+    const double typical = median({excess.begin(), excess.end()});
+    for (Index g = 0; g < genes_; ++g)
+      model_.theta[g] = typical_theta * static_cast<Real>(std::sqrt(typical / excess[g]));
+    upload();
+  }
+
+  CalibratedSample finish() {
+    model_.excess = excess_variance();
+    model_.bulk = sum_columns(spots_, fit_.abundance);
+    const std::vector<double> mixture = mix_profiles(model_.bulk, model_.basis());
+    const double all_counts = std::accumulate(mixture.begin(), mixture.end(), 0.0);
+    for (Real& abundance : model_.bulk) abundance = static_cast<Real>(abundance / all_counts);
+    return {model_, fit_.abundance};
+  }
+
+ private:
+  void upload() {
+    fit_.basis = to_device("spotwise::calibrate::basis", model_.basis(), simd_padding);
+    std::vector<Real> theta = model_.theta;
+    theta.resize(padded_, typical_theta);
+    fit_.theta = to_device("spotwise::calibrate::theta", theta);
+  }
+
+  Table summed_slopes() {
+    sum_slopes(fit_, spots_.block_rows(), slopes_.partials());
+    Table slopes(2 * types_, padded_);
+    slopes.values = to_host(slopes_.total(spots_));
+    return slopes;
+  }
+
+  /// A moment estimate, drawn towards 0.3 where there is little to go on.
+  std::vector<Real> excess_variance() {
+    BlockSums sums(spots_.own_blocks(), 2 * padded_);
+    sum_dispersion(fit_, spots_.block_rows(), sums.partials());
+    const std::vector<Real> total = to_host(sums.total(spots_));
+    std::vector<Real> excess(genes_);
+    for (Index g = 0; g < genes_; ++g)
+      excess[g] = std::clamp((total[g] + 0.9F) / (total[padded_ + g] + 3), 0.02F, 20.F);
+    return excess;
+  }
+
+  Layout spots_;
+  Index types_;
+  Index genes_;
+  Index padded_;
+  BlockSums slopes_;
+  double stiffness_;
+  std::vector<double> gene_totals_;
+  Calibration model_;
+  DenseFit fit_;
+};
+
+void convert_to_fractions(const Matrix& abundance, const Vector& size) {
+  for_each(
+      "spotwise::calibrate::fractions", num_rows(abundance), KOKKOS_LAMBDA(Index i) {
+        to_cell_fractions(row_of(abundance, i), size.data(), num_columns(abundance), row_of(abundance, i));
+      });
+}
+
+}  // namespace
+
+Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
+  const std::vector<Real> depths = comm.gather_all(row_totals(own_spots));
+  return std::max(Real{1}, static_cast<Real>(median({depths.begin(), depths.end()})));
+}
+
+CalibratedSample calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots, Index steps,
+                           const Progress& progress) {
+  Fitter fitter(cells, spots, own_spots);
+  Index done = std::min(steps, steps / 3 + 1);
+  fitter.refine_abundance(done);
+  for (Index round = 0; done < steps; ++round) {
+    progress(done, steps);
+    fitter.refine_platform();
+    fitter.refine_profiles();
+    if (round % 5 == 0) fitter.refine_theta();
+    const Index more = std::min<Index>(2, steps - done);
+    fitter.refine_abundance(more);
+    done += more;
+  }
+  CalibratedSample sample = fitter.finish();
+  convert_to_fractions(sample.fractions, to_device("spotwise::calibrate::size", sample.calibration.size));
+  return sample;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,107 @@
+#include "spotwise/calibrate/spot_solver.hpp"
+
+#include <cmath>
+
+#include "spotwise/calibrate/bulk_composition.hpp"
+#include "spotwise/calibrate/likelihood_kernels.hpp"
+#include "spotwise/linalg/row_primitives.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index depth_levels = 64;
+
+struct SolveSpot {
+  SparseMatrix counts;
+  Matrix basis;
+  Matrix weights;
+  Matrix exposure;
+  Vector bulk;
+  Vector size;
+  Index steps;
+  Matrix fractions;
+
+  template <int Width>
+  KOKKOS_INLINE_FUNCTION void run(Index spot, Real* scratch) const {
+    using P = Pack<Width>;
+    const Index types = num_columns(basis);
+    const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
+    if (length == 0) return to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot));
+    const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
+    const Real* values = counts.values.data() + counts.offsets(spot);
+    const Index width = round_up(length, simd_padding);
+    const Index padded_types = num_columns(exposure);
+    Real* abundance = scratch;
+    Real* up = abundance + padded_types;
+    Real* weighted = up + padded_types;
+    Real* ratio = weighted + width;
+    Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
+
+    Real depth = 0;
+    for (Index j = 0; j < length; ++j) depth += values[j];
+    const auto level = static_cast<Index>(smaller(2 * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
+    for (Index j = width - simd_padding; j < width; j += Width) {
+      P::store(typename P::Value{}, weighted + j);
+      for (Index k = 0; k < types; ++k) P::store(typename P::Value{}, gathered + k * width + j);
+    }
+    for (Index j = 0; j < length; ++j) {
+      weighted[j] = values[j] * weights(level, genes[j]);
+      const Real* column = row_of(basis, genes[j]);
+      for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
+    }
+    for (Index k = 0; k < padded_types; ++k) abundance[k] = up[k] = k < types ? depth * bulk(k) : 0;
+
+    const Real* down = row_of(exposure, level);
+    for (Index step = 0; step < steps; ++step) {
+      combine_rows<Width>(abundance, types, StridedRows{gathered, width}, width, ratio);
+      for (Index j = 0; j < width; j += Width) {
+        P::store(P::load(weighted + j) / (P::load(ratio + j) + least_mean), ratio + j);
+      }
+      dot_rows<Width>(ratio, width, StridedRows{gathered, width}, types, up);
+      SPOTWISE_SIMD
+      for (Index k = 0; k < padded_types; ++k) abundance[k] = stepped_abundance(abundance[k], up[k], down[k]);
+    }
+    to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot));
+  }
+};
+
+}  // namespace
+
+SpotSolver::SpotSolver(const Calibration& calibration, Index steps)
+    : bulk_(to_device("spotwise::calibrate::bulk", calibration.bulk)),
+      size_(to_device("spotwise::calibrate::size", calibration.size)),
+      steps_(steps) {
+  const Table basis = calibration.basis();
+  const Index types = basis.rows;
+  const Index genes = basis.columns;
+  const std::vector<double> shares = mix_profiles(calibration.bulk, basis);
+  Table by_gene(genes, types);
+  for (Index g = 0; g < genes; ++g) {
+    for (Index k = 0; k < types; ++k) by_gene(g, k) = basis(k, g);
+  }
+  Table weights(depth_levels, genes);
+  Table exposure(depth_levels, round_up(types, simd_padding), 1);
+  for (Index level = 0; level < depth_levels; ++level) {
+    const double depth = std::exp2(static_cast<double>(level) / 2);
+    std::vector<double> sums(types);
+    for (Index g = 0; g < genes; ++g) {
+      const double weight = calibration.theta[g] / (calibration.theta[g] + depth * shares[g]);
+      weights(level, g) = static_cast<Real>(weight);
+      for (Index k = 0; k < types; ++k) sums[k] += weight * by_gene(g, k);
+    }
+    for (Index k = 0; k < types; ++k) exposure(level, k) = static_cast<Real>(sums[k]);
+  }
+  basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene);
+  weights_ = to_device("spotwise::calibrate::weights", weights);
+  exposure_ = to_device("spotwise::calibrate::exposure", exposure);
+}
+
+void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions) const {
+  const Index scratch =
+      2 * num_columns(exposure_) + (2 + num_columns(basis_)) * round_up(num_rows(basis_), simd_padding);
+  launch("spotwise::calibrate::solve", counts.rows(), scratch,
+         SolveSpot{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions});
+}
+
+}  // namespace spotwise

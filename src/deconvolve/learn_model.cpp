@@ -1,0 +1,56 @@
+#include "spotwise/nn/count_encoder.hpp"
+#include "spotwise/nn/train_encoder.hpp"
+#include "spotwise/nn/train_gcn.hpp"
+#include "spotwise/pseudo/pseudo_spots.hpp"
+#include "stages.hpp"
+
+namespace spotwise {
+namespace {
+
+/// The twin's graph is the sample's, once for each copy.
+std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Index total_nodes) {
+  std::vector<Edge> repeated;
+  for (Index shift = 0; shift < total_nodes; shift += nodes) {
+    for (const auto& [from, to] : edges) repeated.push_back({from + shift, to + shift});
+  }
+  return repeated;
+}
+
+}  // namespace
+
+Model learn_model(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log) {
+  const Layout& spots = sample.spots.layout;
+  Model model;
+  model.types = cells.types;
+
+  log.begin("calibrate");
+  const CalibratedSample fit = calibrate(cells, spots, sample.counts, settings.calibration_steps, log.progress());
+  model.calibration = fit.calibration;
+
+  log.begin("pseudo-spots");
+  const std::vector<Edge> edges = spatial_edges(sample.spots, sample.num_slices, settings.spatial);
+  GraphOperator neighbours(spots, assemble_graph(spots, edges, Normalisation::neighbour_mean), settings.graph_operator);
+  const PseudoSpots twin = twin_tissue(cells, spots, sample.counts, fit, neighbours, settings.pseudo, settings.seed);
+
+  log.begin("embed");
+  model.encoder.depth = median_depth(spots.comm(), sample.counts);
+  const Features features(twin.layout, twin.counts, spots, sample.counts, model.encoder.depth, Scaling::pooled);
+  const Encoder encoder = train_encoder(features, settings.embedding, settings.seed, log.progress());
+  const Matrix embedding = features.embed(encoder);
+  standardise_embedding(features.layout(), embedding, model.encoder);
+  model.encoder.encoder = features.fold_into(encoder);
+
+  // No edge joins the twin to the real spots, so training can leave them out.
+  log.begin("train");
+  const Index nodes = twin.layout.total_rows();
+  const LabelledGraph graph{
+      twin.layout,
+      assemble_graph(twin.layout, repeat_edges(edges, spots.total_rows(), nodes), Normalisation::neighbour_mean),
+      deal_rows(features.layout(), embedding, 0, twin.layout), twin.truth, nodes};
+  TrainedGcn trained = train_gcn(graph, settings.gcn, settings.graph_operator, settings.seed, log.progress());
+  model.gcn = std::move(trained.weights);
+  model.report = trained.report;
+  return model;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,18 @@
+#include "spotwise/deconvolve/settings.hpp"
+
+namespace spotwise {
+
+Settings preset_settings(Preset preset) {
+  Settings settings;
+  settings.preset = preset;
+  if (preset == Preset::paper) {
+    settings.genes = {.top_genes = 2000, .marker_genes = 0, .tissue_dropout_too = true};
+    settings.pseudo = {.spots = 1000, .min_cells = 10, .max_cells = 20};
+    settings.spatial.neighbours = 4;
+    settings.gcn.self_weights = false;
+    settings.gcn.weight_decay = 0;
+  }
+  return settings;
+}
+
+}  // namespace spotwise

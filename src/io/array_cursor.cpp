@@ -1,0 +1,79 @@
+#include "array_cursor.hpp"
+
+#include <algorithm>
+
+namespace spotwise {
+
+ArrayCursor::ArrayCursor(Hdf5Node dataset, hid_t type)
+    : dataset_(std::move(dataset)),
+      type_(type),
+      stored_type_(H5Dget_type(dataset_.id())),
+      element_bytes_(static_cast<Index>(H5Tget_size(type))),
+      stored_bytes_(static_cast<Index>(H5Tget_size(stored_type_))),
+      converts_(H5Tequal(type, stored_type_) <= 0),
+      inflater_(libdeflate_alloc_decompressor(), libdeflate_free_decompressor) {
+  const Hdf5Id creation(H5Dget_create_plist(dataset_.id()));
+  std::vector<H5Z_filter_t> filters(H5Pget_nfilters(creation));
+  for (unsigned i = 0; i < filters.size(); ++i) {
+    filters[i] = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
+  }
+  shuffled_ = filters == std::vector{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE};
+  hsize_t length = 0;
+  if ((shuffled_ || filters == std::vector{H5Z_FILTER_DEFLATE}) && H5Pget_chunk(creation, 1, &length) == 1) {
+    chunk_length_ = static_cast<Index>(length);
+  }
+}
+
+void ArrayCursor::copy_decoded(Range elements, std::byte* out) {
+  for (Index next = elements.begin; next < elements.end;) {
+    const Index chunk = next / chunk_length_;
+    if (chunk != decoded_chunk_) decode(chunk);
+    const Index skipped = next - chunk * chunk_length_;
+    const Index count = std::min(elements.end - next, chunk_length_ - skipped);
+    out = std::copy_n(&decoded_[skipped * element_bytes_], count * element_bytes_, out);
+    next += count;
+  }
+}
+
+void ArrayCursor::decode(Index chunk) {
+  const hsize_t first = chunk * chunk_length_;
+  decoded_.resize(chunk_length_ * std::max(element_bytes_, stored_bytes_));
+  decoded_chunk_ = chunk;
+  {
+    const auto lock = lock_hdf5();
+    hsize_t bytes = 0;
+    std::uint32_t skipped_filters = 0;
+    H5Dget_chunk_storage_size(dataset_.id(), &first, &bytes);
+    raw_.resize(bytes);
+    if (bytes > 0 && H5Dread_chunk(dataset_.id(), H5P_DEFAULT, &first, &skipped_filters, raw_.data()) < 0) {
+      dataset_.refuse_as_damaged();
+    }
+    if (bytes == 0 || skipped_filters != 0) {  // never written, or stored plain because it would not shrink
+      const Index begin = chunk * chunk_length_;
+      const auto [in_memory, in_file] =
+          select_hdf5_rows(dataset_.id(), {begin, std::min(begin + chunk_length_, dataset_.length())});
+      if (H5Dread(dataset_.id(), type_, in_memory, in_file, H5P_DEFAULT, decoded_.data()) < 0)
+        dataset_.refuse_as_damaged();
+      return;
+    }
+  }
+  const std::size_t size = chunk_length_ * stored_bytes_;
+  if (libdeflate_zlib_decompress(inflater_.get(), raw_.data(), raw_.size(), decoded_.data(), size, nullptr) !=
+      LIBDEFLATE_SUCCESS) {
+    dataset_.refuse_as_damaged();
+  }
+  if (shuffled_) {
+    raw_.assign(decoded_.data(), decoded_.data() + size);
+    for (Index byte = 0; byte < stored_bytes_; ++byte) {
+      for (Index i = 0; i < chunk_length_; ++i) decoded_[i * stored_bytes_ + byte] = raw_[byte * chunk_length_ + i];
+    }
+  }
+  if (converts_) {
+    const auto lock = lock_hdf5();
+    if (H5Tconvert(stored_type_, type_, chunk_length_, decoded_.data(), nullptr, H5P_DEFAULT) < 0) {
+      dataset_.refuse_as_damaged();
+    }
+  }
+}
+
+}  // namespace spotwise

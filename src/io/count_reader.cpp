@@ -1,0 +1,142 @@
+#include "spotwise/io/count_reader.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "spotwise/core/error.hpp"
+#include "spotwise/core/host_tasks.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Real largest_count = 1e12F;  // keeps the likelihood's products within single precision
+
+bool valid_count(Real value) {
+  return static_cast<bool>(static_cast<int>(value >= 0) & static_cast<int>(value <= largest_count));
+}
+
+/// Sorts a row and adds up its repeats, in time that follows its length.
+class RowSorter {
+ public:
+  explicit RowSorter(Index num_columns) : sums_(num_columns), present_(divide_up(num_columns, 64)) {}
+
+  /// Returns the new length.
+  Index sort(SmallIndex* columns, Real* values, Index length) {
+    for (Index e = 0; e < length; ++e) {
+      sums_[columns[e]] += values[e];
+      present_[columns[e] / 64] |= std::uint64_t{1} << columns[e] % 64;
+    }
+    length = 0;
+    for (SmallIndex word = 0; word < std::ssize(present_); ++word) {
+      for (std::uint64_t& bits = present_[word]; bits != 0; bits &= bits - 1) {
+        columns[length] = 64 * word + std::countr_zero(bits);
+        values[length] = std::exchange(sums_[columns[length]], 0);
+        ++length;
+      }
+    }
+    return length;
+  }
+
+ private:
+  std::vector<Real> sums_;
+  std::vector<std::uint64_t> present_;
+};
+
+}  // namespace
+
+GeneMap GeneMap::narrowed(std::span<const SmallIndex> chosen) const {
+  std::vector<SmallIndex> renumbered(num_columns, counted);
+  for (SmallIndex j = 0; j < std::ssize(chosen); ++j) renumbered[chosen[j]] = j;
+  GeneMap result{columns, std::ssize(chosen)};
+  for (SmallIndex& column : result.columns) {
+    if (column >= 0) column = renumbered[column];
+  }
+  return result;
+}
+
+CountReader::CountReader(const StoredMatrix& matrix, Range share)
+    : where_(matrix.node().where()), stored_columns_(matrix.columns()) {
+  for (RowReader& reader : matrix.readers(share, host_threads())) workers_.push_back({std::move(reader), {}, {}});
+}
+
+void CountReader::refuse_values(Range rows, const SparseRows& stored) const {
+  for (Index i = 0; i < rows.size(); ++i) {
+    for (Index e = stored.offsets[i]; e < stored.offsets[i + 1]; ++e) {
+      const Index gene = stored.columns[e];
+      const Real value = stored.values[e];
+      if (gene < 0 || gene >= stored_columns_) {
+        refuse("{} is damaged: it has an entry for gene {} of {}", where_, gene, stored_columns_);
+      }
+      if (valid_count(value)) continue;
+      refuse(
+          "{} holds {} at row {}, gene {} (from 0), which is {}; give raw counts, with --layer if they are in a layer",
+          where_, value, rows.begin + i, gene,
+          !std::isfinite(value) ? "not finite"
+          : value < 0           ? "negative"
+                                : "too large");
+    }
+  }
+  throw std::logic_error("no invalid count to report");
+}
+
+void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const {
+  SparseRows& stored = worker.stored;
+  // These loops have no branch on the data: the first vectorises, and the second would be mispredicted.
+  unsigned faults = 0;
+  const auto limit = static_cast<unsigned>(stored_columns_);
+  for (const Real value : stored.values) faults |= static_cast<unsigned>(!valid_count(value));
+  for (const SmallIndex gene : stored.columns) faults |= static_cast<unsigned>(static_cast<unsigned>(gene) >= limit);
+  if (faults != 0) refuse_values(rows, stored);
+
+  const SmallIndex* map = genes.columns.data();
+  SmallIndex* columns = stored.columns.data();
+  Real* values = stored.values.data();
+  std::optional<RowSorter> sorter;
+  Index kept = 0;
+  for (Index i = 0; i < rows.size(); ++i) {
+    const Range entries = stored.entries(i);
+    const Index first = stored.offsets[i] = kept;
+    double total = 0;
+    for (Index e = entries.begin; e < entries.end; ++e) {
+      const SmallIndex column = map[columns[e]];
+      const Real value = values[e];
+      total += value * static_cast<Real>(column != GeneMap::ignored);
+      columns[kept] = column;
+      values[kept] = value;
+      kept += static_cast<int>(column >= 0) & static_cast<int>(value > 0);
+    }
+    unsigned disorder = 0;
+    for (Index e = first + 1; e < kept; ++e) disorder |= static_cast<unsigned>(columns[e - 1] >= columns[e]);
+    if (disorder != 0) {
+      if (!sorter) sorter.emplace(genes.num_columns);
+      kept = first + sorter->sort(columns + first, values + first, kept - first);
+    }
+    worker.cleaned.totals.push_back(static_cast<Real>(total));
+  }
+  stored.offsets.back() = kept;
+  worker.cleaned.rows.append(stored);
+}
+
+void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
+  constexpr Index longest_run = 128;  // what is read is still in cache when it is cleaned
+  run_host_tasks(std::ssize(workers_), [&](Index w) {
+    Worker& worker = workers_[w];
+    worker.cleaned.clear();
+    const Range part = even_part(std::ssize(rows), std::ssize(workers_), w);
+    for (Index next = part.begin; next < part.end;) {
+      Range run{rows[next], rows[next]};
+      for (; next < part.end && rows[next] == run.end && run.size() < longest_run; ++next) ++run.end;
+      worker.read(run, worker.stored);
+      clean(run, genes, worker);
+    }
+  });
+  out.rows.num_columns = genes.num_columns;
+  for (const Worker& worker : workers_) {
+    out.rows.append(worker.cleaned.rows);
+    out.totals.insert(out.totals.end(), worker.cleaned.totals.begin(), worker.cleaned.totals.end());
+  }
+}
+
+}  // namespace spotwise

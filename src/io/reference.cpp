@@ -1,0 +1,108 @@
+#include "spotwise/io/reference.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "spotwise/core/error.hpp"
+#include "spotwise/parallel/fetch_rows.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index most_types = 1000;
+constexpr Index few_cells = 10;
+
+struct TypeCensus {
+  std::vector<Index> total;
+  std::vector<Index> on_lower_ranks;
+};
+
+TypeCensus count_types(const Communicator& comm, const Factor& labels) {
+  const std::size_t types = labels.levels.size();
+  std::vector<Index> own(types);
+  for (const SmallIndex code : labels.codes) ++own[code];
+  const std::vector<Index> by_rank = comm.gather_all(own);
+  TypeCensus census{std::vector<Index>(types), {}};
+  for (int r = 0; r < comm.size(); ++r) {
+    if (r == comm.rank()) census.on_lower_ranks = census.total;
+    for (std::size_t k = 0; k < types; ++k) census.total[k] += by_rank[r * types + k];
+  }
+  return census;
+}
+
+struct KeptCells {
+  SparseRows counts;
+  std::vector<SmallIndex> labels;
+};
+
+KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes, const Factor& labels,
+                       const TypeCensus& census, Index cap) {
+  CountReader reader(input.matrix(), share);
+  KeptCells kept{SparseRows(genes.num_columns), {}};
+  std::vector<Index> seen = census.on_lower_ranks;
+  Counts piece;
+  for_each_piece(share, 2048, [&](Range rows) {
+    piece.clear();
+    reader.read(indices_of(rows), genes, piece);
+    for (Index i = 0; i < rows.size(); ++i) {
+      const SmallIndex k = labels.codes[rows.begin - share.begin + i];
+      const Index place = seen[k]++;
+      const bool chosen = (place + 1) * cap / census.total[k] > place * cap / census.total[k];
+      if (!chosen || labels.levels[k].empty() || piece.totals[i] == 0) continue;
+      kept.counts.append(piece.rows, {i, i + 1});
+      kept.labels.push_back(k);
+    }
+  });
+  return kept;
+}
+
+}  // namespace
+
+Cells read_reference(const Communicator& comm, const H5adInput& input, const GeneMap& genes,
+                     const std::string& cell_type_key, Index cells_per_type, RunLog& log) {
+  const Range share = Layout(comm, input.rows()).own();
+  Factor labels;
+  comm.together([&] { labels = input.obs().column(cell_type_key, "--cell-type-key").read_factor(share); });
+  labels = share_levels(comm, labels);
+  if (std::ssize(labels.levels) > most_types) {
+    refuse("{}: '{}' has {} different labels, and the limit is {}; name the column of cell types with --cell-type-key",
+           input.file(), cell_type_key, labels.levels.size(), most_types);
+  }
+  const TypeCensus census = count_types(comm, labels);
+  KeptCells kept;
+  comm.together([&] { kept = stream_share(input, share, genes, labels, census, cells_per_type); });
+  kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
+
+  Parcels<Index> by_type(labels.levels.size());
+  for (Index cell = 0; cell < kept.counts.rows(); ++cell) by_type[kept.labels[cell]].push_back(cell);
+  Cells cells{{}, {}, {0}, {}};
+  std::vector<Index> order;
+  std::vector<std::string> rare;
+  for (std::size_t k = 0; k < by_type.size(); ++k) {
+    const std::string& name = labels.levels[k];
+    if (name.empty()) {
+      log.warn(fmt::format("{} reference cells have no label, and are left out", census.total[k]));
+    } else if (by_type[k].empty()) {
+      log.warn(fmt::format("the cells of '{}' have no counts in the shared genes, so that type is left out", name));
+    } else {
+      if (census.total[k] < few_cells) rare.push_back(fmt::format("{} ({})", name, census.total[k]));
+      order.insert(order.end(), by_type[k].begin(), by_type[k].end());
+      cells.types.push_back(name);
+      cells.type_offsets.push_back(std::ssize(order));
+      cells.type_totals.push_back(static_cast<Real>(census.total[k]));
+    }
+  }
+  if (cells.num_types() < 2) {
+    refuse("{}: '{}' gives {} cell type(s) with counts in the shared genes, and at least two are needed", input.file(),
+           cell_type_key, cells.num_types());
+  }
+  if (!rare.empty()) {
+    log.warn(
+        fmt::format("types with under {} reference cells may be underestimated: {}", few_cells, fmt::join(rare, ", ")));
+  }
+  cells.counts = select_rows(kept.counts, order);
+  return cells;
+}
+
+}  // namespace spotwise

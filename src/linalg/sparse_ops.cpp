@@ -1,0 +1,98 @@
+#include "spotwise/linalg/sparse_ops.hpp"
+
+#include <numeric>
+
+#include "spotwise/core/math.hpp"
+#include "spotwise/parallel/block_sums.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+
+SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale) {
+  const auto values = allocate_array<Real>("spotwise::linalg::normalised", std::ssize(counts.values));
+  for_each(
+      "spotwise::linalg::normalise_rows", counts.rows(), KOKKOS_LAMBDA(Index row) {
+        const Index length = counts.offsets(row + 1) - counts.offsets(row);
+        const Real* from = counts.values.data() + counts.offsets(row);
+        Real* to = values.data() + counts.offsets(row);
+        double depth = 0;
+        for (Index e = 0; e < length; ++e) depth += from[e];
+        const auto factor = static_cast<Real>(total / larger(depth, 1e-20));
+        SPOTWISE_SIMD
+        for (Index e = 0; e < length; ++e) {
+          to[e] = scale == RowScale::linear ? factor * from[e] : simd_log(1 + factor * from[e]);
+        }
+      });
+  return {counts.num_columns, counts.offsets, counts.columns, values};
+}
+
+Matrix densify(const SparseMatrix& sparse) {
+  Matrix dense = allocate_matrix("spotwise::linalg::dense", sparse.rows(), round_up(sparse.num_columns, simd_padding));
+  for_each(
+      "spotwise::linalg::densify", sparse.rows(), KOKKOS_LAMBDA(Index row) {
+        Real* out = row_of(dense, row);
+        for (Index j = 0; j < num_columns(dense); ++j) out[j] = 0;
+        for (Index e = sparse.offsets(row); e < sparse.offsets(row + 1); ++e) out[sparse.columns(e)] = sparse.values(e);
+      });
+  return dense;
+}
+
+SparseRows compress(const Matrix& dense) {
+  const Array<Index> lengths("spotwise::linalg::lengths", num_rows(dense));
+  for_each(
+      "spotwise::linalg::count_entries", num_rows(dense), KOKKOS_LAMBDA(Index row) {
+        const Real* values = row_of(dense, row);
+        Index length = 0;
+        for (Index j = 0; j < num_columns(dense); ++j) length += values[j] != 0 ? 1 : 0;
+        lengths(row) = length;
+      });
+  SparseRows sparse(num_columns(dense));
+  const std::vector<Index> host_lengths = to_host(lengths);
+  std::partial_sum(host_lengths.begin(), host_lengths.end(), std::back_inserter(sparse.offsets));
+
+  const auto offsets = to_device("spotwise::linalg::offsets", sparse.offsets);
+  const auto columns = allocate_array<SmallIndex>("spotwise::linalg::columns", sparse.offsets.back());
+  const auto values = allocate_array<Real>("spotwise::linalg::values", sparse.offsets.back());
+  for_each(
+      "spotwise::linalg::compress", num_rows(dense), KOKKOS_LAMBDA(Index row) {
+        // Writing every value and stepping past only the non-zero ones avoids a branch that cannot be predicted.
+        for (Index j = 0, e = offsets(row); e < offsets(row + 1); ++j) {
+          columns(e) = static_cast<SmallIndex>(j);
+          values(e) = dense(row, j);
+          e += dense(row, j) != 0 ? 1 : 0;
+        }
+      });
+  sparse.columns = to_host(columns);
+  sparse.values = to_host(values);
+  return sparse;
+}
+
+ColumnMoments column_moments(const Layout& layout, const SparseMatrix& own_rows) {
+  const Index width = own_rows.num_columns;
+  const Index block_rows = layout.block_rows();
+  BlockSums sums(layout.own_blocks(), 3 * width);
+  const Matrix partials = sums.partials();
+  for_each(
+      "spotwise::linalg::column_moments", layout.own_blocks(), KOKKOS_LAMBDA(Index block) {
+        const Range rows = fixed_piece({0, own_rows.rows()}, block_rows, block);
+        for (Index e = own_rows.offsets(rows.begin); e < own_rows.offsets(rows.end); ++e) {
+          Real* column = row_of(partials, block) + 3 * Index{own_rows.columns(e)};
+          const Real value = own_rows.values(e);
+          column[0] += value;
+          column[1] += value * value;
+          column[2] += 1;
+        }
+      });
+  const std::vector<Real> total = to_host(sums.total(layout));
+  ColumnMoments moments;
+  moments.rows = static_cast<double>(layout.total_rows());
+  const double divisor = std::max(1.0, moments.rows);
+  for (Index j = 0; j < width; ++j) {
+    moments.mean.push_back(total[3 * j] / divisor);
+    moments.mean_square.push_back(total[3 * j + 1] / divisor);
+    moments.detected.push_back(total[3 * j + 2] / divisor);
+  }
+  return moments;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,44 @@
+#include "spotwise/nn/activations.hpp"
+
+#include "spotwise/core/math.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+
+void add_bias(const Matrix& rows, const Vector& bias, bool rectify) {
+  const Real lowest = rectify ? 0 : -HUGE_VALF;
+  for_each(
+      "spotwise::nn::add_bias", num_rows(rows), KOKKOS_LAMBDA(Index i) {
+        Real* row = row_of(rows, i);
+        SPOTWISE_SIMD
+        for (Index j = 0; j < num_columns(rows); ++j) row[j] = larger(lowest, row[j] + bias(j));
+      });
+}
+
+void mask_rectified(const Matrix& outputs, const Matrix& slopes) {
+  for_each(
+      "spotwise::nn::mask_rectified", num_rows(outputs), KOKKOS_LAMBDA(Index i) {
+        const Real* output = row_of(outputs, i);
+        Real* slope = row_of(slopes, i);
+        SPOTWISE_SIMD
+        for (Index j = 0; j < num_columns(outputs); ++j) slope[j] *= output[j] > 0 ? 1.F : 0.F;
+      });
+}
+
+void softmax_rows(const Matrix& logits) {
+  for_each(
+      "spotwise::nn::softmax", num_rows(logits), KOKKOS_LAMBDA(Index i) {
+        Real* row = row_of(logits, i);
+        const Index width = num_columns(logits);
+        Real highest = row[0];
+        for (Index j = 1; j < width; ++j) highest = larger(highest, row[j]);
+        SPOTWISE_SIMD
+        for (Index j = 0; j < width; ++j) row[j] = simd_exp(row[j] - highest);
+        Real total = 0;
+        for (Index j = 0; j < width; ++j) total += row[j];
+        const Real inverse = 1 / total;
+        for (Index j = 0; j < width; ++j) row[j] *= inverse;
+      });
+}
+
+}  // namespace spotwise

@@ -1,0 +1,75 @@
+#include "spotwise/nn/count_encoder.hpp"
+
+#include <cmath>
+
+#include "spotwise/core/math.hpp"
+#include "spotwise/linalg/row_primitives.hpp"
+#include "spotwise/linalg/sparse_ops.hpp"
+#include "spotwise/parallel/block_sums.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+struct EncodeSpot {
+  SparseMatrix logs;
+  Matrix weights;
+  Vector bias;
+  Vector centre;
+  Vector scale;
+  Real lowest;
+  Matrix embedding;
+
+  template <int Width>
+  KOKKOS_INLINE_FUNCTION void run(Index spot, Real* sums) const {
+    const Index first = logs.offsets(spot);
+    combine_rows<Width>(logs.values.data() + first, logs.offsets(spot + 1) - first,
+                        ListedRows{rows_of(weights), logs.columns.data() + first}, num_columns(weights), sums);
+    Real* row = row_of(embedding, spot);
+    SPOTWISE_SIMD
+    for (Index j = 0; j < num_columns(embedding); ++j)
+      row[j] = (larger(lowest, sums[j] + bias(j)) - centre(j)) * scale(j);
+  }
+};
+
+}  // namespace
+
+void standardise_embedding(const Layout& spots, const Matrix& embedding, CountEncoder& encoder) {
+  const auto total = static_cast<Real>(spots.total_rows());
+  const Index width = num_columns(embedding);
+  encoder.centre = sum_columns(spots, embedding);
+  for (Real& value : encoder.centre) value /= total;
+  const Vector centre = to_device("spotwise::nn::embedding_centre", encoder.centre);
+  const Matrix squares = allocate_matrix("spotwise::nn::squares", num_rows(embedding), width);
+  for_each(
+      "spotwise::nn::centre_embedding", num_rows(embedding), KOKKOS_LAMBDA(Index i) {
+        for (Index j = 0; j < width; ++j) {
+          embedding(i, j) -= centre(j);
+          squares(i, j) = embedding(i, j) * embedding(i, j);
+        }
+      });
+
+  encoder.scale = sum_columns(spots, squares);
+  for (Real& value : encoder.scale) value = 1 / (std::sqrt(value / total) + 1e-3F);
+  const Vector scale = to_device("spotwise::nn::embedding_scale", encoder.scale);
+  for_each(
+      "spotwise::nn::scale_embedding", num_rows(embedding), KOKKOS_LAMBDA(Index i) {
+        for (Index j = 0; j < width; ++j) embedding(i, j) *= scale(j);
+      });
+}
+
+SpotEncoder::SpotEncoder(const CountEncoder& encoder)
+    : weights_(to_device("spotwise::nn::count_weights", encoder.encoder.map.weights, simd_padding)),
+      bias_(to_device("spotwise::nn::count_bias", encoder.encoder.map.bias)),
+      centre_(to_device("spotwise::nn::embedding_centre", encoder.centre)),
+      scale_(to_device("spotwise::nn::embedding_scale", encoder.scale)),
+      depth_(encoder.depth),
+      rectified_(encoder.encoder.rectified) {}
+
+void SpotEncoder::encode(const SparseMatrix& counts, const Matrix& embedding) const {
+  launch("spotwise::nn::encode", counts.rows(), num_columns(weights_),
+         EncodeSpot{normalise_rows(counts, depth_, RowScale::logarithmic), weights_, bias_, centre_, scale_,
+                    rectified_ ? 0 : -HUGE_VALF, embedding});
+}
+
+}  // namespace spotwise

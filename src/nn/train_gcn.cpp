@@ -1,0 +1,107 @@
+#include "spotwise/nn/train_gcn.hpp"
+
+#include <cmath>
+
+#include "spotwise/core/error.hpp"
+#include "spotwise/core/scores.hpp"
+#include "spotwise/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+enum class Role : std::uint8_t { unlabelled, training, validation, test };
+
+struct Split {
+  Array<Role> roles;  ///< Of this rank's nodes.
+  Index training = 0;
+  Index validation = 0;
+  Index test = 0;
+};
+
+Split split_nodes(const LabelledGraph& data, const GcnOptions& options, std::uint64_t seed) {
+  Split split;
+  split.validation = std::llround(options.validation_share * static_cast<double>(data.num_labelled));
+  split.test = std::llround(options.test_share * static_cast<double>(data.num_labelled));
+  split.training = data.num_labelled - split.validation - split.test;
+  if (std::min({split.training, split.validation, split.test}) < 1) {
+    refuse(
+        "{} pseudo-spots leave the training, validation or test set empty; raise --pseudo-spots or change "
+        "--validation-share and --test-share",
+        data.num_labelled);
+  }
+  const Shuffle shuffle(data.num_labelled, Random(seed, Purpose::split));
+  const Range own = data.nodes.own();
+  std::vector<Role> roles(own.size(), Role::unlabelled);
+  for (Index node = own.begin; node < std::min(own.end, data.num_labelled); ++node) {
+    const Index place = shuffle(node) - split.training;
+    roles[node - own.begin] = place < 0 ? Role::training : place < split.validation ? Role::validation : Role::test;
+  }
+  split.roles = to_device("spotwise::nn::roles", roles);
+  return split;
+}
+
+void cross_entropy_slopes(const Matrix& fractions, const Matrix& truth, const Split& split, const Matrix& slopes) {
+  const Real factor = 1 / static_cast<Real>(split.training);
+  for_each(
+      "spotwise::nn::cross_entropy_slopes", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+        const bool trains = split.roles(i) == Role::training;
+        for (Index k = 0; k < num_columns(fractions); ++k) {
+          slopes(i, k) = trains ? factor * (fractions(i, k) - truth(i, k)) : 0;
+        }
+      });
+}
+
+/// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD.
+std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role) {
+  const Matrix truth = data.truth;
+  const Matrix errors("spotwise::nn::errors", num_rows(fractions), 3);
+  for_each(
+      "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+        for (Index k = 0; roles(i) == role && k < num_columns(fractions); ++k) {
+          errors(i, 0) -= truth(i, k) * simd_log(fractions(i, k));
+          errors(i, 1) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
+          if (role == Role::test) errors(i, 2) += static_cast<Real>(jsd_term(fractions(i, k), truth(i, k)));
+        }
+      });
+  return sum_columns(data.nodes, errors);
+}
+
+}  // namespace
+
+TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, OperatorKind kind, std::uint64_t seed,
+                     const Progress& progress) {
+  const Index types = num_columns(data.truth);
+  const Split split = split_nodes(data, options, seed);
+  Gcn gcn(random_gcn(num_columns(data.features), options.hidden_width, types, options.self_weights, seed), data.nodes,
+          data.features, data.graph, kind);
+  const Vector& values = gcn.parameters().values();
+  const Vector best = allocate_array<Real>("spotwise::nn::best_parameters", std::ssize(values));
+  Adam adam(values, options.learning_rate, options.weight_decay);
+
+  GcnReport report;
+  for (; report.epochs <= options.epochs; ++report.epochs) {
+    progress(report.epochs, options.epochs);
+    const Matrix fractions = gcn.forward();
+    const double loss =
+        sum_errors(data, fractions, split.roles, Role::validation)[0] / static_cast<double>(split.validation);
+    if (report.epochs == 0 || loss < report.validation_loss) {
+      report.validation_loss = loss;
+      report.best_epoch = report.epochs;
+      Kokkos::deep_copy(best, values);
+    }
+    if (report.epochs == options.epochs || report.epochs - report.best_epoch >= options.patience) break;
+    cross_entropy_slopes(fractions, data.truth, split, gcn.logit_slopes());
+    adam.step(gcn.gradient());
+  }
+
+  Kokkos::deep_copy(values, best);
+  const Matrix fractions = gcn.forward();
+  const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test);
+  report.test_spots = split.test;
+  report.test_loss = errors[0] / static_cast<double>(split.test);
+  report.test_rmse = std::sqrt(errors[1] / static_cast<double>(split.test * types));
+  report.test_jsd = errors[2] / static_cast<double>(split.test);
+  return {{gcn.parameters().to_layers(), types}, fractions, report};
+}
+
+}  // namespace spotwise

@@ -1,0 +1,101 @@
+#include "spotwise/parallel/runtime.hpp"
+
+#include <mpi.h>
+#include <petscsys.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "kokkos_session.hpp"
+#include "spotwise/core/error.hpp"
+#include "spotwise/parallel/communicator.hpp"
+
+namespace spotwise {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Only ranks that have failed use it, so its calls cannot be matched with those of ranks that still work.
+MPI_Comm failed_ranks = MPI_COMM_NULL;
+
+void set_default(const char* variable, const std::string& value) { setenv(variable, value.c_str(), 0); }
+
+/// A lone process needs no daemon and no network, and Open MPI takes a third of a second to set those up.
+void shorten_lone_start() {
+  constexpr std::array launcher_variables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"};
+  if (std::ranges::any_of(launcher_variables, [](const char* name) { return std::getenv(name) != nullptr; })) return;
+  set_default("OMPI_MCA_ess_singleton_isolated", "1");
+  set_default("OMPI_MCA_pml", "ob1");
+  set_default("OMPI_MCA_btl", "self");
+  set_default("HWLOC_COMPONENTS", "-gl,-opencl,-pci");
+}
+
+int fair_share_of_cores() {
+  cpu_set_t own;
+  CPU_ZERO(&own);
+  sched_getaffinity(0, sizeof(own), &own);
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  int sharers = 0;
+  for (cpu_set_t other : Communicator(node).gather_all(std::vector{own})) {
+    CPU_AND(&other, &other, &own);
+    sharers += static_cast<int>(CPU_COUNT(&other) > 0);
+  }
+  MPI_Comm_free(&node);
+  return std::max(1, CPU_COUNT(&own) / std::max(1, sharers));
+}
+
+bool all_ranks_fail_soon() {
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  MPI_Ibarrier(failed_ranks, &barrier);
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  int arrived = 0;
+  while (MPI_Test(&barrier, &arrived, MPI_STATUS_IGNORE), arrived == 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+  return arrived != 0;
+}
+
+}  // namespace
+
+Runtime::Runtime() {
+  shorten_lone_start();
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_dup(MPI_COMM_WORLD, &failed_ranks);
+  const int threads = fair_share_of_cores();
+  if (std::getenv("OMP_NUM_THREADS") == nullptr) set_default("KOKKOS_NUM_THREADS", std::to_string(threads));
+  set_default("KOKKOS_DISABLE_WARNINGS", "1");  // it asks for pinned threads, which is the launcher's business
+  start_kokkos();
+  PetscOptionsSetValue(nullptr, "-no_signal_handler", nullptr);
+  PetscOptionsSetValue(nullptr, "-skip_petscrc", nullptr);
+  if (PetscInitializeNoArguments() != 0) throw std::runtime_error("PETSc could not start");
+}
+
+Runtime::~Runtime() {
+  PetscFinalize();
+  stop_kokkos();
+  MPI_Comm_free(&failed_ranks);
+  MPI_Finalize();
+}
+
+std::string Runtime::version() { return SPOTWISE_VERSION; }
+
+int Runtime::fail(const std::exception& error) {
+  const int status = dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+  const char* message = dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+  const Communicator comm(failed_ranks);
+  if (all_ranks_fail_soon()) {
+    if (comm.is_root()) fmt::print(stderr, "spotwise: {}\n", message);
+  } else {
+    fmt::print(stderr, "spotwise: rank {}: {}\n", comm.rank(), message);
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  return status;
+}
+
+}  // namespace spotwise

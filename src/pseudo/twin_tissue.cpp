@@ -1,0 +1,137 @@
+#include <cmath>
+
+#include "cell_pool.hpp"
+#include "spotwise/linalg/row_primitives.hpp"
+#include "spotwise/linalg/sparse_ops.hpp"
+#include "spotwise/parallel/for_each.hpp"
+#include "spotwise/pseudo/pseudo_spots.hpp"
+
+namespace spotwise {
+namespace {
+
+/// For each spot of the sample, the chance of each type and, in a last column, the depth.
+Matrix make_recipes(const Matrix& fractions, const Vector& depths, GraphOperator& neighbours) {
+  constexpr Real neighbour_share = 0.7F;  // a spot's own fit is noisy, and its cells are drawn afresh anyway
+  constexpr Real uniform_share = 0.05F;   // so that the GCN meets every type everywhere
+  const Index types = num_columns(fractions);
+  Matrix recipes = allocate_matrix("spotwise::pseudo::recipes", num_rows(fractions), types + 1);
+  neighbours.apply(fractions, slice_columns(recipes, {0, types}));
+  for_each(
+      "spotwise::pseudo::recipes", num_rows(recipes), KOKKOS_LAMBDA(Index i) {
+        Real linked = 0;  // 1 with neighbours, 0 without
+        for (Index k = 0; k < types; ++k) linked += recipes(i, k);
+        for (Index k = 0; k < types; ++k) {
+          const Real local = (1 - neighbour_share * linked) * fractions(i, k) + neighbour_share * recipes(i, k);
+          recipes(i, k) = (1 - uniform_share) * local + uniform_share / static_cast<Real>(types);
+        }
+        recipes(i, types) = depths(i);
+      });
+  return recipes;
+}
+
+/// The cells with the size and the profile that calibration gives their type.
+SparseRows adapt_cells(const Cells& cells, const Calibration& calibration) {
+  SparseRows adapted = cells.counts;
+  const std::vector<Real> depths = row_totals(adapted);
+  for (Index k = 0; k < cells.num_types(); ++k) {
+    for (const Index cell : indices_of(cells.of_type(k))) {
+      for (Index e = adapted.offsets[cell]; e < adapted.offsets[cell + 1]; ++e) {
+        const SmallIndex g = adapted.columns[e];
+        adapted.values[e] *= calibration.profiles(k, g) / calibration.prior(k, g) / std::sqrt(depths[cell]);
+      }
+    }
+  }
+  return adapted;
+}
+
+template <int Width>
+KOKKOS_INLINE_FUNCTION Real factor_to_reach(Real target, const Real* values, Index padded_length) {
+  typename Pack<Width>::Value sum{};
+  for (Index j = 0; j < padded_length; j += Width) sum += Pack<Width>::load(values + j);
+  const Real total = Pack<Width>::sum(sum);
+  return total > 0 ? target / total : 0;
+}
+
+struct FillTwinSpot {
+  static constexpr Real cell_share =
+      0.7F;  // the rest is their types' mean, as sampled cells are noisier than real ones
+
+  CellPool pool;
+  Matrix recipes;
+  Matrix typical;  ///< Types × padded genes: size × profile.
+  Vector platform;
+  Vector noise;  ///< Each gene's spread on the log scale.
+  PseudoOptions options;
+  std::uint64_t seed;
+  Index first_spot;
+  Matrix counts;
+  Matrix truth;
+
+  template <int Width>
+  KOKKOS_INLINE_FUNCTION void run(Index i, Real* scratch) const {
+    const Index types = num_rows(typical);
+    const Index genes = num_columns(counts);
+    const Index padded = num_columns(typical);
+    Real* mean = scratch;
+    Real* smooth = mean + padded;
+
+    Random random(seed, Purpose::pseudo_cells, first_spot + i);
+    const auto fewest = static_cast<Real>(options.min_cells);
+    const Real size = fewest * powf(static_cast<Real>(options.max_cells + 1) / fewest, random.uniform());
+    pool.draw(random, smaller(static_cast<Index>(size), options.max_cells), row_of(recipes, i), mean, row_of(truth, i));
+    for (Index g = genes; g < padded; ++g) mean[g] = 0;
+    combine_rows<Width>(row_of(truth, i), types, rows_of(typical), padded, smooth);
+
+    const Real cell_factor = factor_to_reach<Width>(cell_share, mean, padded);
+    const Real smooth_factor = factor_to_reach<Width>(1 - cell_share, smooth, padded);
+    Random reading(seed, Purpose::pseudo_counts, first_spot + i);
+    SPOTWISE_SIMD
+    for (Index g = 0; g < genes; ++g) {
+      const Real efficiency = platform(g) * simd_exp(noise(g) * Random::bell_from(reading.peek(g)));
+      mean[g] = (cell_factor * mean[g] + smooth_factor * smooth[g]) * efficiency;
+    }
+    reading.skip(genes);
+    const Real depth_factor = factor_to_reach<Width>(recipes(i, types), mean, padded);
+    for (Index g = 0; g < genes; ++g) counts(i, g) = reading.poisson(depth_factor * mean[g]);
+  }
+};
+
+}  // namespace
+
+PseudoSpots twin_tissue(const Cells& cells, const Layout& sample, const SparseRows& own_sample,
+                        const CalibratedSample& fit, GraphOperator& neighbours, const PseudoOptions& options,
+                        std::uint64_t seed) {
+  const Calibration& calibration = fit.calibration;
+  const Index copies = std::max<Index>(1, (options.spots + sample.total_rows() / 2) / sample.total_rows());
+  const Layout layout(sample.comm(), copies * sample.total_rows());
+  std::vector<RowMove> moves;
+  for (Index copy = 0; copy < copies; ++copy) {
+    const Index first = copy * sample.total_rows() + sample.own().begin;
+    for (Index i = 0; i < sample.own_rows(); ++i) moves.push_back({i, first + i});
+  }
+  const Vector depths = to_device("spotwise::pseudo::depths", row_totals(own_sample));
+  const Matrix recipes = allocate_matrix("spotwise::pseudo::own_recipes", layout.own_rows(), cells.num_types() + 1);
+  push_rows(make_recipes(fit.fractions, depths, neighbours), moves, layout, recipes);
+
+  Table typical = calibration.profiles;
+  for (Index k = 0; k < typical.rows; ++k) {
+    for (Index g = 0; g < typical.columns; ++g) typical(k, g) *= calibration.size[k];
+  }
+  std::vector<Real> noise = calibration.excess;  // in part the cells bring it themselves
+  for (Real& value : noise) value = 0.7F * std::min(Real{1}, std::sqrt(std::log1p(value)));
+  const SparseRows adapted = adapt_cells(cells, calibration);
+  const FillTwinSpot fill{CellPool(cells, adapted),
+                          recipes,
+                          to_device("spotwise::pseudo::typical", typical, simd_padding),
+                          to_device("spotwise::pseudo::platform", calibration.platform),
+                          to_device("spotwise::pseudo::noise", noise),
+                          options,
+                          seed,
+                          layout.own().begin,
+                          allocate_matrix("spotwise::pseudo::counts", layout.own_rows(), typical.columns),
+                          allocate_matrix("spotwise::pseudo::truth", layout.own_rows(), typical.rows)};
+  launch("spotwise::pseudo::twin_tissue", layout.own_rows(), 2 * num_columns(fill.typical), fill);
+  return {layout, compress(fill.counts), fill.truth};
+}
+
+}  // namespace spotwise
