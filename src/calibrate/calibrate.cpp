@@ -5,7 +5,7 @@
 
 #include "spotwise/calibrate/bulk_composition.hpp"
 #include "spotwise/calibrate/likelihood_kernels.hpp"
-#include "spotwise/genes/choose_genes.hpp"
+
 #include "spotwise/linalg/sparse_ops.hpp"
 #include "spotwise/parallel/block_sums.hpp"
 #include "spotwise/parallel/for_each.hpp"
@@ -20,25 +20,20 @@ Calibration first_guess(const Cells& cells, const std::vector<double>& gene_tota
   constexpr double ambient = 0.05;
   const Index types = cells.num_types();
   const Index genes = cells.counts.num_columns;
-  const std::vector<ColumnMoments> shares = type_shares(cells);
+  const Table& shares = cells.mean_shares;
   Calibration guess;
   guess.prior = Table(types, genes);
   for (Index g = 0; g < genes; ++g) {
     double average = 0;
-    for (const ColumnMoments& type : shares) average += type.mean[g] / static_cast<double>(types);
+    for (Index k = 0; k < types; ++k) average += shares(k, g) / static_cast<double>(types);
     for (Index k = 0; k < types; ++k) {
-      guess.prior(k, g) = static_cast<Real>((1 - ambient) * shares[k].mean[g] + ambient * average);
+      guess.prior(k, g) = static_cast<Real>((1 - ambient) * shares(k, g) + ambient * average);
     }
   }
   guess.profiles = guess.prior;
 
   // Depth overstates how much RNA a type brings to a spot: its square root beat both it and no correction.
-  const std::vector<Real> depths = row_totals(cells.counts);
-  for (Index k = 0; k < types; ++k) {
-    const Range rows = cells.of_type(k);
-    const double total = std::accumulate(depths.begin() + rows.begin, depths.begin() + rows.end, 0.0);
-    guess.size.push_back(total > 0 ? static_cast<Real>(std::sqrt(total / static_cast<double>(rows.size()))) : 1);
-  }
+  for (const Real depth : cells.mean_depths) guess.size.push_back(depth > 0 ? std::sqrt(depth) : 1);
 
   guess.bulk = bulk_composition(gene_totals, guess.prior);
   const std::vector<double> expected = mix_profiles(guess.bulk, guess.prior);

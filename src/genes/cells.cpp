@@ -13,7 +13,18 @@ Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
     if (std::ssize(kept) == type_offsets.back()) kept.push_back(cells.of_type(k).begin);
     type_offsets.push_back(std::ssize(kept));
   }
-  return {cells.types, select_rows(narrowed, kept), type_offsets, cells.type_totals};
+  
+  Table shares(cells.num_types(), std::ssize(genes));
+  std::vector<Real> depths = cells.mean_depths;
+  for (Index k = 0; k < shares.rows; ++k) {
+    double kept_share = 0;
+    for (const SmallIndex g : genes) kept_share += cells.mean_shares(k, g);
+    for (Index j = 0; kept_share > 0 && j < shares.columns; ++j) {
+      shares(k, j) = static_cast<Real>(cells.mean_shares(k, genes[j]) / kept_share);
+    }
+    depths[k] *= static_cast<Real>(kept_share);
+  }
+  return {cells.types, cells.type_totals, depths, shares, select_rows(narrowed, kept), type_offsets};
 }
 
 }  // namespace spotwise

@@ -49,18 +49,15 @@ Genes dropout_genes(ColumnMoments shares, Index count) {
 
 }  // namespace
 
-std::vector<ColumnMoments> type_shares(const Cells& cells) { return moments_by_type(cells, 1, RowScale::linear); }
-
 Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& own_spots, const GeneOptions& options) {
-  std::vector<ColumnMoments> shares = type_shares(cells);
-  const ColumnMoments reference = pool_moments(shares);
+  const ColumnMoments reference = pool_moments(moments_by_type(cells, 1, RowScale::linear));
   const ColumnMoments tissue = column_moments(spots, normalise_rows(borrow(own_spots), 1, RowScale::linear));
   Genes seen;
   for (SmallIndex g = 0; g < own_spots.num_columns; ++g) {
     if (reference.detected[g] > 0 && tissue.detected[g] > 0) seen.push_back(g);
   }
   if (seen.empty()) refuse("no shared gene has counts in both the reference and the tissue");
-  shares = select_columns(std::move(shares), seen);
+  
 
   Genes top;
   if (options.selection == GeneSelection::anova) {
@@ -73,7 +70,7 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
       std::erase_if(top, [&](SmallIndex g) { return !std::binary_search(also.begin(), also.end(), g); });
     }
   }
-  const Genes markers = best_genes(marker_scores(shares), options.marker_genes);
+  const Genes markers = best_genes(marker_scores(keep_genes(cells, seen).mean_shares), options.marker_genes);
   Genes chosen;
   std::set_union(top.begin(), top.end(), markers.begin(), markers.end(), std::back_inserter(chosen));
   if (chosen.empty()) refuse("no gene was chosen; raise --top-genes or --marker-genes");

@@ -60,17 +60,16 @@ std::vector<double> dropout_scores(const ColumnMoments& moments) {
   return scores;
 }
 
-std::vector<double> marker_scores(const std::vector<ColumnMoments>& shares) {
+std::vector<double> marker_scores(const Table& shares) {
   constexpr double floor = 5e-5;  // keeps a few stray counts from making a marker
-  const std::size_t genes = shares[0].mean.size();
-  std::vector<double> total(genes);
-  for (const ColumnMoments& type : shares) std::ranges::transform(total, type.mean, total.begin(), std::plus());
-  const auto others = static_cast<double>(shares.size() - 1);
+  std::vector<double> total(shares.columns);
+  for (Index k = 0; k < shares.rows; ++k) std::ranges::transform(total, shares.row(k), total.begin(), std::plus());
+  const auto others = static_cast<double>(shares.rows - 1);
 
-  std::vector<double> scores(genes, worst);
-  std::vector<double> fold(genes);
-  for (const ColumnMoments& type : shares) {
-    std::ranges::transform(type.mean, total, fold.begin(),
+  std::vector<double> scores(shares.columns, worst);
+  std::vector<double> fold(shares.columns);
+  for (Index k = 0; k < shares.rows; ++k) {
+    std::ranges::transform(shares.row(k), total, fold.begin(),
                            [&](double own, double all) { return (own + floor) / ((all - own) / others + floor); });
     double score = 0;
     for (const SmallIndex gene : best_first(fold)) scores[gene] = std::max(scores[gene], score--);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "spotwise/core/error.hpp"
+#include "spotwise/core/host_tasks.hpp"
 #include "spotwise/parallel/fetch_rows.hpp"
 
 namespace spotwise {
@@ -31,13 +32,56 @@ TypeCensus count_types(const Communicator& comm, const Factor& labels) {
   return census;
 }
 
+/// Each type's sums over all its cells that have counts. They are in fixed point, so their order does not matter.
+class TypeSums {
+ public:
+  TypeSums(Index types, Index genes) : genes_(genes), sums_(types * (genes + 2)) {}
+
+  void add(const Counts& cells, std::span<const SmallIndex> labels) {
+    const Index tasks = host_threads();
+    run_host_tasks(tasks, [&](Index task) {
+      for (Index i = 0; i < std::ssize(labels); ++i) {
+        if (labels[i] % tasks != task || cells.totals[i] == 0) continue;
+        Index* sums = &sums_[labels[i] * (genes_ + 2)];
+        const double factor = share_unit / cells.totals[i];
+        const Range entries = cells.rows.entries(i);
+        for (Index e = entries.begin; e < entries.end; ++e) {
+          sums[cells.rows.columns[e]] += static_cast<Index>(factor * cells.rows.values[e]);
+        }
+        sums[genes_] += 1;
+        sums[genes_ + 1] += static_cast<Index>(depth_unit * cells.totals[i]);
+      }
+    });
+  }
+
+  void add_up(const Communicator& comm) { comm.add_up(sums_); }
+
+  void append_means(Index type, Cells& cells) const {
+    const Index* sums = &sums_[type * (genes_ + 2)];
+    const auto count = static_cast<double>(sums[genes_]);
+    const auto mean = [&](Index j, double unit) { return static_cast<Real>(static_cast<double>(sums[j]) / unit / count); };
+    for (Index g = 0; g < genes_; ++g) cells.mean_shares.values.push_back(mean(g, share_unit));
+    cells.mean_shares.columns = genes_;
+    ++cells.mean_shares.rows;
+    cells.mean_depths.push_back(mean(genes_ + 1, depth_unit));
+    cells.type_totals.push_back(static_cast<Real>(count));
+  }
+
+ private:
+  static constexpr double share_unit = 0x1p31;
+  static constexpr double depth_unit = 256;
+
+  Index genes_;
+  std::vector<Index> sums_;  ///< For each type: the genes' shares, the cells, and their depths.
+};
+
 struct KeptCells {
   SparseRows counts;
   std::vector<SmallIndex> labels;
 };
 
 KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes, const Factor& labels,
-                       const TypeCensus& census, Index cap) {
+                       const TypeCensus& census, Index cap, TypeSums& sums) {
   CountReader reader(input.matrix(), share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
   std::vector<Index> seen = census.on_lower_ranks;
@@ -45,8 +89,10 @@ KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes
   for_each_piece(share, 2048, [&](Range rows) {
     piece.clear();
     reader.read(indices_of(rows), genes, piece);
+    const auto codes = std::span(labels.codes).subspan(rows.begin - share.begin, rows.size());
+    sums.add(piece, codes);
     for (Index i = 0; i < rows.size(); ++i) {
-      const SmallIndex k = labels.codes[rows.begin - share.begin + i];
+      const SmallIndex k = codes[i];
       const Index place = seen[k]++;
       const bool chosen = (place + 1) * cap / census.total[k] > place * cap / census.total[k];
       if (!chosen || labels.levels[k].empty() || piece.totals[i] == 0) continue;
@@ -70,13 +116,16 @@ Cells read_reference(const Communicator& comm, const H5adInput& input, const Gen
            input.file(), cell_type_key, labels.levels.size(), most_types);
   }
   const TypeCensus census = count_types(comm, labels);
+  TypeSums sums(std::ssize(labels.levels), genes.num_columns);
   KeptCells kept;
-  comm.together([&] { kept = stream_share(input, share, genes, labels, census, cells_per_type); });
+  comm.together([&] { kept = stream_share(input, share, genes, labels, census, cells_per_type, sums); });
+  sums.add_up(comm);
   kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
 
   Parcels<Index> by_type(labels.levels.size());
   for (Index cell = 0; cell < kept.counts.rows(); ++cell) by_type[kept.labels[cell]].push_back(cell);
-  Cells cells{{}, {}, {0}, {}};
+  Cells cells;
+  cells.type_offsets = {0};
   std::vector<Index> order;
   std::vector<std::string> rare;
   for (std::size_t k = 0; k < by_type.size(); ++k) {
@@ -90,7 +139,7 @@ Cells read_reference(const Communicator& comm, const H5adInput& input, const Gen
       order.insert(order.end(), by_type[k].begin(), by_type[k].end());
       cells.types.push_back(name);
       cells.type_offsets.push_back(std::ssize(order));
-      cells.type_totals.push_back(static_cast<Real>(census.total[k]));
+      sums.append_means(static_cast<Index>(k), cells);
     }
   }
   if (cells.num_types() < 2) {

@@ -43,8 +43,14 @@ void Communicator::on_root(const std::function<void()>& work) const {
   });
 }
 
+void Communicator::add_up(std::span<Index> values) const {
+  for_each_piece({0, std::ssize(values)}, longest_message, [&](Range piece) {
+    MPI_Allreduce(MPI_IN_PLACE, &values[piece.begin], static_cast<int>(piece.size()), MPI_INT64_T, MPI_SUM, handle_);
+  });
+}
+
 Index Communicator::sum(Index value) const {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, handle_);
+  add_up({&value, 1});
   return value;
 }
 

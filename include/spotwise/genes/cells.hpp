@@ -7,12 +7,14 @@
 
 namespace spotwise {
 
-/// The reference's cells: a bounded number of each type, the same on every rank.
+/// The reference, the same on every rank: each type's means over all its cells, and a bounded number of the cells.
 struct Cells {
   std::vector<std::string> types;   ///< Sorted by bytes.
-  SparseRows counts;                ///< Cells × genes, type by type.
+  std::vector<Real> type_totals;    ///< How many cells each type has.
+  std::vector<Real> mean_depths;    ///< Each type's mean counts a cell.
+  Table mean_shares;                ///< Types × genes: the mean share of a cell's counts.
+  SparseRows counts;                ///< The kept cells × genes, type by type.
   std::vector<Index> type_offsets;  ///< Type k has the rows [type_offsets[k], type_offsets[k + 1]), at least one.
-  std::vector<Real> type_totals;    ///< How many cells each type had before the cap.
 
   [[nodiscard]] Index num_types() const { return std::ssize(types); }
   [[nodiscard]] Range of_type(Index k) const { return {type_offsets[k], type_offsets[k + 1]}; }

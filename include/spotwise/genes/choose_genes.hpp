@@ -1,7 +1,7 @@
 #pragma once
 #include <vector>
 
-#include "spotwise/core/column_moments.hpp"
+
 #include "spotwise/genes/cells.hpp"
 #include "spotwise/parallel/layout.hpp"
 
@@ -15,9 +15,6 @@ struct GeneOptions {
   Index marker_genes = 1000;        ///< Added to those.
   bool tissue_dropout_too = false;  ///< A dropout gene must also be among the tissue's top, as in the paper.
 };
-
-/// Each type's moments of its cells' counts scaled to sum to one. Their `rows` count the cells before the cap.
-[[nodiscard]] std::vector<ColumnMoments> type_shares(const Cells& cells);
 
 /// The genes to work with, ascending, out of those that have counts in both inputs. Collective.
 /// @throws InputError if there are none.

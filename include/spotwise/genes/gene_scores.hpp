@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "spotwise/core/column_moments.hpp"
+#include "spotwise/core/host_arrays.hpp"
 
 // Each score has a value for every gene, and higher is better.
 namespace spotwise {
@@ -10,9 +11,9 @@ namespace spotwise {
 /// all genes. `moments` are of counts scaled to a common depth. Genes seen always or never score -infinity.
 [[nodiscard]] std::vector<double> dropout_scores(const ColumnMoments& moments);
 
-/// Minus the best rank that a gene has, over the types, in fold change against the other types. `shares` are each
-/// type's moments of counts scaled to sum to one.
-[[nodiscard]] std::vector<double> marker_scores(const std::vector<ColumnMoments>& shares);
+/// Minus the best rank that a gene has, over the types, in fold change against the other types. `shares` is types ×
+/// genes: each gene's mean share of a cell's counts.
+[[nodiscard]] std::vector<double> marker_scores(const Table& shares);
 
 /// The share of each gene's variance that lies between the groups, which ranks genes as ANOVA's F does.
 [[nodiscard]] std::vector<double> anova_scores(const std::vector<ColumnMoments>& groups);

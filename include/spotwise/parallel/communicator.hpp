@@ -34,6 +34,8 @@ class Communicator {
   void on_root(const std::function<void()>& work) const;
 
   [[nodiscard]] Index sum(Index value) const;
+  /// Replaces each value by its sum over the ranks.
+  void add_up(std::span<Index> values) const;
   /// The sum of `value` over the lower ranks.
   [[nodiscard]] Index sum_before(Index value) const;
   /// Replaces each value by its maximum over the ranks.
