@@ -56,6 +56,15 @@ def deconvolve(
     return run([*launcher, program, "deconvolve", *inputs, *options], threads)
 
 
+def atlas(data: Path, work: Path, bins: int, shuffled: bool = False) -> Path:
+    """Four slices of bins, or one in shuffled order, made once by the tool that comes with the data."""
+    folder = work / f"atlas-{bins}{'-shuffled' if shuffled else ''}"
+    if not (folder / "truth.csv").exists():
+        maker, cells = data / "../tools/make_atlas.py", data / "truth/pbmc_ifnb/reference.h5ad"
+        run([sys.executable, maker, cells, folder, bins, *(["1", "shuffled"] if shuffled else [])])
+    return folder
+
+
 def score(program: Path, proportions: Path, truth: Path) -> tuple[float, float]:
     """RMSE and JSD."""
     command: list[str | Path] = [program, "evaluate", "--proportions", proportions, "--truth", truth]

@@ -9,6 +9,9 @@ target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-
 add_library(spotwise_kokkos INTERFACE)
 target_link_libraries(spotwise_kokkos INTERFACE spotwise_headers Kokkos::kokkos)
 target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
+if("CUDA" IN_LIST Kokkos_DEVICES)
+  target_compile_definitions(spotwise_kokkos INTERFACE FMT_CONSTEVAL=)  # nvcc cannot run fmt's compile-time checks
+endif()
 
 # Sources that include Kokkos. In a CUDA build these alone go through nvcc.
 add_library(spotwise_kernels OBJECT

@@ -5,7 +5,6 @@
 
 #include "spotwise/calibrate/bulk_composition.hpp"
 #include "spotwise/calibrate/likelihood_kernels.hpp"
-
 #include "spotwise/linalg/sparse_ops.hpp"
 #include "spotwise/parallel/block_sums.hpp"
 #include "spotwise/parallel/for_each.hpp"

@@ -27,7 +27,8 @@ RunLog::~RunLog() { draw_bar(""); }
 void RunLog::begin(std::string stage) {
   end();
   stage_ = std::move(stage);
-  stage_start_ = last_shown_ = Clock::now();
+  stage_start_ = Clock::now();
+  last_shown_ = terminal_ ? Clock::time_point() : stage_start_;  // a bar appears at once
   draw_bar(stage_);
 }
 

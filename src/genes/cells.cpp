@@ -13,7 +13,7 @@ Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
     if (std::ssize(kept) == type_offsets.back()) kept.push_back(cells.of_type(k).begin);
     type_offsets.push_back(std::ssize(kept));
   }
-  
+
   Table shares(cells.num_types(), std::ssize(genes));
   std::vector<Real> depths = cells.mean_depths;
   for (Index k = 0; k < shares.rows; ++k) {

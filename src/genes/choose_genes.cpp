@@ -57,7 +57,6 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
     if (reference.detected[g] > 0 && tissue.detected[g] > 0) seen.push_back(g);
   }
   if (seen.empty()) refuse("no shared gene has counts in both the reference and the tissue");
-  
 
   Genes top;
   if (options.selection == GeneSelection::anova) {

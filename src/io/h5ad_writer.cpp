@@ -93,7 +93,8 @@ void H5adWriter::add_categorical(const std::string& path, Index rows, const std:
   write_text(path + "/categories", 0, categories);
 }
 
-void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns) {
+void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns, Index most_entries) {
+  const hid_t index_type = most_entries <= INT32_MAX ? hdf5_type<SmallIndex>() : hdf5_type<Index>();
   const Hdf5Id matrix = add_group(path, "csr_matrix", "0.1.0");
   const std::vector shape{rows, columns};
   set_attribute(matrix, "shape", hdf5_type<Index>(), {2}, shape.data());
@@ -103,8 +104,8 @@ void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns) 
   const Hdf5Id space(H5Screate_simple(1, &empty, &unlimited));
   const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_chunk(creation, 1, &chunk);
-  for (const auto& [name, type] : {std::pair("data", hdf5_type<Real>()), std::pair("indices", hdf5_type<SmallIndex>()),
-                                   std::pair("indptr", hdf5_type<Index>())}) {
+  for (const auto& [name, type] :
+       {std::pair("data", hdf5_type<Real>()), std::pair("indices", index_type), std::pair("indptr", index_type)}) {
     const Hdf5Id created(check(H5Dcreate2(matrix, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT)));
   }
   const Index start = 0;

@@ -59,7 +59,9 @@ class TypeSums {
   void append_means(Index type, Cells& cells) const {
     const Index* sums = &sums_[type * (genes_ + 2)];
     const auto count = static_cast<double>(sums[genes_]);
-    const auto mean = [&](Index j, double unit) { return static_cast<Real>(static_cast<double>(sums[j]) / unit / count); };
+    const auto mean = [&](Index j, double unit) {
+      return static_cast<Real>(static_cast<double>(sums[j]) / unit / count);
+    };
     for (Index g = 0; g < genes_; ++g) cells.mean_shares.values.push_back(mean(g, share_unit));
     cells.mean_shares.columns = genes_;
     ++cells.mean_shares.rows;

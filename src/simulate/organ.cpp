@@ -68,6 +68,11 @@ std::vector<Real> Organ::type_weights(Index slice, std::array<double, 2> positio
   return weights;
 }
 
+Index Organ::most_molecules(Index rows, double median) {
+  // A row's mean is 1.08 medians, and its most is 4.
+  return rows + std::llround(median * (1.2 * static_cast<double>(rows) + 1000));
+}
+
 void Organ::add_molecules(const std::vector<const State*>& cells, double median, Random& random,
                           SparseRows& counts) const {
   std::vector<SmallIndex> genes(std::max<Index>(1, std::llround(median * std::exp(0.4 * random.bell()))));

@@ -14,6 +14,9 @@ class Organ {
  public:
   explicit Organ(const SimulationOptions& options);
 
+  /// A bound on the counts in that many cells or spots.
+  [[nodiscard]] static Index most_molecules(Index rows, double median);
+
   /// Appends a reference cell's counts, and returns its type.
   SmallIndex draw_cell(Index cell, SparseRows& counts) const;
 

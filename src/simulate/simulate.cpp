@@ -26,10 +26,10 @@ Names numbered(const char* stem, Range part, Index total) {
 /// An h5ad file of counts with one categorical column, written a batch of rows at a time.
 class CountsFile {
  public:
-  CountsFile(const std::filesystem::path& path, const char* stem, Index rows, Index genes, const std::string& column,
-             const Names& categories)
+  CountsFile(const std::filesystem::path& path, const char* stem, Index rows, Index genes, double median_counts,
+             const std::string& column, const Names& categories)
       : file_(path), stem_(stem), rows_(rows), codes_("obs/" + column + "/codes") {
-    file_.add_sparse("X", rows, genes);
+    file_.add_sparse("X", rows, genes, std::min(rows * genes, Organ::most_molecules(rows, median_counts)));
     file_.add_frame("var", genes, {});
     file_.write_text("var/_index", 0, numbered("gene", {0, genes}, genes));
     file_.add_frame("obs", rows, {column});
@@ -68,7 +68,8 @@ constexpr Index batch_rows = 8192;
 
 void write_reference(const Organ& organ, const SimulationOptions& options, const Names& types, const StagedFiles& out,
                      const Progress& progress) {
-  CountsFile cells(out.path("reference.h5ad"), "cell", options.reference_cells, options.genes, "cell_type", types);
+  CountsFile cells(out.path("reference.h5ad"), "cell", options.reference_cells, options.genes, options.cell_counts,
+                   "cell_type", types);
   for_each_piece({0, options.reference_cells}, batch_rows, [&](Range batch) {
     cells.add_rows(batch, [&](Index cell, SparseRows& counts) { return organ.draw_cell(cell, counts); });
     progress(batch.end, options.reference_cells);
@@ -79,7 +80,7 @@ void write_reference(const Organ& organ, const SimulationOptions& options, const
 void write_tissue(const Organ& organ, const SimulationOptions& options, const Names& types, const StagedFiles& out,
                   const Progress& progress) {
   const Names slices = numbered("slice", {0, options.slices}, options.slices);
-  CountsFile spots(out.path("spots.h5ad"), "spot", options.spots, options.genes, "slice", slices);
+  CountsFile spots(out.path("spots.h5ad"), "spot", options.spots, options.genes, options.spot_counts, "slice", slices);
   spots.file().add_dict("obsm");
   spots.file().add_array<double>("obsm/spatial", {options.spots, 2});
   const SharedFile truth_file(out.path("truth.csv"));

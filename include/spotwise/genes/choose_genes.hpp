@@ -1,7 +1,6 @@
 #pragma once
 #include <vector>
 
-
 #include "spotwise/genes/cells.hpp"
 #include "spotwise/parallel/layout.hpp"
 

@@ -21,8 +21,9 @@ class H5adWriter {
   void add_array(const std::string& path, const std::vector<Index>& shape) {
     add_dataset(path, hdf5_type<T>(), shape, "array");
   }
-  /// A matrix to be filled by append_rows().
-  void add_sparse(const std::string& path, Index rows, Index columns);
+  /// A matrix to be filled by append_rows(). SciPy needs its indices and its offsets to be of one type, which is
+  /// 32-bit if `most_entries` allows.
+  void add_sparse(const std::string& path, Index rows, Index columns, Index most_entries);
 
   void write_text(const std::string& path, Index first_row, const std::vector<std::string>& text);
   template <class T>

@@ -1,0 +1,212 @@
+#include <numeric>
+
+#include "spotwise/calibrate/bulk_composition.hpp"
+#include "spotwise/calibrate/calibrate.hpp"
+#include "spotwise/calibrate/likelihood_kernels.hpp"
+#include "spotwise/calibrate/spot_solver.hpp"
+#include "support.hpp"
+
+namespace spotwise::test {
+namespace {
+
+/// Sizes that leave a remainder in every blocked loop.
+class Likelihood : public testing::Test {
+ protected:
+  static constexpr Index spots = 37;
+  static constexpr Index types = 15;
+  static constexpr Index genes = 208;
+
+  Table counts = random_counts(spots, genes, 1, 1.5);
+  Table abundance = random_table(spots, types, 2, 1, 40);
+  Table basis = random_fractions(types, genes, 3);
+  Table theta = random_table(1, genes, 4, 2, 20);
+
+  [[nodiscard]] DenseFit on_device() const {
+    return {to_device("counts", counts), to_device("abundance", abundance), to_device("basis", basis),
+            to_device("theta", theta.values)};
+  }
+  /// A function of each count, its mean and its gene's theta.
+  [[nodiscard]] Table each(const std::function<double(double, double, double)>& term) const {
+    const Table mean = product(abundance, basis);
+    return tabulate(spots, genes, [&](Index i, Index g) { return term(counts(i, g), mean(i, g) + 1e-6, theta(0, g)); });
+  }
+  [[nodiscard]] Table up() const {
+    return each([](double y, double mu, double) { return y / mu; });
+  }
+  [[nodiscard]] Table down() const {
+    return each([](double y, double mu, double t) { return (y + t) / (mu + t); });
+  }
+};
+
+TEST_F(Likelihood, AbundanceStepsMatchTheSerialVersion) {
+  const Table start = abundance;
+  for (int step = 0; step < 3; ++step) {
+    const Table above = product(up(), transpose(basis));
+    const Table below = product(down(), transpose(basis));
+    abundance = tabulate(spots, types,
+                         [&](Index i, Index k) { return abundance(i, k) * std::pow(above(i, k) / below(i, k), 1.5); });
+  }
+  const Table expected = std::exchange(abundance, start);
+  for_each_simd_width([&] {
+    const DenseFit fit = on_device();
+    update_abundance(fit, 3);
+    EXPECT_TRUE(close(to_host(fit.abundance), expected));
+  });
+}
+
+TEST_F(Likelihood, BlockSumsMatchTheSerialVersions) {
+  const Table excess =
+      each([](double y, double mu, double) { return ((y - mu) * (y - mu) - mu) / std::pow(mu + 1, 2); });
+  const Table scale = each([](double, double mu, double) { return std::pow(mu / (mu + 1), 2); });
+  for_each_simd_width([&] {
+    const Matrix slopes("slopes", 2, 2 * types * genes);
+    const Matrix dispersion("dispersion", 2, 2 * genes);
+    sum_slopes(on_device(), 20, slopes);
+    sum_dispersion(on_device(), 20, dispersion);
+    for (const Index block : {0, 1}) {
+      const Range rows = fixed_piece({0, spots}, 20, block);
+      const auto half = [&](const Matrix& sums, Index which) {
+        return to_host(slice_columns(slice_rows(sums, {block, block + 1}), even_part(num_columns(sums), 2, which)))
+            .values;
+      };
+      const Table weights = transpose(rows_in(abundance, rows));
+      EXPECT_TRUE(close(half(slopes, 0), product(weights, rows_in(up(), rows))));
+      EXPECT_TRUE(close(half(slopes, 1), product(weights, rows_in(down(), rows))));
+      EXPECT_TRUE(close(half(dispersion, 0), product(Table(1, rows.size(), 1), rows_in(excess, rows))));
+      EXPECT_TRUE(close(half(dispersion, 1), product(Table(1, rows.size(), 1), rows_in(scale, rows))));
+    }
+  });
+}
+
+TEST_F(Likelihood, SlopesAreTheNegativeBinomialsByFiniteDifferences) {
+  const Matrix sums("slopes", 1, 2 * types * genes);
+  sum_slopes(on_device(), spots, sums);
+  const Table slopes = to_host(sums);
+  const Table mean = product(abundance, basis);
+  for (Index entry = 0; entry < types * genes; entry += 97) {
+    const auto [k, g] = std::div(entry, genes);
+    const auto log_likelihood = [&, k = k, g = g](double shift) {
+      double sum = 0;
+      for (Index i = 0; i < spots; ++i) {
+        const double mu = mean(i, g) + shift * abundance(i, k);
+        sum += counts(i, g) * std::log(mu) - (counts(i, g) + theta(0, g)) * std::log(mu + theta(0, g));
+      }
+      return sum;
+    };
+    EXPECT_NEAR(slopes(0, entry) - slopes(0, types * genes + entry),
+                (log_likelihood(1e-6) - log_likelihood(-1e-6)) / 2e-6, 0.01);
+  }
+}
+
+std::vector<double> solve_serially(const Calibration& fit, std::span<const Real> counts, int steps) {
+  const Table basis = fit.basis();
+  const double depth = std::accumulate(counts.begin(), counts.end(), 0.0);
+  const std::vector<double> shares = mix_profiles(fit.bulk, basis);
+  std::vector<Real> a = fit.bulk;
+  for (Real& value : a) value *= static_cast<Real>(std::max(depth, 1.0));
+  for (int step = 0; depth > 0 && step < steps; ++step) {
+    const std::vector<double> mean = mix_profiles(a, basis);
+    for (Index k = 0; k < basis.rows; ++k) {
+      double above = 0;
+      double below = 0;
+      for (Index g = 0; g < basis.columns; ++g) {
+        const double weight =
+            fit.theta[g] / (fit.theta[g] + std::exp2(std::round(2 * std::log2(depth)) / 2) * shares[g]);
+        above += weight * counts[g] * basis(k, g) / (mean[g] + 1e-6);
+        below += weight * basis(k, g);
+      }
+      a[k] = static_cast<Real>(std::max(1e-8, a[k] * std::pow(above / below, 1.5)));
+    }
+  }
+  std::vector<double> cells(a.size());
+  std::transform(a.begin(), a.end(), fit.size.begin(), cells.begin(), std::divides());
+  const double total = std::accumulate(cells.begin(), cells.end(), 0.0);
+  for (double& value : cells) value /= total;
+  return cells;
+}
+
+TEST_F(Likelihood, TheSparseSolveMatchesTheSerialVersionAtEveryLength) {
+  // From no genes to all of them.
+  const Table rows =
+      tabulate(genes + 1, genes, [&](Index i, Index g) { return g * 5 % genes < i ? 1 + counts(i % spots, g) : 0; });
+  const SparseRows sparse = to_sparse(rows);
+  for (const Index kinds : {2, 15, 35}) {
+    Calibration fit;
+    fit.profiles = random_fractions(kinds, genes, 5);
+    fit.platform = random_table(1, genes, 6, 0.5, 2).values;
+    fit.theta = theta.values;
+    fit.size = random_table(1, kinds, 7, 10, 30).values;
+    fit.bulk = random_fractions(1, kinds, 8).values;
+    Table expected(rows.rows, kinds);
+    for (Index i = 0; i < rows.rows; ++i) {
+      const std::vector<double> solved = solve_serially(fit, rows.row(i), 8);
+      std::copy(solved.begin(), solved.end(), &expected(i, 0));
+    }
+    for_each_simd_width([&] {
+      const Matrix fractions("fractions", rows.rows, kinds);
+      SpotSolver(fit, 8).solve(borrow(sparse), fractions);
+      EXPECT_TRUE(close(to_host(fractions), expected));
+    });
+  }
+}
+
+/// Each of three types has a third of the genes as markers.
+Table marked_profiles() {
+  const Table noise = random_table(3, 90, 9, 0.5, 1.5);
+  const Table raw = tabulate(3, 90, [&](Index k, Index g) { return noise(k, g) * (g % 3 == k ? 20 : 1); });
+  return tabulate(3, 90, [&](Index k, Index g) { return raw(k, g) / row_sum(raw, k); });
+}
+
+TEST(BulkComposition, EndsWhereItsLossIsFlatAndIgnoresAFewWildGenes) {
+  const Table profiles = marked_profiles();
+  std::vector<double> totals = mix_profiles({6e5, 3e5, 1e5}, profiles);
+  totals[2] *= 1000;
+  const std::vector<Real> found = bulk_composition(totals, profiles);
+  EXPECT_THAT(found, testing::Pointwise(testing::FloatNear(0.015), {0.6, 0.3, 0.1}));
+
+  const auto residuals = [&](const std::vector<Real>& shares) {
+    std::vector<double> values = mix_profiles(shares, profiles);
+    for (Index g = 0; g < 90; ++g) values[g] = std::log((totals[g] + 0.5) / values[g]);
+    return values;
+  };
+  const auto slope = [&](const std::vector<Real>& at, Index k) {
+    const double centre = median(residuals(at));
+    double difference = 0;
+    for (const Real step : {0.001F, -0.001F}) {
+      std::vector<Real> shares = at;
+      shares[k] *= std::exp(step);
+      const Real total = shares[0] + shares[1] + shares[2];
+      for (Real& share : shares) share /= total;
+      for (const double r : residuals(shares)) {
+        const double size = std::abs(r - centre);
+        difference += (size < 1 ? size * size / 2 : size - 0.5) / (2 * step);
+      }
+    }
+    return difference;
+  };
+  for (const Index k : {0, 2}) EXPECT_LT(std::abs(slope(found, k)), 0.01 * std::abs(slope({0.33, 0.33, 0.34}, k)));
+}
+
+TEST(Calibrate, RecoversThePlatformAndTheFractionsAlikeOnAnyRanks) {
+  const Table profiles = marked_profiles();
+  const Table truth = random_fractions(300, 3, 10);
+  const Table efficiency = random_table(1, 90, 11, -1, 1);
+  const Table mixed = product(truth, profiles);
+  const Table counts =
+      tabulate(300, 90, [&](Index i, Index g) { return std::round(3000 * mixed(i, g) * std::exp(efficiency(0, g))); });
+  const Cells cells{{"a", "b", "c"}, {1, 1, 1}, {50, 50, 50}, profiles, to_sparse(profiles), {0, 1, 2, 3}};
+  const auto fit_on = [&](const Communicator& comm) {
+    const Layout spots(comm, 300, 32);
+    return calibrate(cells, spots, to_sparse(rows_in(counts, spots.own())), 60, [](Index, Index) {});
+  };
+  const CalibratedSample fit = fit_on(world());
+  const std::vector<Real> fractions = world().gather_all(to_host(fit.fractions).values);
+  EXPECT_TRUE(close(fractions, truth, 0.06));
+  EXPECT_EQ(fractions, to_host(fit_on(Communicator::self()).fractions).values);
+  const std::vector<Real>& platform = fit.calibration.platform;
+  for (Index g = 0; g < 90; ++g)
+    EXPECT_NEAR(std::log(platform[g] / platform[0]), efficiency(0, g) - efficiency(0, 0), 0.25);
+}
+
+}  // namespace
+}  // namespace spotwise::test

@@ -1,0 +1,82 @@
+"""The result does not depend on how the work is shared out."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILD, Study, command, refusal
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """More spots than the sample, or than a rank streams at once."""
+    return Study(tmp_path_factory, "--spots", 20000, "--slices", 1, "--genes", 200, "--spot-counts", 80)
+
+
+def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large):
+    spots = large.load("spots")
+    order = np.random.default_rng(0).permutation(spots.n_obs)
+    shuffled = large.save(spots[order].copy())
+    options = ["--sample-spots", 1000]
+    one = large.run(*options, spots=shuffled, threads=1)
+    for ranks, threads in [(1, 2), (1, 5), (2, 1), (3, 1), (3, 2)]:
+        other = large.run(*options, spots=shuffled, ranks=ranks, threads=threads)
+        assert other.csv == one.csv, (ranks, threads)
+        assert other.record["by_rank"]["threads"] == [threads] * ranks
+    assert other.record["test"] == one.record["test"]
+    np.testing.assert_array_equal(other.h5ad().layers["gcn"], one.h5ad().layers["gcn"])
+    assert list(other.h5ad().obs_names) == list(spots.obs_names[order])
+    assert max(other.record["by_rank"]["spots"]) < 20000 / 3 + 128
+    assert min(other.record["by_rank"]["halo_bytes_sent"]) > 0
+    np.testing.assert_allclose(one.fractions, large.run(*options).fractions[order], atol=2e-6)
+
+
+@pytest.mark.parametrize("options", ["--preset paper", "--embedding svd", "--gene-selection anova --top-genes 99"])
+def test_other_methods_give_the_same_bytes_on_three_ranks(study, options):
+    assert study.run(*options.split(), ranks=3).csv == study.run(*options.split()).csv
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_petsc_applies_the_same_operator(study, preset):
+    kernel = study.run("--preset", preset)
+    for ranks in (1, 3):
+        petsc = study.run("--preset", preset, "--operator", "petsc", ranks=ranks)
+        assert np.abs(petsc.fractions - kernel.fractions).mean() < 0.01
+        assert sum(petsc.record["by_rank"]["halo_bytes_sent"]) == 0
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("count", [1, 30])
+def test_ranks_without_spots(study, preset, count):
+    few = study.save(study.load("spots")[:count].copy())
+    result = study.run("--preset", preset, spots=few, ranks=3)
+    assert sorted(result.record["by_rank"]["spots"]) == [0, 0, count]
+    assert result.csv == study.run("--preset", preset, spots=few).csv
+    np.testing.assert_allclose(result.fractions.sum(1), 1, atol=1e-5)
+
+
+def test_a_mostly_empty_slide_still_fills_the_sample(large):
+    spots = large.load("spots")
+    filled = np.arange(spots.n_obs) % 10 == 0
+    spots.X = spots.X.multiply(filled[:, None]).tocsr()
+    result = large.run("--sample-spots", 500, spots=spots, ranks=2)
+    assert 375 <= result.record["sample_spots"] <= 700
+    np.testing.assert_array_equal(np.isfinite(result.fractions).all(1), filled)
+
+
+def test_a_fault_late_in_one_ranks_stream_ends_all_with_one_message(large, tmp_path):
+    spots = large.load("spots")
+    spots.X.data[-1] = -3
+    arguments = large.arguments(tmp_path / "out", "--sample-spots", 100, spots=spots)
+    done = subprocess.run(command(*arguments, ranks=3), capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2
+    assert "train" in done.stderr
+    assert "-3 at row 19999" in refusal(done)
+    assert not (tmp_path / "out/proportions.csv").exists()
+
+
+def test_an_unexpected_failure_on_one_rank_ends_the_job():
+    launch = command(ranks=3, program=BUILD / "tests/lone_failure")
+    done = subprocess.run(launch, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert refusal(done) == "spotwise: rank 2: a fault of its own"
