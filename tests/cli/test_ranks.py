@@ -10,7 +10,7 @@ from conftest import BUILD, Study, command, refusal
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     """More spots than the sample, or than a rank streams at once."""
-    return Study(tmp_path_factory, "--spots", 20000, "--slices", 1, "--genes", 200, "--spot-counts", 80)
+    return Study(tmp_path_factory, "--spots", 20000, "--slices", 1, "--genes", 200, "--spot-counts", 200)
 
 
 def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large):
