@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 Command = Sequence[str | Path | int]
 
@@ -47,13 +49,43 @@ def run(command: Command, threads: int | None = None) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024)
 
 
+def deconvolve_command(program: Path, data: Path, out: Path) -> Command:
+    """For a folder that holds reference.h5ad and spots.h5ad."""
+    return [
+        program,
+        "deconvolve",
+        "--reference",
+        data / "reference.h5ad",
+        "--spatial",
+        data / "spots.h5ad",
+        "--out",
+        out,
+    ]
+
+
+def launcher(ranks: int) -> Command:
+    if "SLURM_JOB_ID" in os.environ:
+        return ["srun", f"--mpi={os.environ.get('SLURM_MPI_TYPE', 'pmix')}", "--exact", "--ntasks", ranks]
+    return ["mpirun", "--oversubscribe", "-n", ranks]
+
+
 def deconvolve(
-    program: Path, data: Path, out: Path, *options: str | int, ranks: int = 1, threads: int | None = None
+    program: Path, data: Path, out: Path, *options: str | int, ranks: int = 0, threads: int | None = None
 ) -> Cost:
-    """Runs on a folder that holds reference.h5ad and spots.h5ad."""
-    launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
-    inputs: Command = ["--reference", data / "reference.h5ad", "--spatial", data / "spots.h5ad", "--out", out]
-    return run([*launcher, program, "deconvolve", *inputs, *options], threads)
+    """Without `ranks`, there is no launcher."""
+    return run([*(launcher(ranks) if ranks else []), *deconvolve_command(program, data, out), *options], threads)
+
+
+def record(out: Path) -> Any:
+    return json.loads((out / "run.json").read_text())
+
+
+def simulated(program: Path, work: Path, *options: str | int) -> Path:
+    """The folder of a simulated set, made once."""
+    folder = work / "".join(map(str, ["simulated", *options]))
+    if not (folder / "truth.csv").exists():
+        run([program, "simulate", "--out", folder, *options])
+    return folder
 
 
 def atlas(data: Path, work: Path, bins: int, shuffled: bool = False) -> Path:

@@ -6,9 +6,11 @@ benchmarks/requirements.txt. Each program first runs once unmeasured, to fill it
 """
 
 import sys
+import time
 from pathlib import Path
 from statistics import median
 
+import h5py
 import harness
 
 # For each peer and size: the most time, RMSE (both against the peer's) and gigabytes.
@@ -17,6 +19,16 @@ TARGETS = {
     ("flashdeconv", 100_000): (1, 0.8, 1),
     ("flashdeconv", 1_000_000): (1 / 3, 0.8, 2),
 }
+
+
+def seconds_to_read(spots: Path) -> float:
+    """What merely reading the counts through HDF5 takes, a piece at a time."""
+    start = time.perf_counter()
+    with h5py.File(spots) as file:
+        for array in file["X"].values():
+            for first in range(0, len(array), 1 << 18):
+                array[first : first + (1 << 18)]
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -46,6 +58,7 @@ def main() -> None:
         print(f"{name}: {', '.join(f'{run.seconds:.2f}' for run in runs)} s, {gigabytes:.2f} GB, RMSE {rmse:.4f}")
         figures.append((median(run.seconds for run in runs), rmse, gigabytes))
 
+    print(f"reading the counts alone: {median(seconds_to_read(atlas / 'spots.h5ad') for _ in range(3)):.2f} s")
     targets = harness.Targets()
     time_limit, rmse_limit, memory_limit = TARGETS.get((args.peer, args.bins), (1, 1, None))
     targets.at_most("time over the peer's", figures[0][0] / figures[1][0], time_limit)

@@ -6,6 +6,7 @@
 namespace spotwise {
 
 void add_deconvolve(CLI::App& program);
+void add_check(CLI::App& program);
 void add_simulate(CLI::App& program);
 void add_evaluate(CLI::App& program);
 

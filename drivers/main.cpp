@@ -13,6 +13,7 @@ void run(int argc, char** argv) {
   program.require_subcommand(1);
   program.get_formatter()->column_width(40);
   spotwise::add_deconvolve(program);
+  spotwise::add_check(program);
   spotwise::add_simulate(program);
   spotwise::add_evaluate(program);
   try {

@@ -23,6 +23,7 @@ add_library(spotwise_kernels OBJECT
   deconvolve/apply_model.cpp
   deconvolve/learn_model.cpp
   deconvolve/run_paper.cpp
+  deconvolve/stream_spots.cpp
   genes/choose_genes.cpp
   graph/graph_operator.cpp
   graph/mutual_edges.cpp
@@ -50,7 +51,11 @@ add_library(spotwise_host OBJECT
   core/column_moments.cpp
   core/host_arrays.cpp
   core/run_log.cpp
+  deconvolve/check_job.cpp
   deconvolve/deconvolve.cpp
+  deconvolve/inputs.cpp
+  deconvolve/memory_plan.cpp
+  deconvolve/model.cpp
   deconvolve/run_record.cpp
   deconvolve/sample.cpp
   deconvolve/settings.cpp
@@ -63,6 +68,7 @@ add_library(spotwise_host OBJECT
   graph/slice_pitches.cpp
   graph/spatial_edges.cpp
   io/array_cursor.cpp
+  io/checkpoint.cpp
   io/count_reader.cpp
   io/csv.cpp
   io/frame.cpp
@@ -74,10 +80,12 @@ add_library(spotwise_host OBJECT
   io/reference.cpp
   io/results.cpp
   io/stored_matrix.cpp
+  io/text_heap.cpp
   io/tissue.cpp
   linalg/petsc_matrix.cpp
   parallel/communicator.cpp
   parallel/fetch_rows.cpp
+  parallel/memory_allowance.cpp
   parallel/runtime.cpp
   simulate/organ.cpp
   simulate/simulate.cpp

@@ -2,54 +2,77 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
+#include "memory_plan.hpp"
 #include "run_record.hpp"
 #include "spotwise/core/error.hpp"
 #include "spotwise/graph/curve_order.hpp"
 #include "spotwise/io/output_files.hpp"
-#include "spotwise/io/reference.hpp"
 #include "stages.hpp"
 
 namespace spotwise {
 namespace {
 
-struct Inputs {
-  H5adInput reference;
-  std::vector<H5adInput> spatial;
-  SharedGenes genes;
+/// What either preset learns from, narrowed to the chosen genes.
+struct Material {
+  Cells cells;
+  Sample sample;
+  Table totals;  ///< Of this rank's spots of the sample, over all shared genes.
 };
 
-/// Whatever can be refused from the files' structure is refused here, before any long work.
-Inputs inspect(const DeconvolveJob& job, RunLog& log) {
-  const Settings& settings = job.settings;
-  if (settings.pseudo.min_cells > settings.pseudo.max_cells) {
-    refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
-  }
-  Inputs inputs{H5adInput(job.reference, job.layer, log), {}, {}};
-  std::ignore = inputs.reference.obs().column(job.cell_type_key, "--cell-type-key");
-  const auto uses_layer = [&](const H5adInput& file) { return file.matrix().node().name() == "layers/" + job.layer; };
-  std::vector<GeneNames> names;
-  for (const auto& path : job.spatial) {
-    const H5adInput& file = inputs.spatial.emplace_back(path, job.layer, log);
-    if (!file.has_positions() && settings.spatial.neighbours > 0) {
-      refuse("{} has no positions in obsm/spatial; add them, or run with --spatial-neighbours 0", file.file());
-    }
-    names.push_back(file.gene_names());
-  }
-  if (!job.layer.empty() && !uses_layer(inputs.reference) && std::ranges::none_of(inputs.spatial, uses_layer)) {
-    refuse("no input has the layer '{}' that --layer names", job.layer);
-  }
-  inputs.genes = match_genes(inputs.reference.gene_names(), names);
-  return inputs;
+/// Also fills in what `model` says of its inputs.
+Material gather_material(const Inputs& inputs, Tissue& tissue, const Shared<Spot>& curve, Model& model, RunLog& log) {
+  const Settings& settings = inputs.settings;
+  log.begin("reference");
+  Cells cells = read_reference(tissue.layout().comm(), *inputs.reference, inputs.genes.reference, inputs.labels,
+                               settings.cells_per_type, log);
+
+  log.begin("sample");
+  const Index wanted = settings.preset == Preset::paper ? tissue.layout().total_rows() : settings.sample_spots;
+  Sample sample = draw_sample(tissue, inputs.genes.tissue, curve, wanted, settings.seed);
+  Table totals(sample.counts.rows(), 1);
+  totals.values = row_totals(sample.counts);
+
+  log.begin("genes");
+  model.settings = settings;
+  model.training = {cells.counts.rows(), sample.spots.layout.total_rows(), {}};
+  model.types = cells.types;
+  model.shared_genes = inputs.genes.names;
+  model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
+  sample.counts = select_columns(sample.counts, model.genes);
+  return {keep_genes(cells, model.genes), std::move(sample), std::move(totals)};
 }
 
-/// Chooses the genes, and narrows the cells and the sample to them.
-std::vector<SmallIndex> narrow_genes(Cells& cells, Sample& sample, const GeneOptions& options) {
-  std::vector<SmallIndex> genes = choose_genes(cells, sample.spots.layout, sample.counts, options);
-  cells = keep_genes(cells, genes);
-  sample.counts = select_columns(sample.counts, genes);
-  return genes;
+Estimates estimate_as_published(const Inputs& inputs, Tissue& tissue, const Shared<Spot>& curve, Model& model,
+                                RunLog& log) {
+  const auto [cells, sample, totals] = gather_material(inputs, tissue, curve, model, log);
+  const PaperResult result = run_paper(cells, sample, inputs.settings, log);
+  model.training.report = result.report;
+  Estimates estimates{cells.types,
+                      to_input_order(result.fractions, sample.spots, tissue.layout()),
+                      {},
+                      to_input_order(totals, sample.spots, tissue.layout()).values};
+  std::ranges::replace_if(
+      estimates.total_counts, [](Real total) { return std::isnan(total); }, 0);
+  return estimates;
+}
+
+Estimates estimate_with_model(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, Checkpoint& checkpoint,
+                              Model& model, RunLog& log) {
+  const std::filesystem::path saved = checkpoint.path("model.h5ad");
+  if (inputs.model) {
+    model = *inputs.model;
+    if (!checkpoint.resumed()) checkpoint.begin([] {});
+  } else if (checkpoint.resumed()) {
+    tissue.layout().comm().together([&] { model = load_model(saved); });
+  } else {
+    const Material material = gather_material(inputs, tissue, curve, model, log);
+    learn_model(material.cells, material.sample, model, log);
+    checkpoint.begin([&] { save_model(model, saved); });
+  }
+  std::vector<GeneMap> genes = inputs.genes.tissue;
+  for (GeneMap& map : genes) map = map.narrowed(inputs.model ? inputs.model_columns : model.genes);
+  return apply_model(model, tissue, genes, std::move(curve), checkpoint, log);
 }
 
 /// Counts the spots without counts, and makes sure that they alone lack an answer.
@@ -65,75 +88,63 @@ Index count_empty_spots(const Communicator& comm, const Estimates& estimates) {
   return comm.sum(std::ranges::count(estimates.total_counts, 0));
 }
 
+void run(const DeconvolveJob& job, const Inputs& inputs, Tissue& tissue, StagedFiles& out, Checkpoint& checkpoint,
+         RunLog& log) {
+  const Communicator& comm = tissue.layout().comm();
+  log.begin("partition");
+  Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
+  Model model;
+  const Estimates estimates = inputs.settings.preset == Preset::paper
+                                  ? estimate_as_published(inputs, tissue, curve, model, log)
+                                  : estimate_with_model(inputs, tissue, std::move(curve), checkpoint, model, log);
+
+  log.begin("write");
+  const Index empty = count_empty_spots(comm, estimates);
+  if (empty == tissue.layout().total_rows()) refuse("no spot has counts in the shared genes");
+  if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
+  write_results(tissue, estimates, out.path("proportions.csv"), out.path("result.h5ad"), log);
+  if (out.has("model.h5ad")) comm.on_root([&] { save_model(model, out.path("model.h5ad")); });
+  log.end();
+  const std::string record = describe_run({job, inputs, model, tissue, checkpoint, estimates}, log);
+  comm.on_root([&] { SharedFile(out.path("run.json")).write(0, record); });
+  out.commit();
+}
+
 }  // namespace
 
 void deconvolve(const Communicator& comm, const DeconvolveJob& job) {
-  const Settings& settings = job.settings;
-  const bool paper = settings.preset == Preset::paper;
   RunLog log(comm.is_root());
   log.begin("inspect");
-  std::optional<Inputs> inputs;
-  comm.together([&] { inputs = inspect(job, log); });
-  const SharedGenes& shared = inputs->genes;
-  Tissue tissue(comm, std::move(inputs->spatial), job.slice_key);
-  StagedFiles out(comm, job.out, {"proportions.csv", "result.h5ad", "run.json"});
+  const Inputs inputs = inspect(comm, job, log);
+  if (const std::string lack = MemoryPlan(inputs).shortfall(comm, comm.size(), job.memory_limit); !lack.empty()) {
+    refuse("{}", lack);
+  }
+  Tissue tissue(comm, inputs.spatial, job.slice_key);
   const Index spots = tissue.layout().total_rows();
+  log.note(fmt::format("{} spots in {} slice(s), {} shared genes", spots, tissue.slices().size(),
+                       inputs.genes.reference.num_columns));
   const Index unplaced = spots - comm.sum(std::ranges::count_if(tissue.own_spots(), &Spot::placed));
-  if (unplaced > 0 && settings.spatial.neighbours > 0) {
+  if (unplaced > 0 && inputs.settings.spatial.neighbours > 0) {
     log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
   }
 
-  log.begin("reference");
-  Cells cells =
-      read_reference(comm, inputs->reference, shared.reference, job.cell_type_key, settings.cells_per_type, log);
-  log.note(fmt::format("{} spots in {} slice(s), {} cell types, {} shared genes", spots, tissue.slices().size(),
-                       cells.num_types(), shared.names.size()));
-
-  log.begin("partition");
-  Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
-
-  log.begin("sample");
-  Sample sample = draw_sample(tissue, shared.tissue, curve, paper ? spots : settings.sample_spots, settings.seed);
-  Table totals(sample.counts.rows(), 1);
-  totals.values = row_totals(sample.counts);
-
-  log.begin("genes");
-  RunFacts facts;
-  facts.reference_matrix = inputs->reference.matrix().node().name();
-  facts.reference_cells = cells.counts.rows();
-  facts.types = cells.types;
-  facts.shared_genes = std::ssize(shared.names);
-  facts.sample_spots = sample.spots.layout.total_rows();
-  const std::vector<SmallIndex> genes = narrow_genes(cells, sample, settings.genes);
-  for (const SmallIndex gene : genes) facts.genes.push_back(shared.names[gene]);
-
-  Estimates estimates;
-  if (paper) {
-    const PaperResult result = run_paper(cells, sample, settings, log);
-    facts.report = result.report;
-    estimates = {cells.types,
-                 to_input_order(result.fractions, sample.spots, tissue.layout()),
-                 {},
-                 to_input_order(totals, sample.spots, tissue.layout()).values};
-    std::ranges::replace_if(
-        estimates.total_counts, [](Real total) { return std::isnan(total); }, 0);
+  std::vector<std::string> names{"proportions.csv", "result.h5ad"};
+  if (inputs.reference && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
+  names.emplace_back("run.json");
+  StagedFiles out(comm, job.out, names);
+  Checkpoint checkpoint(comm, job.out, fingerprint_job(comm, job, tissue.slices()), job.resume);
+  if (checkpoint.resumed()) log.note("resuming from the checkpoint");
+  if (job.resume && !checkpoint.resumed() && is_finished(comm, job.out, names, checkpoint.job_digest())) {
+    log.note("this job has finished already");
   } else {
-    Model model = learn_model(cells, sample, settings, log);
-    model.genes = genes;
-    facts.report = model.report;
-    estimates = apply_model(model, tissue, shared.tissue, std::move(curve), settings, log);
+    try {
+      run(job, inputs, tissue, out, checkpoint, log);
+    } catch (const InputError&) {
+      checkpoint.abandon();
+      throw;
+    }
   }
-
-  log.begin("write");
-  facts.empty_spots = count_empty_spots(comm, estimates);
-  if (facts.empty_spots > 0) {
-    log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", facts.empty_spots));
-  }
-  write_results(tissue, estimates, out.path("proportions.csv"), out.path("result.h5ad"), log);
-  log.end();
-  const std::string record = describe_run(job, tissue, facts, log);
-  comm.on_root([&] { SharedFile(out.path("run.json")).write(0, record); });
-  out.commit();
+  checkpoint.remove();
   log.note("results are in " + job.out.string());
 }
 

@@ -18,10 +18,9 @@ std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Inde
 
 }  // namespace
 
-Model learn_model(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log) {
+void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
   const Layout& spots = sample.spots.layout;
-  Model model;
-  model.types = cells.types;
+  const Settings& settings = model.settings;
 
   log.begin("calibrate");
   const CalibratedSample fit = calibrate(cells, spots, sample.counts, settings.calibration_steps, log.progress());
@@ -49,8 +48,7 @@ Model learn_model(const Cells& cells, const Sample& sample, const Settings& sett
       deal_rows(features.layout(), embedding, 0, twin.layout), twin.truth, nodes};
   TrainedGcn trained = train_gcn(graph, settings.gcn, settings.graph_operator, settings.seed, log.progress());
   model.gcn = std::move(trained.weights);
-  model.report = trained.report;
-  return model;
+  model.training.report = trained.report;
 }
 
 }  // namespace spotwise

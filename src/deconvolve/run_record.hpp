@@ -1,23 +1,23 @@
 #pragma once
-#include "spotwise/deconvolve/deconvolve.hpp"
-#include "spotwise/io/tissue.hpp"
+#include "inputs.hpp"
+#include "spotwise/io/results.hpp"
 
 namespace spotwise {
 
-/// What run.json says beyond the job and the log.
-struct RunFacts {
-  std::string reference_matrix;
-  Index reference_cells = 0;
-  std::vector<std::string> types;
-  Index shared_genes = 0;
-  std::vector<std::string> genes;
-  Index sample_spots = 0;
-  Index empty_spots = 0;
-  GcnReport report;
+struct FinishedRun {
+  const DeconvolveJob& job;
+  const Inputs& inputs;
+  const Model& model;
+  const Tissue& tissue;
+  const Checkpoint& checkpoint;
+  const Estimates& estimates;
 };
 
 /// The text of run.json. Collective.
-[[nodiscard]] std::string describe_run(const DeconvolveJob& job, const Tissue& tissue, const RunFacts& facts,
-                                       const RunLog& log);
+[[nodiscard]] std::string describe_run(const FinishedRun& run, const RunLog& log);
+
+/// Whether `out` has all the files named, and a run.json from the job of that digest. Collective.
+[[nodiscard]] bool is_finished(const Communicator& comm, const std::filesystem::path& out,
+                               const std::vector<std::string>& names, const std::string& job_digest);
 
 }  // namespace spotwise

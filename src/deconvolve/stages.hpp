@@ -1,18 +1,20 @@
 #pragma once
 #include "sample.hpp"
 #include "spotwise/deconvolve/model.hpp"
-#include "spotwise/deconvolve/settings.hpp"
+#include "spotwise/io/checkpoint.hpp"
 #include "spotwise/io/results.hpp"
 
 // The numeric stages of the two presets. All are collective. `cells` and `sample` hold only the chosen genes.
 namespace spotwise {
 
 /// The default preset's first half: calibrates, makes a twin of the sample, and trains the encoder and the GCN on it.
-[[nodiscard]] Model learn_model(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log);
+/// It follows the settings of `model`, and fills in the rest.
+void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log);
 
-/// Its second half: streams every spot through the model once, then runs the GCN over the whole tissue's graph.
-[[nodiscard]] Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<GeneMap>& shared_genes,
-                                    Shared<Spot> curve, const Settings& settings, RunLog& log);
+/// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
+/// the whole tissue's graph. `genes` map each file to the model's genes.
+[[nodiscard]] Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<GeneMap>& genes,
+                                    Shared<Spot> curve, const Checkpoint& checkpoint, RunLog& log);
 
 struct PaperResult {
   Table fractions;  ///< Of this rank's spots of the sample.

@@ -48,7 +48,9 @@ class RowSorter {
 
 GeneMap GeneMap::narrowed(std::span<const SmallIndex> chosen) const {
   std::vector<SmallIndex> renumbered(num_columns, counted);
-  for (SmallIndex j = 0; j < std::ssize(chosen); ++j) renumbered[chosen[j]] = j;
+  for (SmallIndex j = 0; j < std::ssize(chosen); ++j) {
+    if (chosen[j] >= 0) renumbered[chosen[j]] = j;
+  }
   GeneMap result{columns, std::ssize(chosen)};
   for (SmallIndex& column : result.columns) {
     if (column >= 0) column = renumbered[column];
@@ -82,7 +84,7 @@ void CountReader::refuse_values(Range rows, const SparseRows& stored) const {
 }
 
 void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const {
-  SparseRows& stored = worker.stored;
+  const SparseRows& stored = worker.stored;
   // These loops have no branch on the data: the first vectorises, and the second would be mispredicted.
   unsigned faults = 0;
   const auto limit = static_cast<unsigned>(stored_columns_);
@@ -91,21 +93,28 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   if (faults != 0) refuse_values(rows, stored);
 
   const SmallIndex* map = genes.columns.data();
-  SmallIndex* columns = stored.columns.data();
-  Real* values = stored.values.data();
+  const SmallIndex* stored_columns = stored.columns.data();
+  const Real* stored_values = stored.values.data();
+  SparseRows& cleaned = worker.cleaned.rows;
+  Index kept = cleaned.offsets.back();
+  if (const std::size_t room = kept + stored.values.size(); cleaned.values.size() < room) {
+    cleaned.columns.resize(room);
+    cleaned.values.resize(room);
+  }
+  SmallIndex* columns = cleaned.columns.data();
+  Real* values = cleaned.values.data();
   std::optional<RowSorter> sorter;
-  Index kept = 0;
   for (Index i = 0; i < rows.size(); ++i) {
     const Range entries = stored.entries(i);
-    const Index first = stored.offsets[i] = kept;
+    const Index first = kept;
     double total = 0;
     for (Index e = entries.begin; e < entries.end; ++e) {
-      const SmallIndex column = map[columns[e]];
-      const Real value = values[e];
-      total += value * static_cast<Real>(column != GeneMap::ignored);
+      const SmallIndex column = map[stored_columns[e]];
+      const auto bits = std::bit_cast<std::int32_t>(stored_values[e]);  // positive just if the value is
+      total += std::bit_cast<Real>(bits & -static_cast<int>(column != GeneMap::ignored));
       columns[kept] = column;
-      values[kept] = value;
-      kept += static_cast<int>(column >= 0) & static_cast<int>(value > 0);
+      values[kept] = std::bit_cast<Real>(bits);
+      kept += static_cast<int>(column >= 0) & static_cast<int>(bits > 0);
     }
     unsigned disorder = 0;
     for (Index e = first + 1; e < kept; ++e) disorder |= static_cast<unsigned>(columns[e - 1] >= columns[e]);
@@ -113,17 +122,17 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
       if (!sorter) sorter.emplace(genes.num_columns);
       kept = first + sorter->sort(columns + first, values + first, kept - first);
     }
+    cleaned.offsets.push_back(kept);
     worker.cleaned.totals.push_back(static_cast<Real>(total));
   }
-  stored.offsets.back() = kept;
-  worker.cleaned.rows.append(stored);
 }
 
 void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
   constexpr Index longest_run = 128;  // what is read is still in cache when it is cleaned
   run_host_tasks(std::ssize(workers_), [&](Index w) {
     Worker& worker = workers_[w];
-    worker.cleaned.clear();
+    worker.cleaned.rows.offsets.resize(1);
+    worker.cleaned.totals.clear();
     const Range part = even_part(std::ssize(rows), std::ssize(workers_), w);
     for (Index next = part.begin; next < part.end;) {
       Range run{rows[next], rows[next]};

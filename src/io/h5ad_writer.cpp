@@ -60,7 +60,7 @@ Hdf5Id H5adWriter::add_group(const std::string& path, const char* encoding, cons
 void H5adWriter::add_dataset(const std::string& path, hid_t type, const std::vector<Index>& shape,
                              const char* encoding) {
   const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE));
-  if (type != text_type_) H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
   const Hdf5Id dataset(
       check(H5Dcreate2(file_, path.c_str(), type, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT)));
   set_encoding(dataset, encoding, "0.2.0");
@@ -142,6 +142,13 @@ void H5adWriter::append_rows(const std::string& path, const SparseRows& rows) {
 }
 
 Index H5adWriter::offset_of(const std::string& path) { return check(static_cast<Index>(H5Dget_offset(open(path)))); }
+
+Index H5adWriter::reserve(Index bytes) {
+  haddr_t end = 0;
+  check(H5Fincrement_filesize(file_, bytes));
+  check(H5Fget_eoa(file_, &end));
+  return static_cast<Index>(end) - bytes;
+}
 
 void H5adWriter::close() {
   check(H5Fflush(file_, H5F_SCOPE_LOCAL));

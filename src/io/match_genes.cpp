@@ -70,12 +70,15 @@ SharedGenes match_genes(const GeneNames& reference, const std::vector<GeneNames>
   }
 
   SharedGenes shared;
+  shared.names.resize(reference.lists.size());
   std::unordered_map<std::string, SmallIndex> columns;
   for (std::size_t g = 0; g < keys.size(); ++g) {
     if (common.contains(keys[g]) && columns.try_emplace(keys[g], static_cast<SmallIndex>(columns.size())).second) {
-      shared.names.push_back(reference.lists[best - reference_lists.begin()][g]);
+      for (std::size_t list = 0; list < shared.names.size(); ++list)
+        shared.names[list].push_back(reference.lists[list][g]);
     }
   }
+  std::swap(shared.names[0], shared.names[best - reference_lists.begin()]);
   const auto map_of = [&](const Names& list) {
     GeneMap map{{}, std::ssize(columns)};
     for (const std::string& key : list) map.columns.push_back(common.contains(key) ? columns[key] : GeneMap::ignored);

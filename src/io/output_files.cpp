@@ -79,6 +79,7 @@ void StagedFiles::commit() {
     for (const std::string& name : names_) SharedFile(path(name)).flush();
   });
   comm_.on_root([&] {
+    fs::remove(folder_ / names_.back());
     for (const std::string& name : names_) fs::rename(path(name), folder_ / name);
   });
 }

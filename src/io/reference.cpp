@@ -14,22 +14,16 @@ namespace {
 constexpr Index most_types = 1000;
 constexpr Index few_cells = 10;
 
-struct TypeCensus {
-  std::vector<Index> total;
-  std::vector<Index> on_lower_ranks;
-};
-
-TypeCensus count_types(const Communicator& comm, const Factor& labels) {
-  const std::size_t types = labels.levels.size();
+void count_types(const Communicator& comm, Labels& labels) {
+  const std::size_t types = labels.own.levels.size();
   std::vector<Index> own(types);
-  for (const SmallIndex code : labels.codes) ++own[code];
+  for (const SmallIndex code : labels.own.codes) ++own[code];
   const std::vector<Index> by_rank = comm.gather_all(own);
-  TypeCensus census{std::vector<Index>(types), {}};
+  labels.totals.resize(types);
   for (int r = 0; r < comm.size(); ++r) {
-    if (r == comm.rank()) census.on_lower_ranks = census.total;
-    for (std::size_t k = 0; k < types; ++k) census.total[k] += by_rank[r * types + k];
+    if (r == comm.rank()) labels.on_lower_ranks = labels.totals;
+    for (std::size_t k = 0; k < types; ++k) labels.totals[k] += by_rank[r * types + k];
   }
-  return census;
 }
 
 /// Each type's sums over all its cells that have counts. They are in fixed point, so their order does not matter.
@@ -82,22 +76,22 @@ struct KeptCells {
   std::vector<SmallIndex> labels;
 };
 
-KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes, const Factor& labels,
-                       const TypeCensus& census, Index cap, TypeSums& sums) {
+KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
+                       TypeSums& sums) {
   CountReader reader(input.matrix(), share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
-  std::vector<Index> seen = census.on_lower_ranks;
+  std::vector<Index> seen = labels.on_lower_ranks;
   Counts piece;
   for_each_piece(share, 2048, [&](Range rows) {
     piece.clear();
     reader.read(indices_of(rows), genes, piece);
-    const auto codes = std::span(labels.codes).subspan(rows.begin - share.begin, rows.size());
+    const auto codes = std::span(labels.own.codes).subspan(rows.begin - share.begin, rows.size());
     sums.add(piece, codes);
     for (Index i = 0; i < rows.size(); ++i) {
       const SmallIndex k = codes[i];
       const Index place = seen[k]++;
-      const bool chosen = (place + 1) * cap / census.total[k] > place * cap / census.total[k];
-      if (!chosen || labels.levels[k].empty() || piece.totals[i] == 0) continue;
+      const bool chosen = (place + 1) * cap / labels.totals[k] > place * cap / labels.totals[k];
+      if (!chosen || labels.own.levels[k].empty() || piece.totals[i] == 0) continue;
       kept.counts.append(piece.rows, {i, i + 1});
       kept.labels.push_back(k);
     }
@@ -107,50 +101,65 @@ KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes
 
 }  // namespace
 
-Cells read_reference(const Communicator& comm, const H5adInput& input, const GeneMap& genes,
-                     const std::string& cell_type_key, Index cells_per_type, RunLog& log) {
+Labels read_labels(const Communicator& comm, const H5adInput& input, const std::string& cell_type_key, RunLog& log) {
   const Range share = Layout(comm, input.rows()).own();
-  Factor labels;
-  comm.together([&] { labels = input.obs().column(cell_type_key, "--cell-type-key").read_factor(share); });
-  labels = share_levels(comm, labels);
-  if (std::ssize(labels.levels) > most_types) {
-    refuse("{}: '{}' has {} different labels, and the limit is {}; name the column of cell types with --cell-type-key",
-           input.file(), cell_type_key, labels.levels.size(), most_types);
+  Labels labels;
+  labels.source = fmt::format("{}: '{}'", input.file(), cell_type_key);
+  comm.together([&] { labels.own = input.obs().column(cell_type_key, "--cell-type-key").read_factor(share); });
+  labels.own = share_levels(comm, labels.own);
+  const std::vector<std::string>& names = labels.own.levels;
+  const Index types = std::ssize(names) - std::ranges::count(names, "");
+  if (types < 2 || types > most_types) {
+    refuse(
+        "{} has {} different label(s), where at least two and at most {} are needed; name the column of cell types "
+        "with --cell-type-key",
+        labels.source, types, most_types);
   }
-  const TypeCensus census = count_types(comm, labels);
-  TypeSums sums(std::ssize(labels.levels), genes.num_columns);
-  KeptCells kept;
-  comm.together([&] { kept = stream_share(input, share, genes, labels, census, cells_per_type, sums); });
-  sums.add_up(comm);
-  kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
-
-  Parcels<Index> by_type(labels.levels.size());
-  for (Index cell = 0; cell < kept.counts.rows(); ++cell) by_type[kept.labels[cell]].push_back(cell);
-  Cells cells;
-  cells.type_offsets = {0};
-  std::vector<Index> order;
+  count_types(comm, labels);
   std::vector<std::string> rare;
-  for (std::size_t k = 0; k < by_type.size(); ++k) {
-    const std::string& name = labels.levels[k];
-    if (name.empty()) {
-      log.warn(fmt::format("{} reference cells have no label, and are left out", census.total[k]));
-    } else if (by_type[k].empty()) {
-      log.warn(fmt::format("the cells of '{}' have no counts in the shared genes, so that type is left out", name));
-    } else {
-      if (census.total[k] < few_cells) rare.push_back(fmt::format("{} ({})", name, census.total[k]));
-      order.insert(order.end(), by_type[k].begin(), by_type[k].end());
-      cells.types.push_back(name);
-      cells.type_offsets.push_back(std::ssize(order));
-      sums.append_means(static_cast<Index>(k), cells);
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (names[k].empty()) {
+      log.warn(fmt::format("{} reference cells have no label, and are left out", labels.totals[k]));
+    } else if (labels.totals[k] < few_cells) {
+      rare.push_back(fmt::format("{} ({})", names[k], labels.totals[k]));
     }
-  }
-  if (cells.num_types() < 2) {
-    refuse("{}: '{}' gives {} cell type(s) with counts in the shared genes, and at least two are needed", input.file(),
-           cell_type_key, cells.num_types());
   }
   if (!rare.empty()) {
     log.warn(
         fmt::format("types with under {} reference cells may be underestimated: {}", few_cells, fmt::join(rare, ", ")));
+  }
+  return labels;
+}
+
+Cells read_reference(const Communicator& comm, const H5adInput& input, const GeneMap& genes, const Labels& labels,
+                     Index cells_per_type, RunLog& log) {
+  const Range share = Layout(comm, input.rows()).own();
+  TypeSums sums(std::ssize(labels.totals), genes.num_columns);
+  KeptCells kept;
+  comm.together([&] { kept = stream_share(input, share, genes, labels, cells_per_type, sums); });
+  sums.add_up(comm);
+  if (comm.size() > 1) kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
+
+  Parcels<Index> by_type(labels.totals.size());
+  for (Index cell = 0; cell < kept.counts.rows(); ++cell) by_type[kept.labels[cell]].push_back(cell);
+  Cells cells;
+  cells.type_offsets = {0};
+  std::vector<Index> order;
+  for (std::size_t k = 0; k < by_type.size(); ++k) {
+    const std::string& name = labels.own.levels[k];
+    if (name.empty()) continue;
+    if (by_type[k].empty()) {
+      log.warn(fmt::format("the cells of '{}' have no counts in the shared genes, so that type is left out", name));
+      continue;
+    }
+    order.insert(order.end(), by_type[k].begin(), by_type[k].end());
+    cells.types.push_back(name);
+    cells.type_offsets.push_back(std::ssize(order));
+    sums.append_means(static_cast<Index>(k), cells);
+  }
+  if (cells.num_types() < 2) {
+    refuse("{} gives {} cell type(s) with counts in the shared genes, and at least two are needed", labels.source,
+           cells.num_types());
   }
   cells.counts = select_rows(kept.counts, order);
   return cells;

@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "spotwise/core/host_tasks.hpp"
-#include "spotwise/core/random.hpp"
 #include "spotwise/io/csv.hpp"
 #include "spotwise/io/h5ad_writer.hpp"
 #include "spotwise/io/output_files.hpp"
+#include "text_heap.hpp"
 
 namespace spotwise {
 namespace {
@@ -36,117 +36,158 @@ bool any_repeat(const Layout& layout, const Hash& hash_of) {
   return comm.sum(std::reduce(repeats.begin(), repeats.end())) > 0;
 }
 
-void write_csv(const Tissue& tissue, Names names, const Estimates& estimates, const std::filesystem::path& path) {
-  const Communicator& comm = tissue.layout().comm();
-  const Range own{0, std::ssize(names)};
-  Names slices = tissue.slices();
-  for (std::string& slice : slices) slice = ',' + csv_field(slice);
-  const auto slice_of = [&](Index i) -> const std::string& { return slices[tissue.own_spots()[i].slice]; };
-
-  std::vector<Index> starts(divide_up(own.size(), rows_per_task) + 1);
-  run_host_tasks(own, rows_per_task, [&](Range rows) {
-    Index bytes = 0;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      names[i] = csv_field(std::move(names[i]));
-      bytes += std::ssize(names[i]) + std::ssize(slice_of(i)) + fractions_length(estimates.fractions.row(i));
-    }
-    starts[rows.begin / rows_per_task + 1] = bytes;
-  });
+/// Where each task's piece of this rank's rows starts, when all ranks' pieces lie end to end; then where they end.
+template <class Measure>
+std::vector<Index> place_pieces(const Layout& layout, const Measure& bytes_of) {
+  std::vector<Index> starts(divide_up(layout.own_rows(), rows_per_task) + 1);
+  run_host_tasks({0, layout.own_rows()}, rows_per_task,
+                 [&](Range rows) { starts[rows.begin / rows_per_task + 1] = bytes_of(rows); });
+  starts[0] = layout.comm().sum_before(std::reduce(starts.begin(), starts.end()));
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  const std::string header = proportions_header(estimates.types);
-  const Index first_byte = std::ssize(header) + comm.sum_before(starts.back());
-
-  comm.together([&] {
-    const SharedFile file(path);
-    if (comm.is_root()) file.write(0, header);
-    run_host_tasks(own, rows_per_task, [&](Range rows) {
-      const Index task = rows.begin / rows_per_task;
-      std::string text;
-      text.reserve(starts[task + 1] - starts[task]);
-      for (Index i = rows.begin; i < rows.end; ++i) {
-        append_fractions(estimates.fractions.row(i), text.append(names[i]).append(slice_of(i)));
-      }
-      file.write(first_byte + starts[task], text);
-    });
-  });
+  return starts;
 }
 
-/// A numeric array of result.h5ad, and this rank's rows of it.
-struct SpotArray {
-  std::string path;
-  std::span<const std::byte> own;
-  Index row_bytes;
+/// Construction is collective, and then any thread may write any piece.
+class CsvPieces {
+ public:
+  CsvPieces(const Tissue& tissue, const Names& names, const Estimates& estimates, const std::filesystem::path& path)
+      : spots_(tissue.own_spots()),
+        names_(names),
+        fractions_(estimates.fractions),
+        slices_(tissue.slices()),
+        file_(path) {
+    for (std::string& slice : slices_) slice = ',' + csv_field(slice);
+    starts_ = place_pieces(tissue.layout(), [&](Range rows) {
+      Index bytes = 0;
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        bytes += std::ssize(csv_field(names_[i])) + std::ssize(slices_[spots_[i].slice]) +
+                 fractions_length(fractions_.row(i));
+      }
+      return bytes;
+    });
+    const std::string header = proportions_header(estimates.types);
+    for (Index& start : starts_) start += std::ssize(header);
+    tissue.layout().comm().on_root([&] { file_.write(0, header); });
+  }
+
+  void write(Range rows) const {
+    const Index piece = rows.begin / rows_per_task;
+    std::string text;
+    text.reserve(starts_[piece + 1] - starts_[piece]);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      append_fractions(fractions_.row(i), text.append(csv_field(names_[i])).append(slices_[spots_[i].slice]));
+    }
+    file_.write(starts_[piece], text);
+  }
+
+ private:
+  const std::vector<Spot>& spots_;
+  const Names& names_;
+  const Table& fractions_;
+  Names slices_;
+  SharedFile file_;
+  std::vector<Index> starts_;
 };
 
-template <class T>
-SpotArray spot_array(std::string path, const std::vector<T>& own, Index width = 1) {
-  return {std::move(path), std::as_bytes(std::span(own)), width * Index{sizeof(T)}};
-}
-
-void write_names(const Tissue& tissue, const Names& own_names, bool repeated, H5adWriter& file) {
-  const Index known = std::ssize(own_names);
-  const auto write_piece = [&](Range rows) {
-    Names names = rows.end <= known ? Names(own_names.begin() + rows.begin, own_names.begin() + rows.end)
-                                    : tissue.read_names(rows);
-    if (repeated) {
-      file.write_text("obs/spot", rows.begin, names);
-      const Factor slices = tissue.read_slices(rows);
-      for (Index i = 0; i < rows.size(); ++i) names[i] = slices.levels[slices.codes[i]] + ':' + names[i];
-    }
-    file.write_text("obs/_index", rows.begin, names);
-  };
-  for_each_piece({0, tissue.layout().total_rows()}, 1 << 17, write_piece);
-}
-
-/// Writes all but the numeric arrays' values, and returns where each of `arrays` starts.
-std::vector<Index> write_structure(const Tissue& tissue, const Names& names, bool repeated, const Estimates& estimates,
-                                   const std::vector<SpotArray>& arrays, const std::filesystem::path& path) {
-  const Index spots = tissue.layout().total_rows();
-  const Index types = std::ssize(estimates.types);
-  H5adWriter file(path);
-  for (const char* dict : {"layers", "obsm", "uns"}) file.add_dict(dict);
-  file.add_frame("var", types, {});
-  file.write_text("var/_index", 0, estimates.types);
-  file.add_frame("obs", spots, repeated ? Names{"spot", "slice", "total_counts"} : Names{"slice", "total_counts"});
-  if (repeated) file.add_text("obs/spot", spots);
-  file.add_categorical("obs/slice", spots, tissue.slices());
-  file.add_array<Real>("obs/total_counts", {spots});
-  file.add_array<double>("obsm/spatial", {spots, 2});
-  file.add_array<Real>("X", {spots, types});
-  for (const Estimates::Layer& layer : estimates.layers) file.add_array<Real>("layers/" + layer.name, {spots, types});
-  write_names(tissue, names, repeated, file);
-  std::vector<Index> offsets(arrays.size());
-  std::ranges::transform(arrays, offsets.begin(), [&](const SpotArray& array) { return file.offset_of(array.path); });
-  file.close();
-  return offsets;
-}
-
-void write_h5ad(const Tissue& tissue, const Names& names, bool repeated, const Estimates& estimates,
-                const std::filesystem::path& path) {
-  const Communicator& comm = tissue.layout().comm();
-  std::vector<SmallIndex> slices;
-  std::vector<double> positions;
-  for (const Spot& spot : tissue.own_spots()) {
-    slices.push_back(spot.slice);
-    positions.insert(positions.end(), {spot.x, spot.y});
+/// Likewise. The root lays the file out through HDF5, and the pieces fill in its arrays behind HDF5's back.
+class H5adPieces {
+ public:
+  /// `keys` are the index where barcodes repeat.
+  H5adPieces(const Tissue& tissue, const Names& names, const std::optional<Names>& keys, const Estimates& estimates,
+             const std::filesystem::path& path)
+      : tissue_(tissue), file_(path) {
+    const Communicator& comm = tissue.layout().comm();
+    const Index types = std::ssize(estimates.types);
+    numbers_ = {{"X", estimates.fractions.values.data(), types},
+                {"obs/total_counts", estimates.total_counts.data(), 1}};
+    for (const auto& [name, fractions] : estimates.layers)
+      numbers_.push_back({"layers/" + name, fractions.values.data(), types});
+    text_ = {{"obs/_index", keys ? &*keys : &names}};
+    if (keys) text_.push_back({"obs/spot", &names});
+    heap_starts_ = place_pieces(tissue.layout(), [&](Range rows) {
+      Index bytes = 0;
+      for (const Text& column : text_) bytes += text_heap_bytes(column.of(rows));
+      return bytes;
+    });
+    const Index heap_bytes = comm.sum(heap_starts_.back() - heap_starts_.front());
+    comm.on_root([&] { offsets_ = lay_out(estimates.types, heap_bytes, path); });
+    offsets_ = comm.gather_all(offsets_);
   }
-  const Index types = std::ssize(estimates.types);
-  std::vector arrays{spot_array("X", estimates.fractions.values, types), spot_array("obs/slice/codes", slices),
-                     spot_array("obs/total_counts", estimates.total_counts), spot_array("obsm/spatial", positions, 2)};
-  for (const auto& [name, fractions] : estimates.layers)
-    arrays.push_back(spot_array("layers/" + name, fractions.values, types));
 
-  std::vector<Index> offsets;
-  comm.on_root([&] { offsets = write_structure(tissue, names, repeated, estimates, arrays, path); });
-  offsets = comm.gather_all(offsets);
-  comm.together([&] {
-    const SharedFile file(path);
-    for (std::size_t a = 0; a < arrays.size(); ++a) {
-      file.write(offsets[a] + tissue.layout().own().begin * arrays[a].row_bytes, arrays[a].own.data(),
-                 arrays[a].own.size());
+  void write(Range rows) const {
+    auto offset = offsets_.begin();
+    const auto write_next = [&](const void* values, Index row_bytes) {
+      file_.write(*offset++ + (tissue_.layout().own().begin + rows.begin) * row_bytes, values, rows.size() * row_bytes);
+    };
+    for (const auto& [path, values, width] : numbers_) write_next(values + rows.begin * width, width * sizeof(Real));
+    Index address = offsets_.back() + heap_starts_[rows.begin / rows_per_task];
+    for (const Text& column : text_) {
+      const TextHeap heap = encode_text_heap(column.of(rows), address);
+      file_.write(address, heap.collection);
+      address += std::ssize(heap.collection);
+      write_next(heap.references.data(), text_reference_bytes);
     }
-  });
-}
+    std::vector<SmallIndex> slices;
+    std::vector<double> positions;
+    for (const Spot& spot : std::span(tissue_.own_spots()).subspan(rows.begin, rows.size())) {
+      slices.push_back(spot.slice);
+      positions.insert(positions.end(), {spot.x, spot.y});
+    }
+    write_next(slices.data(), sizeof(SmallIndex));
+    write_next(positions.data(), 2 * sizeof(double));
+  }
+
+ private:
+  struct Numbers {
+    std::string path;
+    const Real* values;
+    Index width;
+  };
+  struct Text {
+    std::string path;
+    const Names* values;
+
+    [[nodiscard]] std::span<const std::string> of(Range rows) const {
+      return std::span(*values).subspan(rows.begin, rows.size());
+    }
+  };
+
+  /// Returns where each array starts, in the order in which write() fills them, and then where the heap does.
+  [[nodiscard]] std::vector<Index> lay_out(const Names& types, Index heap_bytes,
+                                           const std::filesystem::path& path) const {
+    const Index spots = tissue_.layout().total_rows();
+    H5adWriter file(path);
+    for (const char* dict : {"layers", "obsm", "uns"}) file.add_dict(dict);
+    file.add_frame("var", std::ssize(types), {});
+    file.write_text("var/_index", 0, types);
+    Names columns = text_.size() > 1 ? Names{"spot", "slice"} : Names{"slice"};
+    for (const Numbers& array : numbers_) {
+      if (array.path.starts_with("obs/")) columns.push_back(array.path.substr(4));
+    }
+    file.add_frame("obs", spots, columns);
+    if (text_.size() > 1) file.add_text("obs/spot", spots);
+    file.add_categorical("obs/slice", spots, tissue_.slices());
+    file.add_array<double>("obsm/spatial", {spots, 2});
+
+    std::vector<Index> offsets;
+    for (const Numbers& array : numbers_) {
+      file.add_array<Real>(array.path, array.width == 1 ? std::vector{spots} : std::vector{spots, array.width});
+      offsets.push_back(file.offset_of(array.path));
+    }
+    for (const Text& column : text_) offsets.push_back(file.offset_of(column.path));
+    offsets.insert(offsets.end(),
+                   {file.offset_of("obs/slice/codes"), file.offset_of("obsm/spatial"), file.reserve(heap_bytes)});
+    file.close();
+    return offsets;
+  }
+
+  const Tissue& tissue_;
+  SharedFile file_;
+  std::vector<Numbers> numbers_;
+  std::vector<Text> text_;
+  std::vector<Index> heap_starts_;
+  std::vector<Index> offsets_;
+};
 
 }  // namespace
 
@@ -156,13 +197,27 @@ void write_results(const Tissue& tissue, const Estimates& estimates, const std::
   Names names;
   layout.comm().together([&] { names = tissue.read_names(layout.own()); });
   const auto name_hash = [&](Index i) { return std::hash<std::string>()(names[i]); };
-  const bool repeated = any_repeat(layout, name_hash);
-  if (repeated &&
-      any_repeat(layout, [&](Index i) { return Random::mix(name_hash(i) + tissue.own_spots()[i].slice); })) {
-    log.warn("barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
+  std::optional<Names> keys;
+  if (any_repeat(layout, name_hash)) {
+    keys = names;
+    for (Index i = 0; i < layout.own_rows(); ++i)
+      (*keys)[i].insert(0, tissue.slices()[tissue.own_spots()[i].slice] + ':');
+    if (any_repeat(layout, [&](Index i) { return std::hash<std::string>()((*keys)[i]); })) {
+      log.warn(
+          "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
+    }
   }
-  write_h5ad(tissue, names, repeated, estimates, h5ad);
-  write_csv(tissue, std::move(names), estimates, csv);
+  const CsvPieces table(tissue, names, estimates, csv);
+  const H5adPieces arrays(tissue, names, keys, estimates, h5ad);
+  // Writers of one file take turns, so neighbours start on different ones.
+  layout.comm().together([&] {
+    run_host_tasks({0, layout.own_rows()}, rows_per_task, [&](Range rows) {
+      const bool table_first = (rows.begin / rows_per_task + layout.comm().rank()) % 2 == 0;
+      if (table_first) table.write(rows);
+      arrays.write(rows);
+      if (!table_first) table.write(rows);
+    });
+  });
 }
 
 }  // namespace spotwise

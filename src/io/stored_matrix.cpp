@@ -86,6 +86,13 @@ std::vector<Real> StoredMatrix::probe() const {
   return values;
 }
 
+double StoredMatrix::entries() const {
+  if (storage_ != Storage::dense) return static_cast<double>(node_["data"].length());
+  const std::vector<Real> values = probe();
+  const double zeros = static_cast<double>(std::ranges::count(values, 0)) / static_cast<double>(values.size());
+  return (1 - zeros) * static_cast<double>(rows_ * columns_);
+}
+
 std::vector<Index> StoredMatrix::read_offsets(Range lines) const {
   std::vector<Index> offsets = node_["indptr"].read<Index>({lines.begin, lines.end + 1});
   if (offsets.front() < 0 || !std::ranges::is_sorted(offsets) || offsets.back() > node_["data"].length()) {

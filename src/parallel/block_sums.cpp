@@ -24,13 +24,62 @@ KOKKOS_INLINE_FUNCTION void add_rows(const Matrix& source, Range rows, Range col
   }
 }
 
-void add_all_rows(const Matrix& source, const Vector& total, Index first_column) {
-  constexpr Index columns_per_item = 256;
-  for_each(
-      "spotwise::parallel::add_blocks", divide_up(num_columns(source), columns_per_item), KOKKOS_LAMBDA(Index item) {
-        add_rows(source, {0, num_rows(source)}, fixed_piece({0, num_columns(source)}, columns_per_item, item),
-                 total.data() + first_column);
-      });
+/// Pushes the rows on a stack in turn, and after row i adds up the top two merges(i) times. What is left is the result.
+struct MergeRows {
+  static constexpr Index strip = 256;
+  static constexpr Index deepest = 64;  // a run of blocks has at most two subtrees of each height
+
+  Matrix rows;
+  Array<SmallIndex> merges;
+  Matrix results;
+
+  template <int Width>
+  KOKKOS_INLINE_FUNCTION void run(Index item, Real* stack) const {
+    const Range columns = fixed_piece({0, num_columns(rows)}, strip, item);
+    Index depth = 0;
+    for (Index i = 0; i < num_rows(rows); ++i) {
+      const Real* sum = row_of(rows, i) + columns.begin;
+      Real* top = stack + depth++ * strip;
+      if (merges(i) == 0) {
+        SPOTWISE_SIMD
+        for (Index j = 0; j < columns.size(); ++j) top[j] = sum[j];
+      }
+      for (Index merge = 0; merge < merges(i); ++merge, --depth, sum = top) {
+        top -= strip;
+        SPOTWISE_SIMD
+        for (Index j = 0; j < columns.size(); ++j) top[j] += sum[j];
+      }
+    }
+    for (Index i = 0; i < num_rows(results); ++i) {
+      Real* result = row_of(results, i) + columns.begin;
+      SPOTWISE_SIMD
+      for (Index j = 0; j < columns.size(); ++j) result[j] = i < depth ? stack[i * strip + j] : 0;
+    }
+  }
+};
+
+void merge_rows(const Matrix& rows, const Array<SmallIndex>& merges, const Matrix& results) {
+  launch("spotwise::parallel::merge_blocks", divide_up(num_columns(rows), MergeRows::strip),
+         MergeRows::deepest * MergeRows::strip, MergeRows{rows, merges, results});
+}
+
+/// Merges `subtrees`, which are runs of blocks in order, wherever two are siblings. Returns MergeRows' counts.
+std::vector<SmallIndex> merge_siblings(std::vector<Range>& subtrees, Index total_blocks) {
+  const auto siblings = [&](Range left, Range right) {
+    const bool right_is_whole =
+        right.size() == left.size() || (right.size() < left.size() && right.end == total_blocks);
+    return right_is_whole && left.begin % (2 * left.size()) == 0;
+  };
+  std::vector<SmallIndex> merges;
+  std::vector<Range> stack;
+  for (Range next : subtrees) {
+    merges.push_back(0);
+    for (; !stack.empty() && siblings(stack.back(), next); stack.pop_back(), ++merges.back())
+      next.begin = stack.back().begin;
+    stack.push_back(next);
+  }
+  subtrees = stack;
+  return merges;
 }
 
 }  // namespace
@@ -38,42 +87,61 @@ void add_all_rows(const Matrix& source, const Vector& total, Index first_column)
 BlockSums::BlockSums(Index own_blocks, Index width)
     : partials_("spotwise::parallel::partials", own_blocks, width), total_("spotwise::parallel::total", width) {}
 
+void BlockSums::plan(const Layout& layout) {
+  const Communicator& comm = layout.comm();
+  planned_blocks_ = layout.total_blocks();
+  std::vector<Range> all;
+  first_subtrees_ = {0};
+  for (int r = 0; r < comm.size(); ++r) {
+    std::vector<Range> subtrees;
+    for (const Index block : indices_of(layout.blocks_of(r))) subtrees.push_back({block, block + 1});
+    const std::vector<SmallIndex> merges = merge_siblings(subtrees, planned_blocks_);
+    if (r == comm.rank()) own_merges_ = to_device("spotwise::parallel::own_merges", merges);
+    all.insert(all.end(), subtrees.begin(), subtrees.end());
+    first_subtrees_.push_back(std::ssize(all));
+  }
+  if (comm.size() == 1) return;
+  const Index width = num_columns(partials_);
+  subtrees_ = allocate_matrix("spotwise::parallel::subtrees",
+                              first_subtrees_[comm.rank() + 1] - first_subtrees_[comm.rank()], width);
+  received_ = allocate_matrix("spotwise::parallel::received", std::ssize(all),
+                              even_part(width, comm.size(), comm.rank()).size());
+  top_merges_ = to_device("spotwise::parallel::top_merges", merge_siblings(all, planned_blocks_));
+}
+
 const Vector& BlockSums::total(const Layout& layout) {
   const Communicator& comm = layout.comm();
-  if (comm.size() == 1) {
-    add_all_rows(slice_rows(partials_, {0, layout.own_blocks()}), total_, 0);
-    return total_;
-  }
-  const auto columns_of = [&](int rank) { return even_part(num_columns(partials_), comm.size(), rank); };
-  const Range own = columns_of(comm.rank());
-  if (num_rows(received_) != layout.total_blocks()) {
-    received_ = allocate_matrix("spotwise::parallel::received", layout.total_blocks(), own.size());
-  }
+  const Index width = num_columns(partials_);
+  if (layout.total_blocks() != planned_blocks_) plan(layout);
+  const Matrix total(total_.data(), 1, width);
+  merge_rows(slice_rows(partials_, {0, layout.own_blocks()}), own_merges_, comm.size() == 1 ? total : subtrees_);
+  if (comm.size() == 1) return total_;
 
+  const auto columns_of = [&](int rank) { return even_part(width, comm.size(), rank); };
+  const Range own = columns_of(comm.rank());
   Transfers transfers(comm);
-  const auto outgoing = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), partials_);
+  const auto outgoing = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), subtrees_);
   const auto incoming = Kokkos::create_mirror_view(received_);
   for (int r = 0; r < comm.size(); ++r) {
-    for (Index b = layout.blocks_of(r).begin; b < layout.blocks_of(r).end; ++b) {
-      transfers.receive(r, incoming.data() + b * own.size(), own.size() * sizeof(Real));
+    for (Index i = first_subtrees_[r]; i < first_subtrees_[r + 1]; ++i) {
+      transfers.receive(r, incoming.data() + i * own.size(), own.size() * sizeof(Real));
     }
-    for (Index b = 0; b < layout.own_blocks(); ++b) {
-      transfers.send(r, outgoing.data() + b * num_columns(partials_) + columns_of(r).begin,
-                     columns_of(r).size() * sizeof(Real));
+    for (Index i = 0; i < num_rows(subtrees_); ++i) {
+      transfers.send(r, outgoing.data() + i * width + columns_of(r).begin, columns_of(r).size() * sizeof(Real));
     }
   }
   transfers.wait();
   Kokkos::deep_copy(received_, incoming);
-  add_all_rows(received_, total_, own.begin);
+  merge_rows(received_, top_merges_, slice_columns(total, own));
 
-  const auto total = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), total_);
+  const auto staged = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), total_);
   for (int r = 0; r < comm.size(); ++r) {
     if (r == comm.rank()) continue;
-    transfers.receive(r, total.data() + columns_of(r).begin, columns_of(r).size() * sizeof(Real));
-    transfers.send(r, total.data() + own.begin, own.size() * sizeof(Real));
+    transfers.receive(r, staged.data() + columns_of(r).begin, columns_of(r).size() * sizeof(Real));
+    transfers.send(r, staged.data() + own.begin, own.size() * sizeof(Real));
   }
   transfers.wait();
-  Kokkos::deep_copy(total_, total);
+  Kokkos::deep_copy(total_, staged);
   return total_;
 }
 

@@ -12,6 +12,15 @@ namespace {
 
 constexpr Index longest_message = Index{1} << 30;  // MPI counts are ints
 Index total_bytes_sent = 0;
+double total_seconds_waiting = 0;
+
+class Waiting {
+ public:
+  Waiting() { total_seconds_waiting -= MPI_Wtime(); }
+  ~Waiting() { total_seconds_waiting += MPI_Wtime(); }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+};
 
 }  // namespace
 
@@ -37,6 +46,8 @@ void Communicator::together(const std::function<void()>& work) const {
   throw std::runtime_error(failure[1]);
 }
 
+double Communicator::seconds_waiting() { return total_seconds_waiting; }
+
 void Communicator::on_root(const std::function<void()>& work) const {
   together([&] {
     if (is_root()) work();
@@ -44,6 +55,7 @@ void Communicator::on_root(const std::function<void()>& work) const {
 }
 
 void Communicator::add_up(std::span<Index> values) const {
+  const Waiting waiting;
   for_each_piece({0, std::ssize(values)}, longest_message, [&](Range piece) {
     MPI_Allreduce(MPI_IN_PLACE, &values[piece.begin], static_cast<int>(piece.size()), MPI_INT64_T, MPI_SUM, handle_);
   });
@@ -55,12 +67,14 @@ Index Communicator::sum(Index value) const {
 }
 
 Index Communicator::sum_before(Index value) const {
+  const Waiting waiting;
   Index through_here = 0;
   MPI_Scan(&value, &through_here, 1, MPI_INT64_T, MPI_SUM, handle_);
   return through_here - value;
 }
 
 void Communicator::maximise(std::span<double> values) const {
+  const Waiting waiting;
   MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_MAX, handle_);
 }
 
@@ -82,12 +96,14 @@ std::vector<std::string> Communicator::gather_all(const std::vector<std::string>
 }
 
 std::vector<Index> Communicator::gather_counts(Index count) const {
+  const Waiting waiting;
   std::vector<Index> counts(size_);
   MPI_Allgather(&count, 1, MPI_INT64_T, counts.data(), 1, MPI_INT64_T, handle_);
   return counts;
 }
 
 std::vector<Index> Communicator::exchange_counts(const std::vector<Index>& counts) const {
+  const Waiting waiting;
   std::vector<Index> received(size_);
   MPI_Alltoall(counts.data(), 1, MPI_INT64_T, received.data(), 1, MPI_INT64_T, handle_);
   return received;
@@ -135,6 +151,7 @@ void Transfers::receive(int rank, void* data, std::size_t bytes) {
 }
 
 void Transfers::wait() {
+  const Waiting waiting;
   MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
   requests_.clear();
 }

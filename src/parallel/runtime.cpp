@@ -1,5 +1,6 @@
 #include "spotwise/parallel/runtime.hpp"
 
+#include <hdf5.h>
 #include <mpi.h>
 #include <petscsys.h>
 #include <sched.h>
@@ -38,14 +39,11 @@ int fair_share_of_cores() {
   cpu_set_t own;
   CPU_ZERO(&own);
   sched_getaffinity(0, sizeof(own), &own);
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   int sharers = 0;
-  for (cpu_set_t other : Communicator(node).gather_all(std::vector{own})) {
+  for (cpu_set_t other : Communicator::world().gather_on_node(own)) {
     CPU_AND(&other, &other, &own);
     sharers += static_cast<int>(CPU_COUNT(&other) > 0);
   }
-  MPI_Comm_free(&node);
   return std::max(1, CPU_COUNT(&own) / std::max(1, sharers));
 }
 
@@ -63,6 +61,9 @@ bool all_ranks_fail_soon() {
 }  // namespace
 
 Runtime::Runtime() {
+  // HDF5 crashes in its own shutdown once a full disk has failed a file's closing. Started so, it has none.
+  H5dont_atexit();
+  H5open();
   shorten_lone_start();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import anndata
@@ -37,7 +38,14 @@ def refusal(done):
 
 
 def snapshot(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return {path.name: path.is_dir() or path.read_bytes() for path in folder.iterdir()}
+
+
+def wait_for(process, path):
+    """Returns once the running `process` has made `path`."""
+    while not path.exists():
+        assert process.poll() is None, f"the run ended without {path}"
+        time.sleep(0.001)
 
 
 class Result:

@@ -35,18 +35,23 @@ TEST(HostTasks, ThrowTheFirstTasksError) {
   EXPECT_THAT([&] { run_host_tasks(9, later_ones_fail); }, ThrowsMessage<InputError>(StrEq("task 3")));
 }
 
-TEST(BlockSums, HaveTheBitsOfASerialSumByBlocks) {
-  for (const Index rows : {3, 50}) {
+TEST(BlockSums, HaveTheBitsOfASerialSumInPairs) {
+  for (Index rows = 3; rows < 200; rows += 7) {
     const Table all = random_table(rows, 333, 1, -1e6, 1e6);
-    std::vector<double> expected(all.columns);
-    for_each_piece({0, rows}, 8, [&](Range block) {
-      const Table columns = transpose(rows_in(all, block));
-      for (Index j = 0; j < all.columns; ++j) expected[j] += static_cast<Real>(row_sum(columns, j));
+    const Index blocks = divide_up(rows, 8);
+    Table sums = tabulate(blocks, all.columns, [&](Index block, Index j) {
+      double sum = 0;
+      for (const Index i : indices_of(fixed_piece({0, rows}, 8, block))) sum += all(i, j);
+      return sum;
     });
+    for (Index step = 1; step < blocks; step *= 2) {
+      for (Index left = 0; left + step < blocks; left += 2 * step) {
+        for (Index j = 0; j < all.columns; ++j) sums(left, j) += sums(left + step, j);
+      }
+    }
     const Layout layout(world(), rows, 8);
     for_each_simd_width([&] {
-      EXPECT_EQ(sum_columns(layout, to_device("own", rows_in(all, layout.own()))),
-                std::vector<Real>(expected.begin(), expected.end()));
+      EXPECT_EQ(sum_columns(layout, to_device("own", rows_in(all, layout.own()))), rows_in(sums, {0, 1}).values);
     });
   }
 }

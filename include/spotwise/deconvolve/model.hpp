@@ -1,21 +1,47 @@
 #pragma once
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "spotwise/calibrate/calibration.hpp"
-#include "spotwise/nn/options.hpp"
+#include "spotwise/deconvolve/settings.hpp"
 #include "spotwise/nn/weights.hpp"
 
 namespace spotwise {
 
-/// What the default preset learns from a sample: all that it takes to deconvolve any spot of that platform.
+/// What was learned from, and how well.
+struct Training {
+  Index reference_cells = 0;
+  Index sample_spots = 0;
+  GcnReport report;
+};
+
+/// What the default preset learns from a sample: all that it takes to deconvolve any spot of that platform. The paper
+/// preset fills in no calibration or networks.
 struct Model {
+  Settings settings;
+  Training training;
   std::vector<std::string> types;
-  std::vector<SmallIndex> genes;  ///< The chosen ones among the shared genes, ascending.
+  /// The genes that reference and tissue shared, in each of the reference's ways of naming them.
+  std::vector<std::vector<std::string>> shared_genes;
+  std::vector<SmallIndex> genes;  ///< The chosen ones among those, ascending.
   Calibration calibration;
   CountEncoder encoder;
   GcnWeights gcn;
-  GcnReport report;
+
+  [[nodiscard]] std::vector<std::string> gene_names() const {
+    std::vector<std::string> names;
+    names.reserve(genes.size());
+    for (const SmallIndex gene : genes) names.push_back(shared_genes[0][gene]);
+    return names;
+  }
 };
+
+/// Writes an h5ad file of types × genes, laid out as docs/formats.md says. Not collective.
+void save_model(const Model& model, const std::filesystem::path& file);
+
+/// Not collective.
+/// @throws InputError if the file is not a whole model of a known format version.
+[[nodiscard]] Model load_model(const std::filesystem::path& file);
 
 }  // namespace spotwise

@@ -14,7 +14,7 @@ struct GeneMap {
   std::vector<SmallIndex> columns;
   Index num_columns = 0;
 
-  /// Keeps the `chosen` columns, which must ascend, and only counts the others.
+  /// Makes column chosen[j] into column j, and only counts the others. A negative one stays empty.
   [[nodiscard]] GeneMap narrowed(std::span<const SmallIndex> chosen) const;
 };
 
@@ -42,7 +42,7 @@ class CountReader {
   struct Worker {
     RowReader read;
     SparseRows stored;
-    Counts cleaned;
+    Counts cleaned;  ///< Its columns and values only grow, and so run on past the last row.
   };
 
   void clean(Range rows, const GeneMap& genes, Worker& worker) const;

@@ -35,6 +35,9 @@ class H5adWriter {
   /// Where in the file an array's first value lies. After close(), any process may write its values there.
   [[nodiscard]] Index offset_of(const std::string& path);
 
+  /// Adds space that HDF5 will leave alone, and says where it starts.
+  [[nodiscard]] Index reserve(Index bytes);
+
   /// Must be called: only it can report that the last writes failed.
   void close();
 

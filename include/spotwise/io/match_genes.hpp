@@ -13,7 +13,8 @@ struct GeneNames {
 };
 
 struct SharedGenes {
-  std::vector<std::string> names;  ///< As the reference spells and orders them.
+  /// As the reference orders them, in each of its ways of naming them; the way that matched comes first.
+  std::vector<std::vector<std::string>> names;
   GeneMap reference;
   std::vector<GeneMap> tissue;  ///< For each file.
 };

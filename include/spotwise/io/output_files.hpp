@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -31,7 +32,8 @@ class SharedFile {
 };
 
 /// Files that take their final names in a folder only once all are whole. Without commit(), they are removed and what
-/// the folder held stays. Construction and commit() are collective.
+/// the folder held stays. The last name is absent while the others change, so it marks the set as whole. Construction
+/// and commit() are collective.
 class StagedFiles {
  public:
   /// Creates the folder, and the files empty.
@@ -41,6 +43,7 @@ class StagedFiles {
   StagedFiles(const StagedFiles&) = delete;
   StagedFiles& operator=(const StagedFiles&) = delete;
 
+  [[nodiscard]] bool has(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
   /// Where to write `name` for now.
   [[nodiscard]] std::filesystem::path path(const std::string& name) const;
   void commit();

@@ -14,10 +14,11 @@ struct Estimates {
   Table fractions;            ///< Spots × types.
   std::vector<Layer> layers;  ///< The estimates that `fractions` was made from.
   std::vector<Real> total_counts;
+  Index resumed_spots = 0;  ///< How many came from a checkpoint.
 };
 
 /// Writes proportions.csv and result.h5ad to the paths given, which must be empty files. Each rank writes its own rows
-/// of both; the root also writes the h5ad file's structure and names. Collective.
+/// of both; the root also writes the h5ad file's structure. Collective.
 void write_results(const Tissue& tissue, const Estimates& estimates, const std::filesystem::path& csv,
                    const std::filesystem::path& h5ad, RunLog& log);
 

@@ -19,6 +19,11 @@ class StoredMatrix {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index columns() const { return columns_; }
 
+  /// How many of its values are not zero; for a dense matrix, an estimate.
+  [[nodiscard]] double entries() const;
+  /// Whether readers() loads the whole share.
+  [[nodiscard]] bool is_loaded() const { return storage_ == Storage::by_columns; }
+
   /// About a million of its values, from all over it.
   [[nodiscard]] std::vector<Real> probe() const;
 

@@ -21,11 +21,11 @@ class Tissue {
   /// Sets `out` to the counts of `rows`, which must ascend within this rank's share. There is a GeneMap for each file.
   void read_counts(std::span<const Index> rows, const std::vector<GeneMap>& genes, Counts& out);
 
-  /// The barcodes, or the slices, of any rows.
+  /// The barcodes of any rows.
   [[nodiscard]] std::vector<std::string> read_names(Range rows) const;
-  [[nodiscard]] Factor read_slices(Range rows) const;
 
  private:
+  [[nodiscard]] Factor read_slices(Range rows) const;
   /// The part of `rows` that lies in a file, as that file numbers them.
   [[nodiscard]] Range within(std::size_t file, Range rows) const;
 

@@ -4,8 +4,9 @@
 
 namespace spotwise {
 
-/// Adds up one row of partial sums from every block of a Layout. The rows are added in block order, so the total has
-/// the same bits on any number of ranks and threads; each rank adds a share of the columns. Keeps its buffers.
+/// Adds up one row of partial sums from every block of a Layout. The rows are added in pairs, up one binary tree over
+/// the blocks, so the total has the same bits on any number of ranks and threads. Each rank adds the subtrees that it
+/// owns whole, and then a share of the columns of everyone's. Keeps its buffers.
 class BlockSums {
  public:
   /// For layouts in which this rank owns at most `own_blocks` blocks.
@@ -18,7 +19,14 @@ class BlockSums {
   const Vector& total(const Layout& layout);
 
  private:
+  void plan(const Layout& layout);
+
   Matrix partials_;
+  Index planned_blocks_ = -1;
+  Array<SmallIndex> own_merges_;
+  Array<SmallIndex> top_merges_;
+  std::vector<Index> first_subtrees_;  ///< Of each rank, among all ranks' subtrees; then their number.
+  Matrix subtrees_;
   Matrix received_;
   Vector total_;
 };

@@ -33,6 +33,18 @@ class Communicator {
   /// Likewise, with the root alone doing the work.
   void on_root(const std::function<void()>& work) const;
 
+  /// The seconds that this process has spent inside MPI's exchanges, which is mostly waiting for other ranks.
+  [[nodiscard]] static double seconds_waiting();
+  /// The values of the ranks on this rank's node.
+  template <class T>
+  [[nodiscard]] std::vector<T> gather_on_node(const T& value) const {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    std::vector<T> values = Communicator(node).gather_all(std::vector{value});
+    MPI_Comm_free(&node);
+    return values;
+  }
+
   [[nodiscard]] Index sum(Index value) const;
   /// Replaces each value by its sum over the ranks.
   void add_up(std::span<Index> values) const;

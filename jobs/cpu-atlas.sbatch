@@ -1,9 +1,9 @@
 #!/bin/bash
-# One rank a node, with a thread on each of its cores.
-# usage: sbatch jobs/deconvolve.sbatch --reference cells.h5ad --spatial spots.h5ad --out results
+# Deconvolves on CPUs, with a rank on each socket. `spotwise check --ranks N` says how much memory to ask for.
+# usage: sbatch jobs/cpu-atlas.sbatch --reference cells.h5ad --spatial spots.h5ad --out results
 #SBATCH --job-name=spotwise
 #SBATCH --nodes=2
-#SBATCH --ntasks-per-node=1
+#SBATCH --ntasks-per-node=2
 #SBATCH --cpus-per-task=16
 #SBATCH --time=00:30:00
 set -euo pipefail

@@ -1,0 +1,3 @@
+add_executable(kernel_benchmarks kernels.cpp)
+target_link_libraries(kernel_benchmarks PRIVATE spotwise spotwise_kokkos)
+add_test(NAME kernel_benchmarks_run COMMAND kernel_benchmarks 0)

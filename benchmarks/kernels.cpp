@@ -1,0 +1,190 @@
+// Times the hot kernels at the sizes of a Visium HD atlas, beside this machine's measured peaks.
+// usage: kernel_benchmarks [SECONDS_EACH]
+#include <fmt/core.h>
+
+#include <chrono>
+#include <string>
+
+#include "spotwise/calibrate/likelihood_kernels.hpp"
+#include "spotwise/calibrate/spot_solver.hpp"
+#include "spotwise/core/random.hpp"
+#include "spotwise/graph/graph_operator.hpp"
+#include "spotwise/linalg/gemm.hpp"
+#include "spotwise/linalg/pack.hpp"
+#include "spotwise/linalg/sparse_ops.hpp"
+#include "spotwise/nn/count_encoder.hpp"
+#include "spotwise/parallel/for_each.hpp"
+#include "spotwise/parallel/runtime.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index types = 13;
+constexpr Index genes = 1600;
+constexpr Index width = 200;
+constexpr Index hidden = 64;
+constexpr Index steps = 20;
+
+double seconds_each = 1;
+
+/// The fastest of the calls that fit in `seconds_each`, after one to warm up.
+template <class Work>
+double time_of(const Work& work) {
+  work();
+  Kokkos::fence();
+  double fastest = HUGE_VAL;
+  for (const Kokkos::Timer all; std::isinf(fastest) || all.seconds() < seconds_each;) {
+    const Kokkos::Timer one;
+    work();
+    Kokkos::fence();
+    fastest = std::min(fastest, one.seconds());
+  }
+  return fastest;
+}
+
+struct MultiplyAdds {
+  static constexpr Index chains = 12;  // enough to hide each one's latency
+  static constexpr Index length = 4096;
+  Matrix rows;
+
+  template <int Width>
+  KOKKOS_INLINE_FUNCTION void run(Index i, Real* /*scratch*/) const {
+    using P = Pack<Width>;
+    typename P::Value sums[chains];
+    SPOTWISE_UNROLL
+    for (Index c = 0; c < chains; ++c) sums[c] = P::load(row_of(rows, i) + c * Width);
+    for (Index step = 0; step < length; ++step) {
+      SPOTWISE_UNROLL
+      for (auto& sum : sums) sum = sum * 0.5F + 1.F;
+    }
+    SPOTWISE_UNROLL
+    for (Index c = 0; c < chains; ++c) P::store(sums[c], row_of(rows, i) + c * Width);
+  }
+};
+
+double peak_flops() {
+  const Matrix rows("spotwise::benchmark::sums", 64 * Index{ExecSpace().concurrency()} / (simd_width() == 1 ? 64 : 1),
+                    MultiplyAdds::chains * simd_width());
+  return 2.0 * MultiplyAdds::length * static_cast<double>(rows.size()) /
+         time_of([&] { launch("spotwise::benchmark::multiply_adds", num_rows(rows), 0, MultiplyAdds{rows}); });
+}
+
+/// Of y += x, counting two reads and a write.
+double peak_bandwidth() {
+  const Index run = simd_width() == 1 ? 1 : 4096;  // neighbouring GPU threads must read neighbouring values
+  const Vector x("spotwise::benchmark::x", Index{1} << 26);
+  const Vector y("spotwise::benchmark::y", x.size());
+  const auto add = KOKKOS_LAMBDA(Index item) {
+    SPOTWISE_SIMD
+    for (Index i = item * run; i < (item + 1) * run; ++i) y(i) += x(i);
+  };
+  return 3.0 * sizeof(Real) * static_cast<double>(x.size()) /
+         time_of([&] { for_each("spotwise::benchmark::add", std::ssize(x) / run, add); });
+}
+
+Table random_table(Index rows, Index columns, Real highest) {
+  Table table(rows, columns);
+  Random random(0, Purpose::simulated_profiles);
+  for (Real& value : table.values) value = highest * (random.uniform() + 0.01F);
+  return table;
+}
+
+/// About 160 genes a spot.
+SparseRows random_spots(Index spots) {
+  SparseRows rows(genes);
+  Random random(0, Purpose::simulated_spots);
+  for (Index i = 0; i < spots; ++i, rows.end_row()) {
+    for (Index g = random.below(10); g < genes; g += 1 + random.below(19)) rows.add(g, 1 + random.poisson(0.5F));
+  }
+  return rows;
+}
+
+class Report {
+ public:
+  Report() : flops_(peak_flops()), bandwidth_(peak_bandwidth()) {
+    fmt::print("kernel,microseconds_per_spot,rate,unit,share_of_peak\n");
+    fmt::print("peak,,{:.1f},GFLOP/s,\npeak,,{:.1f},GB/s,\n", flops_ / 1e9, bandwidth_ / 1e9);
+  }
+
+  void arithmetic(const char* name, Index spots, Index multiply_adds, double seconds) const {
+    print(name, spots, seconds, 2 * static_cast<double>(multiply_adds) / seconds, "GFLOP/s", flops_);
+  }
+  void traffic(const char* name, Index spots, Index bytes, double seconds) const {
+    print(name, spots, seconds, static_cast<double>(bytes) / seconds, "GB/s", bandwidth_);
+  }
+
+ private:
+  static void print(const char* name, Index spots, double seconds, double rate, const char* unit, double peak) {
+    fmt::print("{},{:.4f},{:.1f},{},{:.2f}\n", name, 1e6 * seconds / static_cast<double>(spots), rate / 1e9, unit,
+               rate / peak);
+  }
+
+  double flops_;
+  double bandwidth_;
+};
+
+void time_streaming(const Report& report) {
+  const Index spots = simd_width() == 1 ? 1 << 18 : 8192;
+  const SparseMatrix counts = to_device("spotwise::benchmark::counts", random_spots(spots));
+  const Index entries = std::ssize(counts.values);
+  const Table profiles = random_table(types, genes, 2.F / genes);
+  const std::vector<Real> ones(genes, 1);
+  const std::vector<Real> even(types, 1.F / types);
+  const SpotSolver solver({profiles, profiles, ones, std::vector<Real>(genes, 10), ones, even, even}, steps);
+  const Matrix fractions("spotwise::benchmark::fractions", spots, types);
+  report.arithmetic("solve", spots, 2 * steps * types * entries, time_of([&] { solver.solve(counts, fractions); }));
+
+  const std::vector<Real> unit(width, 1);
+  const Affine map{random_table(genes, width, 1), unit};
+  const SpotEncoder encoder({{map}, 400, unit, unit});
+  const Matrix embedding("spotwise::benchmark::embedding", spots, width);
+  report.arithmetic("encode", spots, width * entries, time_of([&] { encoder.encode(counts, embedding); }));
+
+  const Matrix weights = to_device("spotwise::benchmark::weights", random_table(width, 2 * hidden, 1));
+  const Matrix messages("spotwise::benchmark::messages", spots, 2 * hidden);
+  report.arithmetic("dense product", spots, spots * width * 2 * hidden,
+                    time_of([&] { multiply(embedding, weights, messages, default_block_rows); }));
+}
+
+void time_calibration(const Report& report) {
+  constexpr Index spots = 5000;
+  const DenseFit fit{densify(to_device("spotwise::benchmark::counts", random_spots(spots))),
+                     to_device("spotwise::benchmark::abundance", random_table(spots, types, 40)),
+                     to_device("spotwise::benchmark::basis", random_table(types, genes, 2.F / genes)),
+                     to_device("spotwise::benchmark::theta", std::vector<Real>(genes, 10))};
+  const Matrix partials("spotwise::benchmark::partials", divide_up(spots, default_block_rows), 2 * types * genes);
+  const Index pass = 3 * spots * types * genes;
+  report.arithmetic("update abundance", spots, 2 * pass, time_of([&] { update_abundance(fit, 2); }));
+  report.arithmetic("sum slopes", spots, pass, time_of([&] { sum_slopes(fit, default_block_rows, partials); }));
+}
+
+void time_propagation(const Report& report) {
+  constexpr Index side = 32;  // as near in memory as neighbours along a Hilbert curve
+  const Layout nodes(Communicator::self(), 500'000);
+  std::vector<Edge> edges;
+  for (Index i = 0; i + side + 1 < nodes.total_rows(); ++i)
+    edges.insert(edges.end(), {{i, i + 1}, {i, i + side}, {i, i + side + 1}});
+  GraphOperator graph(nodes, assemble_graph(nodes, edges, Normalisation::neighbour_mean), OperatorKind::kernel);
+  const Matrix messages("spotwise::benchmark::messages", nodes.total_rows(), 2 * hidden);
+  report.traffic("gather neighbours", nodes.total_rows(), nodes.total_rows() * (3 * hidden + 15) * Index{sizeof(Real)},
+                 time_of([&] {
+                   graph.add(slice_columns(messages, {hidden, 2 * hidden}), slice_columns(messages, {0, hidden}));
+                 }));
+}
+
+}  // namespace
+}  // namespace spotwise
+
+int main(int argc, char** argv) {
+  const spotwise::Runtime runtime;
+  try {
+    if (argc > 1) spotwise::seconds_each = std::stod(argv[1]);
+    const spotwise::Report report;
+    spotwise::time_streaming(report);
+    spotwise::time_calibration(report);
+    spotwise::time_propagation(report);
+    return 0;
+  } catch (const std::exception& error) {
+    return spotwise::Runtime::fail(error);
+  }
+}

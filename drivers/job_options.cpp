@@ -1,0 +1,89 @@
+#include "job_options.hpp"
+
+#include "spotwise/core/error.hpp"
+
+namespace spotwise {
+namespace {
+
+template <class Enum>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, const std::function<void(Enum)>& take,
+                        const std::string& help) {
+  const Choices<Enum> all = choices(Enum{});
+  const auto by_name = [=](const std::string& text) { take(all.at(text)); };
+  return command.add_option_function<std::string>(name, by_name, help)->check(CLI::IsMember(all))->type_name("");
+}
+
+/// Each setting's value under each preset that has it, for the help.
+std::map<std::string, std::string> preset_values() {
+  std::map<std::string, std::string> values;
+  for (const Preset preset : {Preset::standard, Preset::paper}) {
+    const Settings settings = preset_settings(preset);
+    for_each_setting(settings, [&](const SettingInfo& info, auto value) {
+      if (!info.applies_to(preset)) return;
+      const std::string text = fmt::format("{}", shown(value));
+      std::string& listed = values[info.name];
+      if (info.scope != SettingInfo::Scope::both) {
+        listed = fmt::format("{}; {} preset only", text, shown(preset));
+      } else if (listed != text) {
+        listed += listed.empty() ? text : "; paper: " + text;
+      }
+    });
+  }
+  return values;
+}
+
+void add_settings(CLI::App& command, Settings& settings) {
+  // Options are applied in the order in which they are added, so the preset cannot undo another.
+  add_choice<Preset>(
+      command, "--preset", [&settings](Preset preset) { settings = preset_settings(preset); },
+      "Our method, or SD² as published [default]")
+      ->group("Settings");
+  const auto values = preset_values();
+  for_each_setting(settings, [&]<class T>(const SettingInfo& info, T& member) {
+    const std::string name = std::string("--") + info.name;
+    const std::string help = fmt::format("{} [{}]", info.help, values.at(info.name));
+    if constexpr (std::is_enum_v<T>) {
+      add_choice<T>(
+          command, name, [&member](T value) { member = value; }, help)
+          ->group("Settings");
+    } else {
+      command.add_option(name, member, help)->check(between(info.lowest, info.highest))->group("Settings");
+    }
+  });
+}
+
+}  // namespace
+
+void add_job_options(CLI::App& command, DeconvolveJob& job) {
+  command.add_option("--reference", job.reference, "h5ad file of labelled single cells")->type_name("FILE");
+  command.add_option("--model", job.model, "An earlier run's model.h5ad, in place of the reference and the settings")
+      ->type_name("FILE");
+  command.add_option("--spatial", job.spatial, "h5ad files of spots, with obsm/spatial")->required()->type_name("FILE");
+  command.add_option("--cell-type-key", job.cell_type_key, "The reference's obs column of labels [cell_type]");
+  command.add_option("--slice-key", job.slice_key, "The spots' obs column of slices [slice, if there is one]");
+  command.add_option("--layer", job.layer, "The layer that holds raw counts [found by their values]");
+  command
+      .add_option("--memory-limit", job.memory_limit, "Memory that a rank may use, such as 4GB [the system's limits]")
+      ->transform(between(1e6, 1e15))
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE");
+  add_settings(command, job.settings);
+}
+
+void check_job_options(const CLI::App& command, const DeconvolveJob& job) {
+  if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
+  const auto refuse_beside_model = [&](const std::string& option) {
+    if (!job.model.empty() && command.count(option) > 0) refuse("{} is fixed by the --model; leave it out", option);
+  };
+  refuse_beside_model("--preset");
+  refuse_beside_model("--cell-type-key");
+  for_each_setting(job.settings, [&](const SettingInfo& info, auto /*value*/) {
+    const std::string option = std::string("--") + info.name;
+    refuse_beside_model(option);
+    if (!info.applies_to(job.settings.preset) && command.count(option) > 0) {
+      refuse("the {} preset has no use for {}", shown(job.settings.preset), option);
+    }
+  });
+}
+
+}  // namespace spotwise

@@ -1,0 +1,37 @@
+#pragma once
+#include "inputs.hpp"
+
+namespace spotwise {
+
+/// Predicts a job's peak resident memory from the sizes of its inputs, by adding up the arrays that each stage holds.
+class MemoryPlan {
+ public:
+  explicit MemoryPlan(const Inputs& inputs);
+
+  /// Of the rank that needs most.
+  [[nodiscard]] double peak_bytes(Index ranks) const;
+
+  /// Says what the job needs and what would do if it cannot fit on `ranks`, and is otherwise empty. A `limit` of zero
+  /// stands for the system's. Collective.
+  [[nodiscard]] std::string shortfall(const Communicator& comm, Index ranks, Index limit) const;
+
+ private:
+  [[nodiscard]] double learning_bytes(double ranks) const;
+  [[nodiscard]] double applying_bytes(double ranks) const;
+
+  Settings settings_;
+  bool learns_;
+  double spots_ = 0;
+  double types_ = 0;
+  double shared_genes_;
+  double genes_;
+  double spot_entries_ = 0;    ///< The mean of a spot, in the shared genes.
+  double loaded_entries_ = 0;  ///< Of tissue that is held whole.
+  double cell_entries_ = 0;    ///< Of all kept reference cells.
+  double loaded_cell_entries_ = 0;
+};
+
+/// In megabytes or gigabytes, with the unit.
+[[nodiscard]] std::string format_bytes(double bytes);
+
+}  // namespace spotwise

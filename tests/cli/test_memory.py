@@ -1,0 +1,35 @@
+"""Memory is predicted before a run, and a run that cannot fit does not start."""
+
+import re
+
+import pytest
+from conftest import Study, refusal, spotwise
+
+
+@pytest.fixture(scope="module")
+def atlas(tmp_path_factory):
+    return Study(tmp_path_factory, "--spots", 200000, "--genes", 100, "--spot-counts", 30, "--reference-cells", 200)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_check_predicts_the_peak(atlas, tmp_path, ranks):
+    options = ["--hidden-width", 64, "--sample-spots", 1000]
+    report = spotwise("check", *atlas.arguments(tmp_path / "out", *options)[1:], "--ranks", ranks).stdout
+    assert not (tmp_path / "out").exists()
+    predicted = 1e6 * int(re.search(r"peak memory +(\d+) MB", report)[1])
+    peak = max(atlas.run(*options, ranks=ranks).record["by_rank"]["peak_bytes"])
+    assert predicted == pytest.approx(peak, rel=0.25)
+
+
+def test_a_run_that_cannot_fit_names_ranks_that_would(atlas, tmp_path):
+    options = ["--hidden-width", 64, "--sample-spots", 1000, "--memory-limit", "190MB"]
+    done = spotwise(*atlas.arguments(tmp_path / "out", *options), status=2)
+    assert "partition" not in done.stderr
+    ranks = int(re.search(r"(\d+) ranks with that much each would do", refusal(done))[1])
+    assert max(atlas.run(*options, ranks=ranks).record["by_rank"]["peak_bytes"]) < 190e6
+
+
+def test_slurms_limit_is_shared_by_a_nodes_ranks(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "120")
+    message = refusal(spotwise(*study.arguments(tmp_path), status=2, ranks=3))
+    assert "42 MB (its share of the SLURM job's memory). No number of ranks" in message
