@@ -106,7 +106,7 @@ def score(program: Path, proportions: Path, truth: Path) -> tuple[float, float]:
 
 def read_rows(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+        return list(csv.DictReader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
 
 
 class Targets:

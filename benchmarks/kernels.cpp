@@ -24,6 +24,8 @@ constexpr Index genes = 1600;
 constexpr Index width = 200;
 constexpr Index hidden = 64;
 constexpr Index steps = 20;
+constexpr Index chains = 12;
+constexpr Index chain_length = 4096;
 
 double seconds_each = 1;
 
@@ -42,44 +44,48 @@ double time_of(const Work& work) {
   return fastest;
 }
 
+/// Independent chains of multiply-adds, enough to hide each one's latency.
+template <int Width>
+KOKKOS_INLINE_FUNCTION void multiply_adds(Real* values) {
+  typename Pack<Width>::Value sums[chains];
+  memcpy(sums, values, sizeof(sums));
+  for (Index step = 0; step < chain_length; ++step) {
+    SPOTWISE_UNROLL
+    for (auto& sum : sums) sum = sum * 0.5F + 1.F;
+  }
+  memcpy(values, sums, sizeof(sums));
+}
+
 struct MultiplyAdds {
-  static constexpr Index chains = 12;  // enough to hide each one's latency
-  static constexpr Index length = 4096;
   Matrix rows;
 
   template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index i, Real* /*scratch*/) const {
-    using P = Pack<Width>;
-    typename P::Value sums[chains];
-    SPOTWISE_UNROLL
-    for (Index c = 0; c < chains; ++c) sums[c] = P::load(row_of(rows, i) + c * Width);
-    for (Index step = 0; step < length; ++step) {
-      SPOTWISE_UNROLL
-      for (auto& sum : sums) sum = sum * 0.5F + 1.F;
-    }
-    SPOTWISE_UNROLL
-    for (Index c = 0; c < chains; ++c) P::store(sums[c], row_of(rows, i) + c * Width);
+  void operator()(const SimdLanes<Width>& /*lanes*/, Index i) const {
+    for (Index j = 0; j < num_columns(rows); j += chains * Width) multiply_adds<Width>(row_of(rows, i) + j);
+  }
+  KOKKOS_INLINE_FUNCTION void operator()(const TeamLanes& lanes, Index i) const {
+    lanes.each(num_columns(rows) / chains, [&](Index j) { multiply_adds<1>(row_of(rows, i) + j * chains); });
   }
 };
 
 double peak_flops() {
-  const Matrix rows("spotwise::benchmark::sums", 64 * Index{ExecSpace().concurrency()} / (simd_width() == 1 ? 64 : 1),
-                    MultiplyAdds::chains * simd_width());
-  return 2.0 * MultiplyAdds::length * static_cast<double>(rows.size()) /
+  const Matrix rows("spotwise::benchmark::sums", 8 * Index{ExecSpace().concurrency()},
+                    chains * (host_memory ? 256 : 32));
+  return 2.0 * chain_length * static_cast<double>(rows.size()) /
          time_of([&] { launch("spotwise::benchmark::multiply_adds", num_rows(rows), 0, MultiplyAdds{rows}); });
 }
 
 /// Of y += x, counting two reads and a write.
 double peak_bandwidth() {
-  const Index run = simd_width() == 1 ? 1 : 4096;  // neighbouring GPU threads must read neighbouring values
-  const Vector x("spotwise::benchmark::x", Index{1} << 26);
-  const Vector y("spotwise::benchmark::y", x.size());
-  const auto add = KOKKOS_LAMBDA(Index item) {
-    SPOTWISE_SIMD
-    for (Index i = item * run; i < (item + 1) * run; ++i) y(i) += x(i);
+  const Matrix x("spotwise::benchmark::x", 1 << 16, 1024);
+  const Matrix y("spotwise::benchmark::y", num_rows(x), num_columns(x));
+  const auto add = SPOTWISE_ROW_LAMBDA(lanes, i) {
+    const Real* from = row_of(x, i);
+    Real* to = row_of(y, i);
+    lanes.each(num_columns(x), [&](Index j) { to[j] += from[j]; });
   };
   return 3.0 * sizeof(Real) * static_cast<double>(x.size()) /
-         time_of([&] { for_each("spotwise::benchmark::add", std::ssize(x) / run, add); });
+         time_of([&] { for_each_row("spotwise::benchmark::add", num_rows(x), add); });
 }
 
 Table random_table(Index rows, Index columns, Real highest) {
@@ -94,7 +100,8 @@ SparseRows random_spots(Index spots) {
   SparseRows rows(genes);
   Random random(0, Purpose::simulated_spots);
   for (Index i = 0; i < spots; ++i, rows.end_row()) {
-    for (Index g = random.below(10); g < genes; g += 1 + random.below(19)) rows.add(g, 1 + random.poisson(0.5F));
+    for (Index g = random.below(10); g < genes; g += 1 + random.below(19))
+      rows.add(g, 1 + Random::poisson_from(random.bits(), 0.5F));
   }
   return rows;
 }
@@ -124,7 +131,7 @@ class Report {
 };
 
 void time_streaming(const Report& report) {
-  const Index spots = simd_width() == 1 ? 1 << 18 : 8192;
+  const Index spots = host_memory ? 8192 : 1 << 18;
   const SparseMatrix counts = to_device("spotwise::benchmark::counts", random_spots(spots));
   const Index entries = std::ssize(counts.values);
   const Table profiles = random_table(types, genes, 2.F / genes);

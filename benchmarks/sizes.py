@@ -5,15 +5,18 @@ It also checks the memory that spotwise predicts. The ten million spots need 12 
 """
 
 import shutil
+import sys
 from pathlib import Path
 
-import anndata
 import harness
 
 BASE: dict[str, int] = {"--spots": 250_000, "--slices": 4, "--types": 10, "--genes": 4000, "--reference-cells": 5000}
 # Each change, and the factor by which it multiplies the work. Slices add none. Genes beyond the 2,000 chosen and cells
 # beyond those kept are only read, and the cells' entries are five times the spots'.
 CHANGES = {"--slices": (200, 1.25), "--genes": (20_000, 1.5), "--reference-cells": (500_000, 2), "--types": (50, 5)}
+
+# It runs apart, since a child's peak memory includes its parent's.
+COMPRESS = "import anndata, sys; anndata.read_h5ad(sys.argv[1]).write_h5ad(sys.argv[2], compression='gzip')"
 
 
 def main() -> None:
@@ -47,7 +50,7 @@ def main() -> None:
     if not compressed.exists():
         compressed.mkdir()
         for name in ("reference.h5ad", "spots.h5ad"):
-            anndata.read_h5ad(tissue({}) / name).write_h5ad(compressed / name, compression="gzip")
+            harness.run([sys.executable, "-c", COMPRESS, tissue({}) / name, compressed / name])
     targets.at_most("  time over the base's", measure("gzip", compressed).seconds / base.seconds, 1.5)
     for option, (size, factor) in CHANGES.items():
         cost = measure(f"{option} {size}", tissue({option: size}))

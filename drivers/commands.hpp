@@ -6,6 +6,8 @@
 namespace spotwise {
 
 void add_deconvolve(CLI::App& program);
+void add_dsection(CLI::App& program);
+void add_atlas(CLI::App& program);
 void add_check(CLI::App& program);
 void add_simulate(CLI::App& program);
 void add_evaluate(CLI::App& program);
@@ -18,6 +20,13 @@ inline CLI::Validator between(double lowest, double highest) {
             return fmt::format("'{}' is not a number from {} to {}", text, lowest, highest);
           },
           ""};
+}
+
+/// An option whose help shows the value that it has now.
+template <class T>
+CLI::Option* add_number(CLI::App& command, const char* name, T& value, const char* help, double lowest,
+                        double highest) {
+  return command.add_option(name, value, fmt::format("{} [{}]", help, value))->check(between(lowest, highest));
 }
 
 }  // namespace spotwise

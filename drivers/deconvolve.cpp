@@ -6,8 +6,7 @@ void add_deconvolve(CLI::App& program) {
   const auto job = std::make_shared<DeconvolveJob>();
   CLI::App& command = *program.add_subcommand("deconvolve", "Estimate each spot's fractions of cell types");
   add_job_options(command, *job);
-  command.add_option("--out", job->out, "Folder for the results")->required()->type_name("DIR");
-  command.add_flag("--resume", job->resume, "Go on from where a killed run in that folder stopped");
+  add_output_options(command, *job);
   command.footer(
       "Examples:\n  spotwise deconvolve --reference cells.h5ad --spatial spots.h5ad --out results\n"
       "  spotwise deconvolve --model results/model.h5ad --spatial more.h5ad --out more-results");

@@ -1,6 +1,6 @@
 #include "job_options.hpp"
 
-#include "spotwise/core/error.hpp"
+#include "sampling_options.hpp"
 
 namespace spotwise {
 namespace {
@@ -58,7 +58,9 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   command.add_option("--reference", job.reference, "h5ad file of labelled single cells")->type_name("FILE");
   command.add_option("--model", job.model, "An earlier run's model.h5ad, in place of the reference and the settings")
       ->type_name("FILE");
-  command.add_option("--spatial", job.spatial, "h5ad files of spots, with obsm/spatial")->required()->type_name("FILE");
+  command.add_option("--spatial", job.spatial, "h5ad files of spots, with obsm/spatial")->type_name("FILE");
+  command.add_option("--samples", job.samples, "In place of those, a table of sample, path, condition and replicate")
+      ->type_name("FILE");
   command.add_option("--cell-type-key", job.cell_type_key, "The reference's obs column of labels [cell_type]");
   command.add_option("--slice-key", job.slice_key, "The spots' obs column of slices [slice, if there is one]");
   command.add_option("--layer", job.layer, "The layer that holds raw counts [found by their values]");
@@ -70,8 +72,24 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   add_settings(command, job.settings);
 }
 
+void add_output_options(CLI::App& command, DeconvolveJob& job) {
+  command.add_option("--out", job.out, "Folder for the results")->required()->type_name("DIR");
+  command.add_flag("--resume", job.resume, "Go on from where a killed run in that folder stopped");
+}
+
+void add_atlas_options(CLI::App& command, AtlasJob& job) {
+  command.add_option("--baseline", job.baseline, "The condition that the others are compared with [all pairs]");
+  command
+      .add_option("--proportions", job.deconvolution.proportions,
+                  "A table of the spots' fractions, in place of deconvolving")
+      ->type_name("FILE");
+  add_number(command, "--tiles", job.tiles, "Pools of like spots in each replicate", 2, 10'000)->group("Sampling");
+  add_sampling_options(command, job.sampling, job.prior_weight);
+}
+
 void check_job_options(const CLI::App& command, const DeconvolveJob& job) {
   if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
+  if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
   const auto refuse_beside_model = [&](const std::string& option) {
     if (!job.model.empty() && command.count(option) > 0) refuse("{} is fixed by the --model; leave it out", option);
   };

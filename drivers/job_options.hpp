@@ -1,11 +1,14 @@
 #pragma once
 #include "commands.hpp"
-#include "spotwise/deconvolve/deconvolve.hpp"
+#include "spotwise/atlas/atlas.hpp"
 
 namespace spotwise {
 
 /// Adds the options that name a job's inputs and settings.
 void add_job_options(CLI::App& command, DeconvolveJob& job);
+void add_output_options(CLI::App& command, DeconvolveJob& job);
+/// Adds those that only `atlas` has.
+void add_atlas_options(CLI::App& command, AtlasJob& job);
 
 /// Refuses options that were given but would have no effect.
 void check_job_options(const CLI::App& command, const DeconvolveJob& job);

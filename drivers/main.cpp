@@ -8,11 +8,13 @@
 namespace {
 
 void run(int argc, char** argv) {
-  CLI::App program("Finds which cell types each spot of a spatial transcriptomics tissue holds.", "spotwise");
+  CLI::App program("Finds which cell types each spot of a tissue holds, and what each type expresses.", "spotwise");
   program.set_version_flag("--version", spotwise::Runtime::version());
   program.require_subcommand(1);
   program.get_formatter()->column_width(40);
   spotwise::add_deconvolve(program);
+  spotwise::add_dsection(program);
+  spotwise::add_atlas(program);
   spotwise::add_check(program);
   spotwise::add_simulate(program);
   spotwise::add_evaluate(program);

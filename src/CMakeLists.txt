@@ -1,6 +1,6 @@
 add_library(spotwise_headers INTERFACE)
 target_include_directories(spotwise_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(spotwise_headers INTERFACE MPI::MPI_CXX HDF5::HDF5 fmt::fmt)
+target_link_libraries(spotwise_headers INTERFACE MPI::MPI_CXX HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(spotwise_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 # Neither changes a result; they let loops with square roots and comparisons vectorise.
 target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-math)
@@ -24,6 +24,9 @@ add_library(spotwise_kernels OBJECT
   deconvolve/learn_model.cpp
   deconvolve/run_paper.cpp
   deconvolve/stream_spots.cpp
+  dsection/chain.cpp
+  dsection/draw_genes.cpp
+  dsection/move_proportions.cpp
   genes/choose_genes.cpp
   graph/graph_operator.cpp
   graph/mutual_edges.cpp
@@ -47,6 +50,19 @@ add_library(spotwise_kernels OBJECT
 target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
 
 add_library(spotwise_host OBJECT
+  atlas/atlas.cpp
+  atlas/atlas_tables.cpp
+  atlas/count_sums.cpp
+  atlas/design.cpp
+  atlas/replicate_chains.cpp
+  atlas/replicate_tests.cpp
+  atlas/study_fit.cpp
+  atlas/study_spots.cpp
+  atlas/tiles.cpp
+  bulk/bulk_study.cpp
+  bulk/bulk_tests.cpp
+  bulk/dsection.cpp
+  bulk/least_squares.cpp
   calibrate/bulk_composition.cpp
   core/column_moments.cpp
   core/host_arrays.cpp
@@ -59,8 +75,8 @@ add_library(spotwise_host OBJECT
   deconvolve/run_record.cpp
   deconvolve/sample.cpp
   deconvolve/settings.cpp
+  dsection/posterior.cpp
   evaluate/evaluate.cpp
-  evaluate/proportion_table.cpp
   genes/cells.cpp
   genes/gene_scores.cpp
   graph/assemble_graph.cpp
@@ -71,26 +87,37 @@ add_library(spotwise_host OBJECT
   io/checkpoint.cpp
   io/count_reader.cpp
   io/csv.cpp
+  io/field_splitter.cpp
   io/frame.cpp
+  io/given_proportions.cpp
   io/h5ad_input.cpp
   io/h5ad_writer.cpp
   io/hdf5.cpp
+  io/line_reader.cpp
   io/match_genes.cpp
   io/output_files.cpp
+  io/proportion_reader.cpp
   io/reference.cpp
   io/results.cpp
+  io/run_json.cpp
+  io/sample_sheet.cpp
   io/stored_matrix.cpp
+  io/table_reader.cpp
   io/text_heap.cpp
   io/tissue.cpp
+  io/tsv_writer.cpp
   linalg/petsc_matrix.cpp
+  parallel/any_repeat.cpp
   parallel/communicator.cpp
   parallel/fetch_rows.cpp
   parallel/memory_allowance.cpp
   parallel/runtime.cpp
   simulate/organ.cpp
   simulate/simulate.cpp
+  stats/convergence.cpp
+  stats/testing.cpp
   linalg/sgemm_${SPOTWISE_GEMM}.cpp)
-set(host_libraries PkgConfig::PETSc Boost::boost nlohmann_json::nlohmann_json external::nanoflann external::csv
+set(host_libraries PkgConfig::PETSc Boost::boost Eigen3::Eigen ZLIB::ZLIB external::nanoflann external::csv
   external::lzf external::deflate ${SPOTWISE_GEMM_LIBRARY})
 target_link_libraries(spotwise_host PRIVATE spotwise_headers ${host_libraries})
 set_property(SOURCE parallel/runtime.cpp PROPERTY COMPILE_DEFINITIONS SPOTWISE_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@ add_executable(unit_tests
   support.cpp
   calibrate/likelihood_test.cpp
   core/numerics_test.cpp
+  dsection/sampler_test.cpp
   genes/gene_scores_test.cpp
   graph/operator_test.cpp
   graph/spatial_test.cpp
@@ -11,10 +12,14 @@ add_executable(unit_tests
   nn/encoder_test.cpp
   nn/gcn_test.cpp
   parallel/collectives_test.cpp
-  pseudo/pseudo_spots_test.cpp)
+  pseudo/pseudo_spots_test.cpp
+  stats/statistics_test.cpp)
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE spotwise spotwise_kokkos GTest::gmock)
 target_compile_options(unit_tests PRIVATE -O1)  # the tests take longer to compile than to run
+
+add_executable(print_q_values stats/print_q_values.cpp)
+target_link_libraries(print_q_values PRIVATE spotwise)
 
 add_executable(lone_failure parallel/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE spotwise)

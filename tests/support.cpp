@@ -8,7 +8,7 @@
 namespace spotwise::test {
 
 void for_each_simd_width(const std::function<void()>& body) {
-  for (const int width : {4, 8, 16}) {
+  for (const int width : {1, 4, 8, 16}) {
     limit_simd_width(width);
     SCOPED_TRACE(testing::Message() << "SIMD width " << simd_width());
     body();

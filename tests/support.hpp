@@ -18,7 +18,7 @@ namespace spotwise::test {
 
 inline Communicator world() { return Communicator::world(); }
 
-/// Runs `body` under each SIMD width that this processor has.
+/// Runs `body` under each SIMD width that this processor has, and with teams of threads as on a GPU.
 void for_each_simd_width(const std::function<void()>& body);
 
 Table tabulate(Index rows, Index columns, const std::function<double(Index, Index)>& value);

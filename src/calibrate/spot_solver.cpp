@@ -22,47 +22,46 @@ struct SolveSpot {
   Index steps;
   Matrix fractions;
 
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index spot, Real* scratch) const {
-    using P = Pack<Width>;
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length) const {
+    return 2 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
     const Index types = num_columns(basis);
     const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
-    if (length == 0) return to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot));
+    if (length == 0)
+      return lanes.once([&] { to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot)); });
     const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
     const Real* values = counts.values.data() + counts.offsets(spot);
     const Index width = round_up(length, simd_padding);
     const Index padded_types = num_columns(exposure);
-    Real* abundance = scratch;
+    Real* abundance = lanes.scratch(scratch_floats(length));
     Real* up = abundance + padded_types;
     Real* weighted = up + padded_types;
     Real* ratio = weighted + width;
     Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
 
-    Real depth = 0;
-    for (Index j = 0; j < length; ++j) depth += values[j];
+    const Real depth = lanes.sum(length, [&](Index j) { return values[j]; });
     const auto level = static_cast<Index>(smaller(2 * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
-    for (Index j = width - simd_padding; j < width; j += Width) {
-      P::store(typename P::Value{}, weighted + j);
-      for (Index k = 0; k < types; ++k) P::store(typename P::Value{}, gathered + k * width + j);
+    for (Real* end = weighted + width; end <= gathered + types * width; end += width) {
+      lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
     }
-    for (Index j = 0; j < length; ++j) {
+    lanes.each(length, [&](Index j) {
       weighted[j] = values[j] * weights(level, genes[j]);
       const Real* column = row_of(basis, genes[j]);
       for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
-    }
-    for (Index k = 0; k < padded_types; ++k) abundance[k] = up[k] = k < types ? depth * bulk(k) : 0;
+    });
+    lanes.each(padded_types, [&](Index k) { abundance[k] = up[k] = k < types ? depth * bulk(k) : 0; });
 
     const Real* down = row_of(exposure, level);
     for (Index step = 0; step < steps; ++step) {
-      combine_rows<Width>(abundance, types, StridedRows{gathered, width}, width, ratio);
-      for (Index j = 0; j < width; j += Width) {
-        P::store(P::load(weighted + j) / (P::load(ratio + j) + least_mean), ratio + j);
-      }
-      dot_rows<Width>(ratio, width, StridedRows{gathered, width}, types, up);
-      SPOTWISE_SIMD
-      for (Index k = 0; k < padded_types; ++k) abundance[k] = stepped_abundance(abundance[k], up[k], down[k]);
+      combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+      lanes.each(width, [&](Index j) { ratio[j] = weighted[j] / (ratio[j] + least_mean); });
+      dot_rows(lanes, ratio, width, StridedRows{gathered, width}, types, up);
+      lanes.each(padded_types, [&](Index k) { abundance[k] = stepped_abundance(abundance[k], up[k], down[k]); });
     }
-    to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot));
+    lanes.once([&] { to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot)); });
   }
 };
 
@@ -98,10 +97,8 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps)
 }
 
 void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions) const {
-  const Index scratch =
-      2 * num_columns(exposure_) + (2 + num_columns(basis_)) * round_up(num_rows(basis_), simd_padding);
-  launch("spotwise::calibrate::solve", counts.rows(), scratch,
-         SolveSpot{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions});
+  const SolveSpot kernel{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions};
+  launch("spotwise::calibrate::solve", counts.rows(), kernel.scratch_floats(num_rows(basis_)), kernel);
 }
 
 }  // namespace spotwise

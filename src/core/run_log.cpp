@@ -1,10 +1,10 @@
 #include "spotwise/core/run_log.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <fstream>
 #include <utility>
 
 namespace spotwise {
@@ -12,10 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// getrusage() would count the memory of the program that started this one.
 double peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kibibytes = 0;
+  status >> kibibytes;
+  return 1024 * kibibytes;
 }
 
 }  // namespace

@@ -7,8 +7,6 @@
 namespace spotwise {
 namespace {
 
-constexpr bool host_memory = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
-
 template <class T>
 Array<const T> borrow_array(const std::vector<T>& values) {
   return Kokkos::create_mirror_view_and_copy(MemorySpace(), HostSpan<const T>(values.data(), values.size()));

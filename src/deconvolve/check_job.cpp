@@ -6,9 +6,13 @@
 namespace spotwise {
 
 std::string check_job(const Communicator& comm, const DeconvolveJob& job, Index ranks) {
+  return check_job(comm, job, Sequel(), ranks);
+}
+
+std::string check_job(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel, Index ranks) {
   RunLog log(false);
   Inputs inputs = inspect(comm, job, log);
-  const MemoryPlan plan(inputs);
+  const MemoryPlan plan(inputs, sequel);
   std::string text;
   const auto say = [&](const char* topic, const std::string& what) { text += fmt::format("{:<14}{}\n", topic, what); };
   const auto describe = [](const H5adInput& file, const char* rows) {

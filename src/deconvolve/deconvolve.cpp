@@ -7,6 +7,7 @@
 #include "run_record.hpp"
 #include "spotwise/core/error.hpp"
 #include "spotwise/graph/curve_order.hpp"
+#include "spotwise/io/given_proportions.hpp"
 #include "spotwise/io/output_files.hpp"
 #include "stages.hpp"
 
@@ -62,7 +63,7 @@ Estimates estimate_with_model(const Inputs& inputs, Tissue& tissue, Shared<Spot>
   const std::filesystem::path saved = checkpoint.path("model.h5ad");
   if (inputs.model) {
     model = *inputs.model;
-    if (!checkpoint.resumed()) checkpoint.begin([] {});
+    if (!checkpoint.is_open()) checkpoint.begin([] {});
   } else if (checkpoint.resumed()) {
     tissue.layout().comm().together([&] { model = load_model(saved); });
   } else {
@@ -88,15 +89,14 @@ Index count_empty_spots(const Communicator& comm, const Estimates& estimates) {
   return comm.sum(std::ranges::count(estimates.total_counts, 0));
 }
 
-void run(const DeconvolveJob& job, const Inputs& inputs, Tissue& tissue, StagedFiles& out, Checkpoint& checkpoint,
-         RunLog& log) {
+Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, const StagedFiles& out, Checkpoint& checkpoint,
+                             Model& model, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
   log.begin("partition");
   Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
-  Model model;
-  const Estimates estimates = inputs.settings.preset == Preset::paper
-                                  ? estimate_as_published(inputs, tissue, curve, model, log)
-                                  : estimate_with_model(inputs, tissue, std::move(curve), checkpoint, model, log);
+  Estimates estimates = inputs.settings.preset == Preset::paper
+                            ? estimate_as_published(inputs, tissue, curve, model, log)
+                            : estimate_with_model(inputs, tissue, std::move(curve), checkpoint, model, log);
 
   log.begin("write");
   const Index empty = count_empty_spots(comm, estimates);
@@ -104,41 +104,67 @@ void run(const DeconvolveJob& job, const Inputs& inputs, Tissue& tissue, StagedF
   if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
   write_results(tissue, estimates, out.path("proportions.csv"), out.path("result.h5ad"), log);
   if (out.has("model.h5ad")) comm.on_root([&] { save_model(model, out.path("model.h5ad")); });
-  log.end();
-  const std::string record = describe_run({job, inputs, model, tissue, checkpoint, estimates}, log);
-  comm.on_root([&] { SharedFile(out.path("run.json")).write(0, record); });
+  return estimates;
+}
+
+void run(const DeconvolveJob& job, const Sequel& sequel, const Inputs& inputs, Tissue& tissue, StagedFiles& out,
+         Checkpoint& checkpoint, RunLog& log) {
+  Model model;
+  const Estimates estimates = job.proportions.empty()
+                                  ? estimate_and_write(inputs, tissue, out, checkpoint, model, log)
+                                  : read_given_proportions(job.proportions, tissue, inputs.labels.own.levels, log);
+  if (!checkpoint.is_open()) checkpoint.begin([] {});
+  const Deconvolved done{inputs, tissue, estimates, checkpoint, out, log};
+  Json facts = describe_run(job, model, done);
+  facts["predicted_peak_bytes"] =
+      static_cast<Index>(MemoryPlan(inputs, sequel).peak_bytes(tissue.layout().comm().size()));
+  facts.update(sequel.run(done), true);
+  write_run_json(tissue.layout().comm(), facts, log, out.path("run.json"));
   out.commit();
+}
+
+std::vector<std::string> result_names(const DeconvolveJob& job, const Sequel& sequel) {
+  std::vector<std::string> names = sequel.files;
+  if (job.proportions.empty()) {
+    names.insert(names.end(), {"proportions.csv", "result.h5ad"});
+    if (job.model.empty() && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
+  }
+  names.emplace_back("run.json");
+  return names;
 }
 
 }  // namespace
 
-void deconvolve(const Communicator& comm, const DeconvolveJob& job) {
+void deconvolve(const Communicator& comm, const DeconvolveJob& job) { deconvolve(comm, job, Sequel()); }
+
+void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel) {
   RunLog log(comm.is_root());
   log.begin("inspect");
   const Inputs inputs = inspect(comm, job, log);
-  if (const std::string lack = MemoryPlan(inputs).shortfall(comm, comm.size(), job.memory_limit); !lack.empty()) {
+  if (const std::string lack = MemoryPlan(inputs, sequel).shortfall(comm, comm.size(), job.memory_limit);
+      !lack.empty()) {
     refuse("{}", lack);
   }
-  Tissue tissue(comm, inputs.spatial, job.slice_key);
+  Tissue tissue = open_tissue(comm, job, inputs);
   const Index spots = tissue.layout().total_rows();
   log.note(fmt::format("{} spots in {} slice(s), {} shared genes", spots, tissue.slices().size(),
                        inputs.genes.reference.num_columns));
   const Index unplaced = spots - comm.sum(std::ranges::count_if(tissue.own_spots(), &Spot::placed));
-  if (unplaced > 0 && inputs.settings.spatial.neighbours > 0) {
+  if (unplaced > 0 && job.proportions.empty() && inputs.settings.spatial.neighbours > 0) {
     log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
   }
 
-  std::vector<std::string> names{"proportions.csv", "result.h5ad"};
-  if (inputs.reference && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
-  names.emplace_back("run.json");
+  const std::vector<std::string> names = result_names(job, sequel);
   StagedFiles out(comm, job.out, names);
-  Checkpoint checkpoint(comm, job.out, fingerprint_job(comm, job, tissue.slices()), job.resume);
+  Fingerprint fingerprint = fingerprint_job(job, inputs, tissue);
+  fingerprint.insert(sequel.options.begin(), sequel.options.end());
+  Checkpoint checkpoint(comm, job.out, fingerprint, job.resume);
   if (checkpoint.resumed()) log.note("resuming from the checkpoint");
   if (job.resume && !checkpoint.resumed() && is_finished(comm, job.out, names, checkpoint.job_digest())) {
     log.note("this job has finished already");
   } else {
     try {
-      run(job, inputs, tissue, out, checkpoint, log);
+      run(job, sequel, inputs, tissue, out, checkpoint, log);
     } catch (const InputError&) {
       checkpoint.abandon();
       throw;

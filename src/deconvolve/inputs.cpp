@@ -1,4 +1,4 @@
-#include "inputs.hpp"
+#include "spotwise/deconvolve/inputs.hpp"
 
 #include <fmt/format.h>
 
@@ -43,9 +43,10 @@ Inputs open_files(const DeconvolveJob& job, RunLog& log) {
     refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
   }
   std::vector<GeneNames> names;
-  for (const auto& path : job.spatial) {
-    const H5adInput& file = inputs.spatial.emplace_back(path, job.layer, log);
-    if (!file.has_positions() && settings.spatial.neighbours > 0) {
+  inputs.samples = job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
+  for (const SampleEntry& sample : inputs.samples) {
+    const H5adInput& file = inputs.spatial.emplace_back(sample.path, job.layer, log);
+    if (!file.has_positions() && job.proportions.empty() && settings.spatial.neighbours > 0) {
       refuse("{} has no positions in obsm/spatial; add them, or learn with --spatial-neighbours 0", file.file());
     }
     names.push_back(file.gene_names());
@@ -70,25 +71,33 @@ Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log) 
   return inputs;
 }
 
-Fingerprint fingerprint_job(const Communicator& comm, const DeconvolveJob& job,
-                            const std::vector<std::string>& slices) {
-  Fingerprint parts{{"spotwise's version", Runtime::version()},
-                    {"--preset", shown(job.settings.preset)},
-                    {"--cell-type-key", job.cell_type_key},
-                    {"--slice-key", job.slice_key},
-                    {"--layer", job.layer},
-                    {"the digest of the slices' names", digest({{"", fmt::format("{}", fmt::join(slices, "\n"))}})}};
+Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs) {
+  return {comm, inputs.spatial, inputs.samples, job.slice_key, job.spatial.size() == 1};
+}
+
+Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue) {
+  const Communicator& comm = tissue.layout().comm();
+  Fingerprint parts{
+      {"spotwise's version", Runtime::version()},
+      {"--preset", shown(job.settings.preset)},
+      {"--cell-type-key", job.cell_type_key},
+      {"--slice-key", job.slice_key},
+      {"--layer", job.layer},
+      {"the digest of the slices' names", digest({{"", fmt::format("{}", fmt::join(tissue.slices(), "\n"))}})}};
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {
     parts[std::string("--") + info.name] = fmt::format("{}", shown(value));
   });
-  std::vector<std::string> files;  // one rank looks, as nodes may disagree on a file's time
+  std::vector<std::pair<std::string, std::filesystem::path>> files{
+      {"--reference", job.reference}, {"--model", job.model}, {"--proportions", job.proportions}};
+  for (std::size_t f = 0; f < inputs.samples.size(); ++f)
+    files.emplace_back(fmt::format("spatial input {}", f + 1), inputs.samples[f].path);
+  std::erase_if(files, [](const auto& file) { return file.second.empty(); });
+  std::vector<std::string> prints;  // one rank looks, as nodes may disagree on a file's time
   comm.on_root([&] {
-    files.push_back(fingerprint_file(job.model.empty() ? job.reference : job.model));
-    for (const auto& path : job.spatial) files.push_back(fingerprint_file(path));
+    for (const auto& file : files) prints.push_back(fingerprint_file(file.second));
   });
-  files = comm.gather_all(files);
-  parts[job.model.empty() ? "--reference" : "--model"] = files[0];
-  for (std::size_t f = 1; f < files.size(); ++f) parts[fmt::format("--spatial file {}", f)] = files[f];
+  prints = comm.gather_all(prints);
+  for (std::size_t f = 0; f < files.size(); ++f) parts[files[f].first] = prints[f];
   return parts;
 }
 

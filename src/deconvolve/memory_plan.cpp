@@ -18,8 +18,11 @@ double number(Index value) { return static_cast<double>(value); }
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const Inputs& inputs)
-    : settings_(inputs.settings), learns_(!inputs.model), shared_genes_(number(inputs.genes.reference.num_columns)) {
+MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
+    : inputs_(inputs),
+      sequel_(sequel),
+      settings_(inputs.settings),
+      shared_genes_(number(inputs.genes.reference.num_columns)) {
   for (const H5adInput& file : inputs.spatial) {
     const double entries = file.matrix().entries();
     spots_ += number(file.rows());
@@ -89,7 +92,8 @@ double MemoryPlan::applying_bytes(double ranks) const {
 double MemoryPlan::peak_bytes(Index ranks) const {
   const double parts = number(ranks);
   const double held = (spots_ * (2 * sizeof(Spot) + sizeof(Index)) + entry_bytes * loaded_entries_) / parts;
-  return library_bytes + held + std::max(learns_ ? learning_bytes(parts) : 0, applying_bytes(parts));
+  const double going_on = 3 * real_bytes * types_ * spots_ / parts + sequel_.memory(inputs_, ranks);
+  return library_bytes + held + std::max({inputs_.model ? 0 : learning_bytes(parts), applying_bytes(parts), going_on});
 }
 
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {

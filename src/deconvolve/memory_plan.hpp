@@ -1,12 +1,13 @@
 #pragma once
-#include "inputs.hpp"
+#include "spotwise/deconvolve/sequel.hpp"
 
 namespace spotwise {
 
 /// Predicts a job's peak resident memory from the sizes of its inputs, by adding up the arrays that each stage holds.
 class MemoryPlan {
  public:
-  explicit MemoryPlan(const Inputs& inputs);
+  /// Both must outlive it.
+  MemoryPlan(const Inputs& inputs, const Sequel& sequel);
 
   /// Of the rank that needs most.
   [[nodiscard]] double peak_bytes(Index ranks) const;
@@ -19,8 +20,9 @@ class MemoryPlan {
   [[nodiscard]] double learning_bytes(double ranks) const;
   [[nodiscard]] double applying_bytes(double ranks) const;
 
-  Settings settings_;
-  bool learns_;
+  const Inputs& inputs_;
+  const Sequel& sequel_;
+  const Settings& settings_;
   double spots_ = 0;
   double types_ = 0;
   double shared_genes_;

@@ -20,21 +20,20 @@ constexpr Index round_rows = 64 * default_block_rows;
 using Half = std::uint16_t;
 
 void narrow(const Matrix& rows, const Array<Half>& halves) {
-  for_each(
-      "spotwise::deconvolve::narrow", num_rows(rows), KOKKOS_LAMBDA(Index i) {
+  for_each_row(
+      "spotwise::deconvolve::narrow", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        const Real* row = row_of(rows, i);
         Half* out = halves.data() + i * num_columns(rows);
-        SPOTWISE_SIMD
-        for (Index j = 0; j < num_columns(rows); ++j)
-          out[j] = (same_bits<std::uint32_t>(row_of(rows, i)[j]) + 0x8000) >> 16;
+        lanes.each(num_columns(rows), [&](Index j) { out[j] = (same_bits<std::uint32_t>(row[j]) + 0x8000) >> 16; });
       });
 }
 
 void widen(const Array<Half>& halves, const Matrix& rows) {
-  for_each(
-      "spotwise::deconvolve::widen", num_rows(rows), KOKKOS_LAMBDA(Index i) {
+  for_each_row(
+      "spotwise::deconvolve::widen", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Half* in = halves.data() + i * num_columns(rows);
-        SPOTWISE_SIMD
-        for (Index j = 0; j < num_columns(rows); ++j) row_of(rows, i)[j] = same_bits<Real>(std::uint32_t{in[j]} << 16);
+        Real* row = row_of(rows, i);
+        lanes.each(num_columns(rows), [&](Index j) { row[j] = same_bits<Real>(std::uint32_t{in[j]} << 16); });
       });
 }
 

@@ -4,12 +4,32 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "proportion_table.hpp"
 #include "spotwise/core/error.hpp"
+#include "spotwise/core/host_arrays.hpp"
 #include "spotwise/core/scores.hpp"
+#include "spotwise/io/proportion_reader.hpp"
 
 namespace spotwise {
 namespace {
+
+struct ProportionTable {
+  std::vector<std::string> types;
+  std::vector<std::string> spots;
+  std::vector<std::string> slices;  ///< For each spot, or empty if there is no such column.
+  Table values;
+};
+
+ProportionTable read_proportions(const std::filesystem::path& file) {
+  ProportionReader reader(file);
+  ProportionTable table{reader.types(), {}, {}, Table(0, std::ssize(reader.types()))};
+  for (; reader.next(); ++table.values.rows) {
+    table.spots.push_back(reader.spot());
+    if (reader.has_slices()) table.slices.push_back(reader.slice());
+    table.values.values.insert(table.values.values.end(), reader.values().begin(), reader.values().end());
+  }
+  if (table.spots.empty()) refuse("{} has no rows of proportions", file.string());
+  return table;
+}
 
 using RowsByKey = std::unordered_map<std::string, Index>;
 

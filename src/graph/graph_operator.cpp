@@ -25,16 +25,16 @@ struct GatherNeighbours {
   Matrix y;
   bool accumulate;
 
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index i, Real* /*scratch*/) const {
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index i) const {
     const Index node = nodes(i);
     const Index first = graph.offsets(node);
     const Index count = graph.offsets(node + 1) - first;
     const NeighbourRows rows{rows_of(x), rows_of(ghosts), num_rows(x), graph.columns.data() + first};
     if (accumulate) {
-      combine_rows<Width, true>(graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+      combine_rows<true>(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
     } else {
-      combine_rows<Width>(graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+      combine_rows(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
     }
   }
 };

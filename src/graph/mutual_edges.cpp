@@ -18,11 +18,11 @@ struct Candidate {
 
 Vector squared_norms(const Matrix& rows) {
   Vector norms = allocate_array<Real>("spotwise::graph::norms", num_rows(rows));
-  for_each(
-      "spotwise::graph::squared_norms", num_rows(rows), KOKKOS_LAMBDA(Index i) {
-        Real sum = 0;
-        for (Index j = 0; j < num_columns(rows); ++j) sum += rows(i, j) * rows(i, j);
-        norms(i) = sum;
+  for_each_row(
+      "spotwise::graph::squared_norms", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        const Real* row = row_of(rows, i);
+        const Real sum = lanes.sum(num_columns(rows), [&](Index j) { return row[j] * row[j]; });
+        lanes.once([&] { norms(i) = sum; });
       });
   return norms;
 }
@@ -31,11 +31,12 @@ void squared_distances(const Matrix& rows, const Matrix& pseudo, Index block_row
   multiply_by_transpose(rows, pseudo, distances, block_rows);
   const Vector row_norms = squared_norms(rows);
   const Vector pseudo_norms = squared_norms(pseudo);
-  for_each(
-      "spotwise::graph::distances", num_rows(rows), KOKKOS_LAMBDA(Index i) {
+  for_each_row(
+      "spotwise::graph::distances", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
         Real* out = row_of(distances, i);
-        SPOTWISE_SIMD
-        for (Index p = 0; p < num_rows(pseudo); ++p) out[p] = (row_norms(i) + pseudo_norms(p)) - 2 * out[p];
+        const Real own = row_norms(i);
+        const Real* others = pseudo_norms.data();
+        lanes.each(num_rows(pseudo), [&](Index p) { out[p] = (own + others[p]) - 2 * out[p]; });
       });
 }
 

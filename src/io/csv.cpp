@@ -4,13 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-#include <fstream>
-#include <memory>
-
-#include "spotwise/core/error.hpp"
 
 namespace spotwise {
 namespace {
@@ -37,10 +31,12 @@ std::string guard_formula(std::string text) {
   return text;
 }
 
-std::string csv_field(std::string text) {
+std::string csv_field(std::string text, char delimiter) {
   text = guard_formula(std::move(text));
-  // Where the list separator is a semicolon or a tab, a spreadsheet would start a new cell at one.
-  const auto splits = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t'; };
+  // Where the list separator is a semicolon or a tab, a spreadsheet would start a new cell of a CSV file at one.
+  const auto splits = [&](char c) {
+    return c == '"' || c == '\n' || c == '\r' || c == '\t' || (delimiter == ',' && (c == ',' || c == ';'));
+  };
   if (std::ranges::none_of(text, splits) && !text.starts_with(' ') && !text.ends_with(' ')) return text;
   std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
   csv_write(quoted.data(), quoted.size(), text.data(), text.size());
@@ -72,36 +68,6 @@ void append_fractions(std::span<const Real> fractions, std::string& line) {
     field[1] = static_cast<char>('0' + digits);
     field += fraction_length;
   }
-}
-
-void read_csv(const std::filesystem::path& file, const std::function<void(const std::vector<std::string>&)>& visit) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) refuse("cannot open {}: {}", file.string(), std::strerror(errno));
-  // Rows are visited between libcsv's calls, since an exception must not pass through C.
-  using Rows = std::vector<std::vector<std::string>>;
-  Rows rows(1);
-  const auto add_field = [](void* text, std::size_t size, void* to) {
-    static_cast<Rows*>(to)->back().emplace_back(size > 0 ? static_cast<const char*>(text) : "", size);
-  };
-  const auto end_row = [](int /*terminator*/, void* to) { static_cast<Rows*>(to)->emplace_back(); };
-  const auto visit_finished = [&] {
-    for (std::size_t i = 0; i + 1 < rows.size(); ++i) {
-      if (!std::ranges::all_of(rows[i], &std::string::empty)) visit(rows[i]);
-    }
-    rows.erase(rows.begin(), rows.end() - 1);
-  };
-
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  const std::unique_ptr<csv_parser, decltype(&csv_free)> guard(&parser, csv_free);
-  std::vector<char> buffer(1 << 16);
-  while (stream.read(buffer.data(), std::ssize(buffer)).gcount() > 0) {
-    csv_parse(&parser, buffer.data(), stream.gcount(), add_field, end_row, &rows);
-    visit_finished();
-  }
-  if (stream.bad()) refuse("cannot read {}: {}", file.string(), std::strerror(errno));
-  csv_fini(&parser, add_field, end_row, &rows);
-  visit_finished();
 }
 
 }  // namespace spotwise

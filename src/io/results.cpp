@@ -9,6 +9,7 @@
 #include "spotwise/io/csv.hpp"
 #include "spotwise/io/h5ad_writer.hpp"
 #include "spotwise/io/output_files.hpp"
+#include "spotwise/parallel/any_repeat.hpp"
 #include "text_heap.hpp"
 
 namespace spotwise {
@@ -17,23 +18,11 @@ namespace {
 using Names = std::vector<std::string>;
 constexpr Index rows_per_task = 8192;
 
-/// Whether two spots anywhere have the same key, by way of 64-bit hashes that are spread over the ranks.
-template <class Hash>
-bool any_repeat(const Layout& layout, const Hash& hash_of) {
-  const Communicator& comm = layout.comm();
-  std::vector<std::uint64_t> hashes(layout.own_rows());
-  run_host_tasks({0, layout.own_rows()}, rows_per_task, [&](Range rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) hashes[i] = hash_of(i);
-  });
-  hashes = comm.route(std::move(hashes), [&](std::uint64_t hash) { return hash % comm.size(); });
-  Parcels<std::uint64_t> buckets(256);
-  for (const std::uint64_t hash : hashes) buckets[hash >> 56].push_back(hash);
-  std::vector<Index> repeats(buckets.size());
-  run_host_tasks(std::ssize(buckets), [&](Index b) {
-    std::ranges::sort(buckets[b]);
-    repeats[b] = std::ssize(std::ranges::unique(buckets[b]));
-  });
-  return comm.sum(std::reduce(repeats.begin(), repeats.end())) > 0;
+/// By way of 64-bit hashes.
+bool any_repeat(const Communicator& comm, const Names& names) {
+  std::vector<std::uint64_t> hashes(names.size());
+  std::ranges::transform(names, hashes.begin(), std::hash<std::string>());
+  return spotwise::any_repeat(comm, std::move(hashes));
 }
 
 /// Where each task's piece of this rank's rows starts, when all ranks' pieces lie end to end; then where they end.
@@ -196,13 +185,12 @@ void write_results(const Tissue& tissue, const Estimates& estimates, const std::
   const Layout& layout = tissue.layout();
   Names names;
   layout.comm().together([&] { names = tissue.read_names(layout.own()); });
-  const auto name_hash = [&](Index i) { return std::hash<std::string>()(names[i]); };
   std::optional<Names> keys;
-  if (any_repeat(layout, name_hash)) {
+  if (any_repeat(layout.comm(), names)) {
     keys = names;
     for (Index i = 0; i < layout.own_rows(); ++i)
       (*keys)[i].insert(0, tissue.slices()[tissue.own_spots()[i].slice] + ':');
-    if (any_repeat(layout, [&](Index i) { return std::hash<std::string>()((*keys)[i]); })) {
+    if (any_repeat(layout.comm(), *keys)) {
       log.warn(
           "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
     }

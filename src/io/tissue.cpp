@@ -16,24 +16,31 @@ std::vector<Index> first_rows_of(const std::vector<H5adInput>& files) {
   return firsts;
 }
 
-/// Its name without folder or extension, unless another file has the same.
-std::string label_of(const std::vector<H5adInput>& files, const H5adInput& file) {
-  const auto stem = [](const H5adInput& input) { return std::filesystem::path(input.file()).stem().string(); };
-  if (std::ranges::count(files, file.file(), &H5adInput::file) > 1) refuse("{} is given twice", file.file());
-  return std::ranges::count(files, stem(file), stem) > 1 ? file.file() : stem(file);
+Factor name_slices(const Communicator& comm, const Factor& own, const std::vector<SampleEntry>& entries, bool bare) {
+  Factor slices = share_levels(comm, own);
+  std::vector<Index> parts(entries.size());
+  for (const std::string& level : slices.levels) ++parts[std::stoi(level)];
+  for (std::string& level : slices.levels) {
+    const int file = std::stoi(level);
+    const std::string value = level.substr(level.find(':') + 1);
+    if (value.empty() || (parts[file] == 1 && !bare)) {
+      level = entries[file].name;
+    } else {
+      level = bare ? value : entries[file].name + ':' + value;
+    }
+  }
+  return share_levels(comm, slices);
 }
 
 }  // namespace
 
-Tissue::Tissue(const Communicator& comm, std::vector<H5adInput> files, const std::string& slice_key)
-    : files_(std::move(files)),
-      first_rows_(first_rows_of(files_)),
-      layout_(comm, first_rows_.back()),
-      slice_key_(slice_key) {
+Tissue::Tissue(const Communicator& comm, std::vector<H5adInput> files, const std::vector<SampleEntry>& entries,
+               const std::string& slice_key, bool bare_slices)
+    : files_(std::move(files)), first_rows_(first_rows_of(files_)), layout_(comm, first_rows_.back()) {
   const Range own = layout_.own();
   Factor slices;
   comm.together([&] {
-    slices = read_slices(own);
+    slices = read_slices(own, slice_key);
     own_spots_.reserve(own.size());
     for (std::size_t f = 0; f < files_.size(); ++f) {
       const Range rows = within(f, own);
@@ -44,7 +51,7 @@ Tissue::Tissue(const Communicator& comm, std::vector<H5adInput> files, const std
       readers_.emplace_back(files_[f].matrix(), rows);
     }
   });
-  slices = share_levels(comm, slices);
+  slices = name_slices(comm, slices, entries, bare_slices);
   slices_ = std::move(slices.levels);
   for (Index i = 0; i < own.size(); ++i) own_spots_[i].slice = slices.codes[i];
 }
@@ -75,20 +82,17 @@ std::vector<std::string> Tissue::read_names(Range rows) const {
   return names;
 }
 
-Factor Tissue::read_slices(Range rows) const {
-  const std::string key = slice_key_.empty() ? "slice" : slice_key_;
+Factor Tissue::read_slices(Range rows, const std::string& slice_key) const {
+  const std::string key = slice_key.empty() ? "slice" : slice_key;
   Factor all;
   for (std::size_t f = 0; f < files_.size(); ++f) {
     const Range part = within(f, rows);
     if (part.size() == 0) continue;
     const Frame obs = files_[f].obs();
-    const Factor own = obs.has(key) || !slice_key_.empty() ? obs.column(key, "--slice-key").read_factor(part)
-                                                           : Factor{{""}, std::vector<SmallIndex>(part.size())};
+    const Factor own = obs.has(key) || !slice_key.empty() ? obs.column(key, "--slice-key").read_factor(part)
+                                                          : Factor{{""}, std::vector<SmallIndex>(part.size())};
     for (const SmallIndex code : own.codes) all.codes.push_back(static_cast<SmallIndex>(all.levels.size()) + code);
-    const std::string label = label_of(files_, files_[f]);
-    for (const std::string& level : own.levels) {
-      all.levels.push_back(level.empty() ? label : files_.size() == 1 ? level : fmt::format("{}:{}", label, level));
-    }
+    for (const std::string& level : own.levels) all.levels.push_back(fmt::format("{}:{}", f, level));
   }
   return all;
 }

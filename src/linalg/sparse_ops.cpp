@@ -10,41 +10,33 @@ namespace spotwise {
 
 SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale) {
   const auto values = allocate_array<Real>("spotwise::linalg::normalised", std::ssize(counts.values));
-  for_each(
-      "spotwise::linalg::normalise_rows", counts.rows(), KOKKOS_LAMBDA(Index row) {
+  for_each_row(
+      "spotwise::linalg::normalise_rows", counts.rows(), SPOTWISE_ROW_LAMBDA(lanes, row) {
         const Index length = counts.offsets(row + 1) - counts.offsets(row);
         const Real* from = counts.values.data() + counts.offsets(row);
         Real* to = values.data() + counts.offsets(row);
-        double depth = 0;
-        for (Index e = 0; e < length; ++e) depth += from[e];
-        const auto factor = static_cast<Real>(total / larger(depth, 1e-20));
-        SPOTWISE_SIMD
-        for (Index e = 0; e < length; ++e) {
-          to[e] = scale == RowScale::linear ? factor * from[e] : simd_log(1 + factor * from[e]);
-        }
+        const Real factor = total / larger(lanes.sum(length, [&](Index e) { return from[e]; }), 1e-20F);
+        const bool linear = scale == RowScale::linear;
+        lanes.each(length, [&](Index e) { to[e] = linear ? factor * from[e] : simd_log(1 + factor * from[e]); });
       });
   return {counts.num_columns, counts.offsets, counts.columns, values};
 }
 
 Matrix densify(const SparseMatrix& sparse) {
   Matrix dense = allocate_matrix("spotwise::linalg::dense", sparse.rows(), round_up(sparse.num_columns, simd_padding));
-  for_each(
-      "spotwise::linalg::densify", sparse.rows(), KOKKOS_LAMBDA(Index row) {
-        Real* out = row_of(dense, row);
-        for (Index j = 0; j < num_columns(dense); ++j) out[j] = 0;
-        for (Index e = sparse.offsets(row); e < sparse.offsets(row + 1); ++e) out[sparse.columns(e)] = sparse.values(e);
-      });
+  for_each_row(
+      "spotwise::linalg::densify", sparse.rows(),
+      SPOTWISE_ROW_LAMBDA(lanes, row) { expand_row(lanes, sparse, row, num_columns(dense), row_of(dense, row)); });
   return dense;
 }
 
 SparseRows compress(const Matrix& dense) {
   const Array<Index> lengths("spotwise::linalg::lengths", num_rows(dense));
-  for_each(
-      "spotwise::linalg::count_entries", num_rows(dense), KOKKOS_LAMBDA(Index row) {
+  for_each_row(
+      "spotwise::linalg::count_entries", num_rows(dense), SPOTWISE_ROW_LAMBDA(lanes, row) {
         const Real* values = row_of(dense, row);
-        Index length = 0;
-        for (Index j = 0; j < num_columns(dense); ++j) length += values[j] != 0 ? 1 : 0;
-        lengths(row) = length;
+        const int length = lanes.sum(num_columns(dense), [&](Index j) { return values[j] != 0 ? 1 : 0; });
+        lanes.once([&] { lengths(row) = length; });
       });
   SparseRows sparse(num_columns(dense));
   const std::vector<Index> host_lengths = to_host(lengths);
@@ -72,15 +64,18 @@ ColumnMoments column_moments(const Layout& layout, const SparseMatrix& own_rows)
   const Index block_rows = layout.block_rows();
   BlockSums sums(layout.own_blocks(), 3 * width);
   const Matrix partials = sums.partials();
-  for_each(
-      "spotwise::linalg::column_moments", layout.own_blocks(), KOKKOS_LAMBDA(Index block) {
+  for_each_row(
+      "spotwise::linalg::column_moments", layout.own_blocks(), SPOTWISE_ROW_LAMBDA(lanes, block) {
         const Range rows = fixed_piece({0, own_rows.rows()}, block_rows, block);
-        for (Index e = own_rows.offsets(rows.begin); e < own_rows.offsets(rows.end); ++e) {
-          Real* column = row_of(partials, block) + 3 * Index{own_rows.columns(e)};
-          const Real value = own_rows.values(e);
-          column[0] += value;
-          column[1] += value * value;
-          column[2] += 1;
+        for (Index row = rows.begin; row < rows.end; ++row) {
+          const Index first = own_rows.offsets(row);
+          lanes.each(own_rows.offsets(row + 1) - first, [&](Index e) {
+            Real* column = row_of(partials, block) + 3 * Index{own_rows.columns(first + e)};
+            const Real value = own_rows.values(first + e);
+            column[0] += value;
+            column[1] += value * value;
+            column[2] += 1;
+          });
         }
       });
   const std::vector<Real> total = to_host(sums.total(layout));

@@ -9,12 +9,12 @@ namespace {
 
 /// Replaces `output`, which lacks its bias so far, by the loss's slope.
 void squared_error_slope(const Matrix& output, const Vector& bias, const Matrix& target, Real factor) {
-  for_each(
-      "spotwise::nn::squared_error_slope", num_rows(target), KOKKOS_LAMBDA(Index i) {
+  const Real* biases = bias.data();
+  for_each_row(
+      "spotwise::nn::squared_error_slope", num_rows(target), SPOTWISE_ROW_LAMBDA(lanes, i) {
         Real* row = row_of(output, i);
         const Real* wanted = row_of(target, i);
-        SPOTWISE_SIMD
-        for (Index g = 0; g < num_columns(target); ++g) row[g] = factor * (row[g] + bias(g) - wanted[g]);
+        lanes.each(num_columns(target), [=](Index g) { row[g] = factor * (row[g] + biases[g] - wanted[g]); });
       });
 }
 

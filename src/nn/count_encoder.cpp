@@ -20,15 +20,15 @@ struct EncodeSpot {
   Real lowest;
   Matrix embedding;
 
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index spot, Real* sums) const {
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
     const Index first = logs.offsets(spot);
-    combine_rows<Width>(logs.values.data() + first, logs.offsets(spot + 1) - first,
-                        ListedRows{rows_of(weights), logs.columns.data() + first}, num_columns(weights), sums);
+    Real* sums = lanes.scratch(num_columns(weights));
+    combine_rows(lanes, logs.values.data() + first, logs.offsets(spot + 1) - first,
+                 ListedRows{rows_of(weights), logs.columns.data() + first}, num_columns(weights), sums);
     Real* row = row_of(embedding, spot);
-    SPOTWISE_SIMD
-    for (Index j = 0; j < num_columns(embedding); ++j)
-      row[j] = (larger(lowest, sums[j] + bias(j)) - centre(j)) * scale(j);
+    lanes.each(num_columns(embedding),
+               [&](Index j) { row[j] = (larger(lowest, sums[j] + bias(j)) - centre(j)) * scale(j); });
   }
 };
 
@@ -41,21 +41,20 @@ void standardise_embedding(const Layout& spots, const Matrix& embedding, CountEn
   for (Real& value : encoder.centre) value /= total;
   const Vector centre = to_device("spotwise::nn::embedding_centre", encoder.centre);
   const Matrix squares = allocate_matrix("spotwise::nn::squares", num_rows(embedding), width);
-  for_each(
-      "spotwise::nn::centre_embedding", num_rows(embedding), KOKKOS_LAMBDA(Index i) {
-        for (Index j = 0; j < width; ++j) {
+  for_each_row(
+      "spotwise::nn::centre_embedding", num_rows(embedding), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        lanes.each(width, [&](Index j) {
           embedding(i, j) -= centre(j);
           squares(i, j) = embedding(i, j) * embedding(i, j);
-        }
+        });
       });
 
   encoder.scale = sum_columns(spots, squares);
   for (Real& value : encoder.scale) value = 1 / (std::sqrt(value / total) + 1e-3F);
   const Vector scale = to_device("spotwise::nn::embedding_scale", encoder.scale);
-  for_each(
-      "spotwise::nn::scale_embedding", num_rows(embedding), KOKKOS_LAMBDA(Index i) {
-        for (Index j = 0; j < width; ++j) embedding(i, j) *= scale(j);
-      });
+  for_each_row(
+      "spotwise::nn::scale_embedding", num_rows(embedding),
+      SPOTWISE_ROW_LAMBDA(lanes, i) { lanes.each(width, [&](Index j) { embedding(i, j) *= scale(j); }); });
 }
 
 SpotEncoder::SpotEncoder(const CountEncoder& encoder)

@@ -17,17 +17,15 @@ constexpr Index batch_block_rows = 75;
 
 void standardise(const SparseMatrix& logs, const Index* spots, Index num_pseudo, const Matrix& centre,
                  const Matrix& scale, Real limit, const Matrix& dense) {
-  for_each(
-      "spotwise::nn::standardise", logs.rows(), KOKKOS_LAMBDA(Index i) {
+  for_each_row(
+      "spotwise::nn::standardise", logs.rows(), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Index kind = spots[i] < num_pseudo ? 0 : 1;
         const Real* centres = row_of(centre, kind);
         const Real* scales = row_of(scale, kind);
         Real* row = row_of(dense, i);
-        const Index genes = logs.num_columns;
-        for (Index g = 0; g < genes; ++g) row[g] = 0;
-        for (Index e = logs.offsets(i); e < logs.offsets(i + 1); ++e) row[logs.columns(e)] = logs.values(e);
-        SPOTWISE_SIMD
-        for (Index g = 0; g < genes; ++g) row[g] = smaller(limit, larger(-limit, (row[g] - centres[g]) * scales[g]));
+        expand_row(lanes, logs, i, logs.num_columns, row);
+        lanes.each(logs.num_columns,
+                   [=](Index g) { row[g] = smaller(limit, larger(-limit, (row[g] - centres[g]) * scales[g])); });
       });
 }
 

@@ -82,13 +82,13 @@ void Adam::step(const Vector& gradient) {
   Real* values = values_.data();
   Real* mean = mean_.data();
   Real* mean_square = mean_square_.data();
-  for_each(
-      "spotwise::nn::adam", divide_up(all.size(), piece_length), KOKKOS_LAMBDA(Index item) {
+  for_each_row(
+      "spotwise::nn::adam", divide_up(all.size(), piece_length), SPOTWISE_ROW_LAMBDA(lanes, item) {
         const Range piece = fixed_piece(all, piece_length, item);
-        SPOTWISE_SIMD
-        for (Index i = piece.begin; i < piece.end; ++i) {
+        lanes.each(piece.size(), [=](Index j) {
+          const Index i = piece.begin + j;
           update(slopes[i] + decay * values[i], mean[i], mean_square[i], values[i]);
-        }
+        });
       });
 }
 

@@ -1,28 +1,10 @@
 #include "spotwise/parallel/block_sums.hpp"
 
+#include "spotwise/linalg/row_primitives.hpp"
 #include "spotwise/parallel/for_each.hpp"
 
 namespace spotwise {
 namespace {
-
-/// Writes the sums of `columns` over `rows` of `source`, 64 columns at a time so that the sums stay in registers.
-KOKKOS_INLINE_FUNCTION void add_rows(const Matrix& source, Range rows, Range columns, Real* sums) {
-  constexpr Index strip = 64;
-  Index first = columns.begin;
-  for (; first + strip <= columns.end; first += strip) {
-    double sum[strip] = {};
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const Real* row = row_of(source, i) + first;
-      for (Index j = 0; j < strip; ++j) sum[j] += row[j];
-    }
-    for (Index j = 0; j < strip; ++j) sums[first + j] = static_cast<Real>(sum[j]);
-  }
-  for (; first < columns.end; ++first) {
-    double sum = 0;
-    for (Index i = rows.begin; i < rows.end; ++i) sum += source(i, first);
-    sums[first] = static_cast<Real>(sum);
-  }
-}
 
 /// Pushes the rows on a stack in turn, and after row i adds up the top two merges(i) times. What is left is the result.
 struct MergeRows {
@@ -33,27 +15,23 @@ struct MergeRows {
   Array<SmallIndex> merges;
   Matrix results;
 
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index item, Real* stack) const {
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index item) const {
     const Range columns = fixed_piece({0, num_columns(rows)}, strip, item);
+    Real* stack = lanes.scratch(deepest * strip);
     Index depth = 0;
     for (Index i = 0; i < num_rows(rows); ++i) {
       const Real* sum = row_of(rows, i) + columns.begin;
       Real* top = stack + depth++ * strip;
-      if (merges(i) == 0) {
-        SPOTWISE_SIMD
-        for (Index j = 0; j < columns.size(); ++j) top[j] = sum[j];
-      }
+      if (merges(i) == 0) lanes.each(columns.size(), [&](Index j) { top[j] = sum[j]; });
       for (Index merge = 0; merge < merges(i); ++merge, --depth, sum = top) {
         top -= strip;
-        SPOTWISE_SIMD
-        for (Index j = 0; j < columns.size(); ++j) top[j] += sum[j];
+        lanes.each(columns.size(), [&](Index j) { top[j] += sum[j]; });
       }
     }
     for (Index i = 0; i < num_rows(results); ++i) {
       Real* result = row_of(results, i) + columns.begin;
-      SPOTWISE_SIMD
-      for (Index j = 0; j < columns.size(); ++j) result[j] = i < depth ? stack[i * strip + j] : 0;
+      lanes.each(columns.size(), [&](Index j) { result[j] = i < depth ? stack[i * strip + j] : 0; });
     }
   }
 };
@@ -146,10 +124,12 @@ const Vector& BlockSums::total(const Layout& layout) {
 }
 
 void sum_block_columns(const Matrix& rows, Index block_rows, const Matrix& sums) {
-  for_each(
-      "spotwise::parallel::sum_block_columns", divide_up(num_rows(rows), block_rows), KOKKOS_LAMBDA(Index block) {
-        add_rows(rows, fixed_piece({0, num_rows(rows)}, block_rows, block), {0, num_columns(rows)},
-                 row_of(sums, block));
+  for_each_row(
+      "spotwise::parallel::sum_block_columns", divide_up(num_rows(rows), block_rows),
+      SPOTWISE_ROW_LAMBDA(lanes, block) {
+        const Range part = fixed_piece({0, num_rows(rows)}, block_rows, block);
+        combine_rows(lanes, Ones(), part.size(), StridedRows{row_of(rows, part.begin), pitch(rows)}, num_columns(rows),
+                     row_of(sums, block));
       });
 }
 

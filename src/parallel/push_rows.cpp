@@ -5,9 +5,9 @@
 namespace spotwise {
 namespace {
 
-KOKKOS_INLINE_FUNCTION void copy_row(const Real* from, Index width, Real* to) {
-  SPOTWISE_SIMD
-  for (Index j = 0; j < width; ++j) to[j] = from[j];
+template <class Lanes>
+KOKKOS_INLINE_FUNCTION void copy_row(const Lanes& lanes, const Real* from, Index width, Real* to) {
+  lanes.each(width, [&](Index j) { to[j] = from[j]; });
 }
 
 void copy_listed(const Matrix& source, const std::vector<RowMove>& moves, const Matrix& target) {
@@ -17,16 +17,16 @@ void copy_listed(const Matrix& source, const std::vector<RowMove>& moves, const 
 }  // namespace
 
 void copy_rows(const Matrix& source, const Array<RowMove>& moves, const Matrix& target) {
-  for_each(
-      "spotwise::parallel::copy_listed_rows", std::ssize(moves), KOKKOS_LAMBDA(Index i) {
-        copy_row(row_of(source, moves(i).from), num_columns(source), row_of(target, moves(i).to));
+  for_each_row(
+      "spotwise::parallel::copy_listed_rows", std::ssize(moves), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        copy_row(lanes, row_of(source, moves(i).from), num_columns(source), row_of(target, moves(i).to));
       });
 }
 
 void copy_rows(const Matrix& source, const Matrix& target) {
-  for_each(
+  for_each_row(
       "spotwise::parallel::copy_rows", num_rows(source),
-      KOKKOS_LAMBDA(Index i) { copy_row(row_of(source, i), num_columns(source), row_of(target, i)); });
+      SPOTWISE_ROW_LAMBDA(lanes, i) { copy_row(lanes, row_of(source, i), num_columns(source), row_of(target, i)); });
 }
 
 void push_rows(const Matrix& source, const std::vector<RowMove>& moves, const Layout& layout, const Matrix& target) {

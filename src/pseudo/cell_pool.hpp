@@ -16,18 +16,21 @@ struct CellPool {
 
   /// Draws `size` cells, their types in proportion to `weights`. Sets `genes` to their summed counts, and `truth` to
   /// each type's share of them.
-  KOKKOS_INLINE_FUNCTION void draw(Random& random, Index size, const Real* weights, Real* genes, Real* truth) const {
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void draw(const Lanes& lanes, Random& random, Index size, const Real* weights, Real* genes,
+                                   Real* truth) const {
     const auto types = static_cast<Index>(type_offsets.extent(0)) - 1;
-    for (Index g = 0; g < counts.num_columns; ++g) genes[g] = 0;
-    for (Index k = 0; k < types; ++k) truth[k] = 0;
+    lanes.each(counts.num_columns, [&](Index g) { genes[g] = 0; });
+    lanes.each(types, [&](Index k) { truth[k] = 0; });
     for (Index drawn = 0; drawn < size; ++drawn) {
       const Index type = random.weighted(weights, types);
       const Index cell = type_offsets(type) + random.below(type_offsets(type + 1) - type_offsets(type));
-      for (Index e = counts.offsets(cell); e < counts.offsets(cell + 1); ++e)
-        genes[counts.columns(e)] += counts.values(e);
-      truth[type] += 1;
+      const Index first = counts.offsets(cell);
+      lanes.each(counts.offsets(cell + 1) - first,
+                 [&](Index e) { genes[counts.columns(first + e)] += counts.values(first + e); });
+      lanes.once([&] { truth[type] += 1; });
     }
-    for (Index k = 0; k < types; ++k) truth[k] /= static_cast<Real>(size);
+    lanes.each(types, [&](Index k) { truth[k] /= static_cast<Real>(size); });
   }
 };
 

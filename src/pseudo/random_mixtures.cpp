@@ -13,11 +13,11 @@ PseudoSpots random_mixtures(const Communicator& comm, const Cells& cells, const 
   const Vector weights = to_device("spotwise::pseudo::type_totals", cells.type_totals);
   const Matrix counts = allocate_matrix("spotwise::pseudo::counts", own.size(), cells.counts.num_columns);
   const Matrix truth = allocate_matrix("spotwise::pseudo::truth", own.size(), cells.num_types());
-  for_each(
-      "spotwise::pseudo::random_mixtures", own.size(), KOKKOS_LAMBDA(Index i) {
+  for_each_row(
+      "spotwise::pseudo::random_mixtures", own.size(), SPOTWISE_ROW_LAMBDA(lanes, i) {
         Random random(seed, Purpose::pseudo_cells, own.begin + i);
         const Index size = options.min_cells + random.below(options.max_cells - options.min_cells + 1);
-        pool.draw(random, size, weights.data(), row_of(counts, i), row_of(truth, i));
+        pool.draw(lanes, random, size, weights.data(), row_of(counts, i), row_of(truth, i));
       });
   return {layout, compress(counts), truth};
 }

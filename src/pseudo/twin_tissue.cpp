@@ -44,17 +44,15 @@ SparseRows adapt_cells(const Cells& cells, const Calibration& calibration) {
   return adapted;
 }
 
-template <int Width>
-KOKKOS_INLINE_FUNCTION Real factor_to_reach(Real target, const Real* values, Index padded_length) {
-  typename Pack<Width>::Value sum{};
-  for (Index j = 0; j < padded_length; j += Width) sum += Pack<Width>::load(values + j);
-  const Real total = Pack<Width>::sum(sum);
+template <class Lanes>
+KOKKOS_INLINE_FUNCTION Real factor_to_reach(const Lanes& lanes, Real target, const Real* values, Index length) {
+  const Real total = lanes.sum(length, [&](Index j) { return values[j]; });
   return total > 0 ? target / total : 0;
 }
 
 struct FillTwinSpot {
-  static constexpr Real cell_share =
-      0.7F;  // the rest is their types' mean, as sampled cells are noisier than real ones
+  /// The rest is their types' mean, as sampled cells are noisier than real ones.
+  static constexpr Real cell_share = 0.7F;
 
   CellPool pool;
   Matrix recipes;
@@ -67,32 +65,31 @@ struct FillTwinSpot {
   Matrix counts;
   Matrix truth;
 
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index i, Real* scratch) const {
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index i) const {
     const Index types = num_rows(typical);
     const Index genes = num_columns(counts);
     const Index padded = num_columns(typical);
-    Real* mean = scratch;
+    Real* mean = lanes.scratch(2 * padded);
     Real* smooth = mean + padded;
 
     Random random(seed, Purpose::pseudo_cells, first_spot + i);
     const auto fewest = static_cast<Real>(options.min_cells);
     const Real size = fewest * powf(static_cast<Real>(options.max_cells + 1) / fewest, random.uniform());
-    pool.draw(random, smaller(static_cast<Index>(size), options.max_cells), row_of(recipes, i), mean, row_of(truth, i));
-    for (Index g = genes; g < padded; ++g) mean[g] = 0;
-    combine_rows<Width>(row_of(truth, i), types, rows_of(typical), padded, smooth);
+    pool.draw(lanes, random, smaller(static_cast<Index>(size), options.max_cells), row_of(recipes, i), mean,
+              row_of(truth, i));
+    combine_rows(lanes, row_of(truth, i), types, rows_of(typical), padded, smooth);
 
-    const Real cell_factor = factor_to_reach<Width>(cell_share, mean, padded);
-    const Real smooth_factor = factor_to_reach<Width>(1 - cell_share, smooth, padded);
-    Random reading(seed, Purpose::pseudo_counts, first_spot + i);
-    SPOTWISE_SIMD
-    for (Index g = 0; g < genes; ++g) {
+    const Real cell_factor = factor_to_reach(lanes, cell_share, mean, genes);
+    const Real smooth_factor = factor_to_reach(lanes, 1 - cell_share, smooth, genes);
+    const Random reading(seed, Purpose::pseudo_counts, first_spot + i);
+    lanes.each(genes, [&](Index g) {
       const Real efficiency = platform(g) * simd_exp(noise(g) * Random::bell_from(reading.peek(g)));
       mean[g] = (cell_factor * mean[g] + smooth_factor * smooth[g]) * efficiency;
-    }
-    reading.skip(genes);
-    const Real depth_factor = factor_to_reach<Width>(recipes(i, types), mean, padded);
-    for (Index g = 0; g < genes; ++g) counts(i, g) = reading.poisson(depth_factor * mean[g]);
+    });
+    const Real depth_factor = factor_to_reach(lanes, recipes(i, types), mean, genes);
+    lanes.each(genes,
+               [&](Index g) { counts(i, g) = Random::poisson_from(reading.peek(genes + g), depth_factor * mean[g]); });
   }
 };
 

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "spotwise/core/error.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -33,7 +35,10 @@ std::vector<Real> running_shares(std::vector<Real> profile) {
 }  // namespace
 
 Organ::Organ(const SimulationOptions& options)
-    : options_(options), reference_states_(options.types), tissue_states_(options.types) {
+    : options_(options),
+      reference_states_(options.types),
+      tissue_profiles_(options.types),
+      tissue_states_(options.types) {
   Random random(options.seed, Purpose::simulated_profiles);
   const std::vector<Real> flat(options.genes, 1);
   const std::vector<Real> common = vary(flat, 1.5, random);
@@ -46,9 +51,53 @@ Organ::Organ(const SimulationOptions& options)
       reference_states_[k].push_back(running_shares(vary(profile, 0.4, random)));
       std::vector<Real> read = vary(profile, 0.4, random);
       std::ranges::transform(read, platform, read.begin(), std::multiplies());
+      tissue_profiles_[k].push_back(read);
       tissue_states_[k].push_back(running_shares(read));
     }
   }
+  if (options.study) choose_effects();
+}
+
+void Organ::choose_effects() {
+  constexpr double expressed = 1e-4;
+  const DoubleTable profiles = mean_profiles();
+  Random random(options_.seed, Purpose::simulated_effects);
+  const Shuffle order(options_.genes, Random(options_.seed, Purpose::simulated_effects, 1));
+  for (Index i = 0; i < options_.genes && std::ssize(effects_) < options_.effect_genes; ++i) {
+    const Index type = std::ssize(effects_) % options_.types;
+    const double sign = random.uniform() < 0.5F ? -1 : 1;
+    if (profiles(type, order(i)) >= expressed)
+      effects_.push_back({order(i), type, sign * std::log2(options_.effect_fold)});
+  }
+  if (std::ssize(effects_) < options_.effect_genes)
+    refuse("only {} genes can carry an effect; lower --effect-genes", effects_.size());
+}
+
+void Organ::choose_donor(Index slice) {
+  Random random(options_.seed, Purpose::simulated_donors, slice);
+  const std::vector<Real> donor = vary(std::vector<Real>(options_.genes, 1), options_.donor_spread, random);
+  for (Index k = 0; k < options_.types; ++k) {
+    std::vector<Real> factors = vary(donor, options_.donor_spread, random);
+    for (const Effect& effect : effects_) {
+      if (effect.type == k && is_treated(slice)) factors[effect.gene] *= static_cast<Real>(std::exp2(effect.log2_fold));
+    }
+    for (Index state = 0; state < states_per_type; ++state) {
+      std::vector<Real> profile = tissue_profiles_[k][state];
+      std::ranges::transform(profile, factors, profile.begin(), std::multiplies());
+      tissue_states_[k][state] = running_shares(profile);
+    }
+  }
+}
+
+DoubleTable Organ::mean_profiles() const {
+  DoubleTable profiles(options_.types, options_.genes);
+  for (Index k = 0; k < profiles.rows; ++k) {
+    for (const State& state : tissue_states_[k]) {
+      for (Index g = 0; g < profiles.columns; ++g)
+        profiles(k, g) += (state[g] - (g > 0 ? state[g - 1] : 0.0)) / states_per_type;
+    }
+  }
+  return profiles;
 }
 
 std::vector<Real> Organ::type_weights(Index slice, std::array<double, 2> position) const {
@@ -65,6 +114,7 @@ std::vector<Real> Organ::type_weights(Index slice, std::array<double, 2> positio
     }
     weight = std::exp(static_cast<Real>(1.4 * field));
   }
+  if (is_treated(slice)) weights[0] *= static_cast<Real>(options_.abundance_fold);
   return weights;
 }
 

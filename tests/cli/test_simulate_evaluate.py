@@ -60,10 +60,10 @@ def test_evaluate_matches_repeated_barcodes_and_counts_gaps_as_uniform(evaluate)
 @pytest.mark.parametrize(
     ("estimate", "cause"),
     [
-        ("", "no rows"),
-        ("spot;a;b\n1;0;1\n", "comma-separated"),
+        ("", "is empty"),
+        ("spot,a,b\n", "no rows"),
         ("spot,a,b\n1,0.5\n", "has 2 fields"),
-        ("spot,a,b\n1,half,0\n", "'half' in row '1', column 'a'"),
+        ("spot,a,b\n1,half,0\n", "line 2 ('1'), column 2 ('a'): 'half' is not a number"),
         ("spot,a,b\n1,-1,2\n", "not a proportion"),
         ("spot,a,a\n1,0,1\n", "two columns"),
         ("spot,a,b\n1,0,1\n1,1,0\n", "two rows"),

@@ -94,7 +94,7 @@ def test_a_checkpoint_of_another_job_is_refused_and_kept(atlas, killed):
     changed = shutil.copy2(atlas.folder / "spots.h5ad", killed.parent)
     with h5py.File(changed, "r+") as file:
         file["X/data"][5] += 1
-    assert "--spatial file 1 was" in refused(spots=changed)
+    assert "spatial input 1 was" in refused(spots=changed)
     assert snapshot(killed / CHECKPOINT) == kept
 
     marker = killed / CHECKPOINT / "job.json"

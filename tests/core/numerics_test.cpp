@@ -44,20 +44,20 @@ void expect_moments(const std::function<double()>& draw, double mean, double var
 TEST(Random, DrawsHaveTheirMeanAndVariance) {
   Random random(1, Purpose::pseudo_counts);
   for (const Real mean : {0.05F, 0.9F, 7.F, 31.F, 33.F, 5000.F}) {
-    expect_moments([&] { return random.poisson(mean); }, mean, mean);
+    expect_moments([&] { return Random::poisson_from(random.bits(), mean); }, mean, mean);
   }
   expect_moments([&] { return random.bell(); }, 0, 1);
   const std::vector<Real> weights{1, 0, 3};
   expect_moments([&] { return random.weighted(weights.data(), 3); }, 1.5, 0.75);
   Index key = 0;
   expect_moments([&] { return Random(1, Purpose::split, key++).uniform(); }, 0.5, 1.0 / 12);
-  EXPECT_EQ(random.poisson(0), 0);
+  EXPECT_EQ(Random::poisson_from(random.bits(), 0), 0);
 }
 
 TEST(Random, PeekSeesTheDrawsToCome) {
   Random random(7, Purpose::batches, 3);
   const std::uint64_t third = random.peek(2);
-  random.skip(2);
+  for (int draw = 0; draw < 2; ++draw) random.bits();
   EXPECT_EQ(random.bits(), third);
 }
 

@@ -40,7 +40,7 @@ TEST(BlockSums, HaveTheBitsOfASerialSumInPairs) {
     const Table all = random_table(rows, 333, 1, -1e6, 1e6);
     const Index blocks = divide_up(rows, 8);
     Table sums = tabulate(blocks, all.columns, [&](Index block, Index j) {
-      double sum = 0;
+      Real sum = 0;
       for (const Index i : indices_of(fixed_piece({0, rows}, 8, block))) sum += all(i, j);
       return sum;
     });

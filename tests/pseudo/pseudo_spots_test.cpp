@@ -79,7 +79,8 @@ TEST_F(Pseudo, TheTwinMatchesTheSerialVersion) {
              std::exp(noise);
     });
     for (Index g = 0; g < genes; ++g) {
-      expected(i, g) = random.poisson(static_cast<Real>(mean(0, g) / row_sum(mean, 0) * row_sum(sample, i % n)));
+      expected(i, g) = Random::poisson_from(random.bits(),
+                                            static_cast<Real>(mean(0, g) / row_sum(mean, 0) * row_sum(sample, i % n)));
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "spotwise/core/index.hpp"
@@ -7,19 +8,23 @@
 namespace spotwise {
 
 /// A dense row-major matrix in host memory.
-struct Table {
+template <class T>
+struct TableOf {
   Index rows = 0;
   Index columns = 0;
-  std::vector<Real> values;
+  std::vector<T> values;
 
-  Table() = default;
-  Table(Index num_rows, Index num_columns, Real value = 0)
+  TableOf() = default;
+  TableOf(Index num_rows, Index num_columns, std::type_identity_t<T> value = 0)
       : rows(num_rows), columns(num_columns), values(num_rows * num_columns, value) {}
 
-  Real& operator()(Index i, Index j) { return values[i * columns + j]; }
-  Real operator()(Index i, Index j) const { return values[i * columns + j]; }
-  [[nodiscard]] std::span<const Real> row(Index i) const { return std::span(values).subspan(i * columns, columns); }
+  T& operator()(Index i, Index j) { return values[i * columns + j]; }
+  T operator()(Index i, Index j) const { return values[i * columns + j]; }
+  [[nodiscard]] std::span<const T> row(Index i) const { return std::span(values).subspan(i * columns, columns); }
 };
+
+using Table = TableOf<Real>;
+using DoubleTable = TableOf<double>;
 
 /// Compressed sparse rows in host memory. Unless stated, a row's columns ascend and none of its values is zero.
 struct SparseRows {

@@ -19,6 +19,15 @@ enum class Purpose : std::uint64_t {
   simulated_fields,
   simulated_cells,
   simulated_spots,
+  chains,
+  chain_start,
+  gene_draws,
+  proportion_moves,
+  permutations,
+  composition_sample,
+  composition_centres,
+  simulated_effects,
+  simulated_donors,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.
@@ -31,7 +40,6 @@ class Random {
   [[nodiscard]] SPOTWISE_PORTABLE std::uint64_t peek(Index ahead) const {
     return mix(state_ + step * static_cast<std::uint64_t>(ahead + 1));
   }
-  SPOTWISE_PORTABLE void skip(Index draws) { state_ += step * static_cast<std::uint64_t>(draws); }
   SPOTWISE_PORTABLE std::uint64_t bits() { return mix(state_ += step); }
 
   /// In [0, 1).
@@ -61,9 +69,9 @@ class Random {
   }
 
   /// Exact for means under 32, and a rounded bell of the same mean and variance above.
-  SPOTWISE_PORTABLE Real poisson(Real mean) {
-    if (mean >= 32) return larger(0.F, floorf(mean + sqrtf(mean) * bell() + 0.5F));
-    Real left = uniform();
+  SPOTWISE_PORTABLE static Real poisson_from(std::uint64_t bits, Real mean) {
+    if (mean >= 32) return larger(0.F, floorf(mean + sqrtf(mean) * bell_from(bits) + 0.5F));
+    Real left = uniform_from(bits);
     if (left < 1 - mean) return 0;  // exp(-mean) is at least that, and most means are tiny
     Real count = 0;
     for (Real chance = simd_exp(-mean); left >= chance && (count < mean || chance > 1e-6F); chance *= mean / count) {

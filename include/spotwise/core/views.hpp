@@ -11,6 +11,7 @@ namespace spotwise {
 
 using ExecSpace = Kokkos::DefaultExecutionSpace;
 using MemorySpace = ExecSpace::memory_space;
+inline constexpr bool host_memory = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
 
 template <class T>
 using Array = Kokkos::View<T*, Kokkos::LayoutRight, MemorySpace>;

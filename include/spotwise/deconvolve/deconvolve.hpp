@@ -7,6 +7,8 @@ struct DeconvolveJob {
   std::filesystem::path reference;
   std::filesystem::path model;  ///< A saved model, in place of the reference and the settings.
   std::vector<std::filesystem::path> spatial;
+  std::filesystem::path samples;      ///< A sample sheet, in place of `spatial`.
+  std::filesystem::path proportions;  ///< A table that takes the deconvolution's place, for a job that goes on from it.
   std::filesystem::path out;
   std::string cell_type_key = "cell_type";
   std::string slice_key;  ///< If empty, a column named "slice" is used where there is one.

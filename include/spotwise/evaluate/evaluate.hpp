@@ -19,8 +19,8 @@ struct Evaluation {
   /// A type's JSD is between its two maps, each scaled to sum to 1 over the spots; NaN if either is all zero.
   std::vector<Score> by_type;
   Index spots = 0;
-  Index unanswered =
-      0;  ///< Spots of the truth that are missing or empty in the estimate, and count as a uniform guess.
+  /// Spots of the truth that are missing or empty in the estimate, and count as a uniform guess.
+  Index unanswered = 0;
 };
 
 /// Compares two CSV tables whose first column names the spot, and whose others are an optional "slice" and the types.

@@ -50,12 +50,13 @@ class Checkpoint {
 
   /// Whether it holds earlier work of this job.
   [[nodiscard]] bool resumed() const { return resumed_; }
+  [[nodiscard]] bool is_open() const { return resumed_ || begun_; }
   [[nodiscard]] std::string job_digest() const { return digest(job_); }
   [[nodiscard]] std::filesystem::path path(const std::string& name) const { return folder_ / name; }
   [[nodiscard]] RecordStore records(const std::string& name, Index record_bytes) const;
 
   /// Replaces whatever the folder holds by the files that `write` puts in it on the root, and then marks it as this
-  /// job's. Call it once there is work to save, and not if resumed().
+  /// job's. Call it once there is work to save, unless it is_open().
   void begin(const std::function<void()>& write);
   void remove();
   /// Removes what this run began, when its input has proved bad. Not collective.

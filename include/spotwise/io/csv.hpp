@@ -1,6 +1,4 @@
 #pragma once
-#include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,7 +12,7 @@ namespace spotwise {
 [[nodiscard]] std::string guard_formula(std::string text);
 
 /// Users' text as one field: guarded, and quoted as RFC 4180 asks.
-[[nodiscard]] std::string csv_field(std::string text);
+[[nodiscard]] std::string csv_field(std::string text, char delimiter = ',');
 
 /// The first line of a table of proportions: spot, slice, then the types.
 [[nodiscard]] std::string proportions_header(const std::vector<std::string>& types);
@@ -23,9 +21,5 @@ namespace spotwise {
 void append_fractions(std::span<const Real> fractions, std::string& line);
 /// How much that appends.
 [[nodiscard]] Index fractions_length(std::span<const Real> fractions);
-
-/// Calls `visit` with the fields of each row of a comma-separated file. Blank rows are skipped.
-/// @throws InputError if it cannot be read.
-void read_csv(const std::filesystem::path& file, const std::function<void(const std::vector<std::string>&)>& visit);
 
 }  // namespace spotwise

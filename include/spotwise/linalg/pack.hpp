@@ -1,32 +1,32 @@
 #pragma once
-#include "spotwise/core/views.hpp"
+#include "spotwise/core/index.hpp"
 
+// For the CPU versions of the row primitives.
 namespace spotwise {
 
-/// `Width` floats in one register, with the arithmetic operators. Code written on packs serves every SIMD width, and
-/// a GPU thread through Pack<1>.
-template <int Width>
+/// `Count` numbers in one register, with the arithmetic operators. Code written on packs serves every SIMD width.
+template <int Count, class T = Real>
 struct Pack {
   // An alias declaration would drop the attributes.
-  typedef Real Value __attribute__((vector_size(Width * sizeof(Real)), aligned(sizeof(Real))));  // NOLINT(*-use-using)
+  typedef T Value __attribute__((vector_size(Count * sizeof(T)), aligned(sizeof(T))));  // NOLINT(*-use-using)
 
-  static Value load(const Real* from) { return *reinterpret_cast<const Value*>(from); }
-  static void store(const Value& value, Real* to) { *reinterpret_cast<Value*>(to) = value; }
+  static Value load(const T* from) { return *reinterpret_cast<const Value*>(from); }
+  static void store(const Value& value, T* to) { *reinterpret_cast<Value*>(to) = value; }
 
-  static Real sum(const Value& value) {
-    const auto* lanes = reinterpret_cast<const Real*>(&value);
-    using Half = Pack<Width / 2>;
-    return Half::sum(Half::load(lanes) + Half::load(lanes + Width / 2));
+  static T sum(const Value& value) {
+    const auto* lanes = reinterpret_cast<const T*>(&value);
+    using Half = Pack<Count / 2, T>;
+    return Half::sum(Half::load(lanes) + Half::load(lanes + Count / 2));
   }
 };
 
-template <>
-struct Pack<1> {
-  using Value = Real;
+template <class T>
+struct Pack<1, T> {
+  using Value = T;
 
-  KOKKOS_INLINE_FUNCTION static Value load(const Real* from) { return *from; }
-  KOKKOS_INLINE_FUNCTION static void store(Value value, Real* to) { *to = value; }
-  KOKKOS_INLINE_FUNCTION static Real sum(Value value) { return value; }
+  static Value load(const T* from) { return *from; }
+  static void store(Value value, T* to) { *to = value; }
+  static T sum(Value value) { return value; }
 };
 
 }  // namespace spotwise

@@ -1,7 +1,9 @@
 #pragma once
 #include "spotwise/linalg/pack.hpp"
+#include "spotwise/parallel/lanes.hpp"
 
-// The two loops in which the hot kernels spend their time. `rows(j)` gives a pointer to row j.
+// The two loops in which the hot kernels spend their time, each for SIMD lanes and for a team. `rows(j)` gives a
+// pointer to row j.
 namespace spotwise {
 
 /// Rows that lie `pitch` apart.
@@ -24,12 +26,16 @@ KOKKOS_INLINE_FUNCTION StridedRows rows_of(const Matrix& m, Index first_column =
   return {m.data() + first_column, pitch(m)};
 }
 
+/// Weights for a plain sum of rows.
+struct Ones {
+  KOKKOS_INLINE_FUNCTION Real operator[](Index /*j*/) const { return 1; }
+};
+
 namespace detail {
 
 /// Covers as many columns from `first` on as fit in strips of `Packs` registers, and returns where it stopped.
-template <int Width, int Packs, bool Add, class Rows>
-KOKKOS_INLINE_FUNCTION Index combine_strips(const Real* weights, Index count, const Rows& rows, Index first,
-                                            Index width, Real* out) {
+template <int Width, int Packs, bool Add, class Weights, class Rows>
+Index combine_strips(const Weights& weights, Index count, const Rows& rows, Index first, Index width, Real* out) {
   using P = Pack<Width>;
   constexpr Index strip = Index{Packs} * Width;
   for (; first + strip <= width; first += strip) {
@@ -49,8 +55,7 @@ KOKKOS_INLINE_FUNCTION Index combine_strips(const Real* weights, Index count, co
 
 /// Covers as many rows from `first` on as fit in groups of `Group`, and returns where it stopped.
 template <int Width, int Group, class Rows>
-KOKKOS_INLINE_FUNCTION Index dot_groups(const Real* vector, Index width, const Rows& rows, Index first, Index count,
-                                        Real* out) {
+Index dot_groups(const Real* vector, Index width, const Rows& rows, Index first, Index count, Real* out) {
   using P = Pack<Width>;
   for (; first + Group <= count; first += Group) {
     typename P::Value sum[Group];
@@ -70,21 +75,43 @@ KOKKOS_INLINE_FUNCTION Index dot_groups(const Real* vector, Index width, const R
 }  // namespace detail
 
 /// out[0, width) = Σ weights[j] · rows(j) over j < count, plus out's old values if `Add`.
-template <int Width, bool Add = false, class Rows>
-KOKKOS_INLINE_FUNCTION void combine_rows(const Real* weights, Index count, const Rows& rows, Index width, Real* out) {
+template <bool Add = false, int Width, class Weights, class Rows>
+void combine_rows(const SimdLanes<Width>& /*lanes*/, const Weights& weights, Index count, const Rows& rows, Index width,
+                  Real* out) {
   Index done = detail::combine_strips<Width, 8, Add>(weights, count, rows, 0, width, out);
   done = detail::combine_strips<Width, 4, Add>(weights, count, rows, done, width, out);
+  done = detail::combine_strips<Width, 2, Add>(weights, count, rows, done, width, out);
   done = detail::combine_strips<Width, 1, Add>(weights, count, rows, done, width, out);
   detail::combine_strips<1, 1, Add>(weights, count, rows, done, width, out);
 }
 
+template <bool Add = false, class Weights, class Rows>
+KOKKOS_INLINE_FUNCTION void combine_rows(const TeamLanes& lanes, const Weights& weights, Index count, const Rows& rows,
+                                         Index width, Real* out) {
+  lanes.each(width, [&](Index column) {
+    Real sum = Add ? out[column] : 0;
+    for (Index j = 0; j < count; ++j) sum += weights[j] * rows(j)[column];
+    out[column] = sum;
+  });
+}
+
 /// out[r] = vector · rows(r) for r < count. `width` must be a multiple of simd_padding.
 template <int Width, class Rows>
-KOKKOS_INLINE_FUNCTION void dot_rows(const Real* vector, Index width, const Rows& rows, Index count, Real* out) {
+void dot_rows(const SimdLanes<Width>& /*lanes*/, const Real* vector, Index width, const Rows& rows, Index count,
+              Real* out) {
   Index done = detail::dot_groups<Width, 8>(vector, width, rows, 0, count, out);
   done = detail::dot_groups<Width, 4>(vector, width, rows, done, count, out);
   done = detail::dot_groups<Width, 2>(vector, width, rows, done, count, out);
   detail::dot_groups<Width, 1>(vector, width, rows, done, count, out);
+}
+
+template <class Rows>
+KOKKOS_INLINE_FUNCTION void dot_rows(const TeamLanes& lanes, const Real* vector, Index width, const Rows& rows,
+                                     Index count, Real* out) {
+  for (Index r = 0; r < count; ++r) {
+    const Real dot = lanes.sum(width, [&](Index j) { return vector[j] * rows(r)[j]; });
+    lanes.once([&] { out[r] = dot; });
+  }
 }
 
 }  // namespace spotwise

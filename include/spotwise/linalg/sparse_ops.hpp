@@ -10,6 +10,16 @@ enum class RowScale { linear, logarithmic };
 /// Scales each row to sum to `total`, then takes log(1 + x) if logarithmic. Zeros stay zeros.
 [[nodiscard]] SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale);
 
+/// Sets out[0, width) to one row's dense form, inside a kernel.
+template <class Lanes>
+KOKKOS_INLINE_FUNCTION void expand_row(const Lanes& lanes, const SparseMatrix& sparse, Index row, Index width,
+                                       Real* out) {
+  const Index first = sparse.offsets(row);
+  lanes.each(width, [&](Index j) { out[j] = 0; });
+  lanes.each(sparse.offsets(row + 1) - first,
+             [&](Index e) { out[sparse.columns(first + e)] = sparse.values(first + e); });
+}
+
 /// The dense form, widened with zeros to a multiple of simd_padding.
 [[nodiscard]] Matrix densify(const SparseMatrix& sparse);
 

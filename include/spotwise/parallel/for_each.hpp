@@ -1,26 +1,58 @@
 #pragma once
-#include "spotwise/core/views.hpp"
+#include "spotwise/parallel/lanes.hpp"
 
 // Launches kernels. On CPUs each is compiled once for every SIMD width, and the widest that the processor has is
-// chosen at run time; on a GPU the width is 1 and the hardware's threads are the lanes.
+// chosen at run time. On a GPU a team of threads takes the place of the SIMD lanes.
 namespace spotwise {
 
-/// Floats in a vector register, as the kernels use them: 16 (AVX-512), 8 (AVX2), 4 (other CPUs) or 1 (a GPU).
+/// Floats in a vector register, as the kernels use them: 16 (AVX-512), 8 (AVX2), 4 (other CPUs) or 1 (teams).
 [[nodiscard]] int simd_width();
 
-/// Holds the CPU kernels to at most `width` lanes, so that tests can reach every variant.
+/// Holds the CPU kernels to at most `width` lanes, so that tests can reach every variant. At 1 they run as on a GPU.
 void limit_simd_width(int width);
 
 namespace detail {
 
-inline constexpr bool kernels_on_host = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
+struct TeamShape {
+  int teams;
+  int threads;
+};
 
-template <int Width, class Kernel>
-KOKKOS_INLINE_FUNCTION void run_items(const Kernel& kernel, Range items, Real* scratch) {
-  for (Index i = items.begin; i < items.end; ++i) kernel.template run<Width>(i, scratch);
+[[nodiscard]] TeamShape team_shape(Index items, Index scratch_floats);
+
+/// A row of `floats` for each worker. It lasts until the next call.
+[[nodiscard]] Matrix worker_scratch(Index workers, Index floats);
+
+template <class Kernel>
+struct TeamWorker {
+  Kernel kernel;
+  Index items;
+  Matrix scratch;
+  int fast_bytes;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const TeamPolicy::member_type& team) const {
+    const TeamLanes lanes{team, fast_bytes > 0 ? team.team_scratch(0).get_shmem_aligned(fast_bytes, 16) : nullptr,
+                          row_of(scratch, team.league_rank())};
+    for (Index i = team.league_rank(); i < items; i += team.league_size()) kernel(lanes, i);
+  }
+};
+
+template <class Kernel>
+void launch_teams(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+  const TeamShape shape = team_shape(items, scratch_floats);
+  const int fast_bytes = scratch_floats > 0 ? static_cast<int>(TeamLanes::fast_bytes) : 0;
+  TeamPolicy policy(shape.teams, shape.threads);
+  if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(fast_bytes + 16));
+  Kokkos::parallel_for(label, policy,
+                       TeamWorker<Kernel>{kernel, items, worker_scratch(shape.teams, scratch_floats), fast_bytes});
 }
 
 #ifndef KOKKOS_ENABLE_CUDA
+template <int Width, class Kernel>
+void run_items(const Kernel& kernel, Range items, Real* scratch) {
+  for (Index i = items.begin; i < items.end; ++i) kernel(SimdLanes<Width>{scratch}, i);
+}
+
 // `flatten` inlines the whole kernel, so that all of it is compiled for the wrapper's instruction set.
 template <class Kernel>
 [[gnu::flatten]] void run_baseline(const Kernel& kernel, Range items, Real* scratch) {
@@ -40,65 +72,57 @@ template <class Kernel>
   run_items<16>(kernel, items, scratch);
 }
 #endif
-#endif
 
-/// One Kokkos work item: a run of the kernel's items, and a row of scratch to share among them.
+/// Each thread takes a run of the items, and a row of scratch to share among them.
 template <class Kernel>
-struct Worker {
-  Kernel kernel;
-  Index items;
-  Matrix scratch;
-  int width;
-
-  KOKKOS_INLINE_FUNCTION void operator()(Index worker) const {
+void launch_simd(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+  const Matrix scratch = worker_scratch(std::min<Index>(items, ExecSpace().concurrency()), scratch_floats);
+  [[maybe_unused]] const int width = simd_width();
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace>(0, num_rows(scratch)), [&](Index worker) {
     const Range own = even_part(items, num_rows(scratch), worker);
-#ifdef KOKKOS_ENABLE_CUDA
-    run_items<1>(kernel, own, row_of(scratch, worker));
-#else
 #ifdef __x86_64__
     if (width == 16) return run_avx512(kernel, own, row_of(scratch, worker));
     if (width == 8) return run_avx2(kernel, own, row_of(scratch, worker));
 #endif
     run_baseline(kernel, own, row_of(scratch, worker));
+  });
+}
 #endif
-  }
-};
-
-template <class Body>
-struct PlainKernel {
-  Body body;
-
-  template <int Width>
-  KOKKOS_INLINE_FUNCTION void run(Index i, Real* /*scratch*/) const {
-    body(i);
-  }
-};
-
-/// A row of `floats` for each worker that `items` can keep busy. It lasts until the next call.
-[[nodiscard]] Matrix worker_scratch(Index items, Index floats);
 
 }  // namespace detail
 
-/// Calls `kernel.run<Width>(i, scratch)` for each i in [0, items), with `scratch_floats` of aligned, unset memory.
+/// Calls `kernel(lanes, i)` for each i in [0, items), with up to `scratch_floats` of scratch.
 template <class Kernel>
 void launch(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
   if (items == 0) return;
-  const Matrix scratch = detail::worker_scratch(items, scratch_floats);
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>>(0, num_rows(scratch)),
-                       detail::Worker<Kernel>{kernel, items, scratch, simd_width()});
+#ifndef KOKKOS_ENABLE_CUDA
+  if (simd_width() > 1) return detail::launch_simd(label, items, scratch_floats, kernel);
+#endif
+  detail::launch_teams(label, items, scratch_floats, kernel);
 }
 
-/// Calls `body(i)`, a KOKKOS_LAMBDA, for each i in [0, items). Its inner loops are left to the compiler's vectoriser.
+/// Likewise for a SPOTWISE_ROW_LAMBDA, which needs no scratch.
+template <class Body>
+void for_each_row(const char* label, Index rows, const Body& body) {
+  launch(label, rows, 0, body);
+}
+
+/// Calls `body(i)`, a KOKKOS_LAMBDA, for each i in [0, items): for items too small or too irregular to share out.
 template <class Body>
 void for_each(const char* label, Index items, const Body& body) {
-  launch(label, items, 0, detail::PlainKernel<Body>{body});
+#ifdef KOKKOS_ENABLE_CUDA
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>>(0, items), body);
+#else
+  if (items > 0) detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); });
+#endif
 }
 
 }  // namespace spotwise
 
-/// Promises that the next loop's iterations are independent.
-#ifdef KOKKOS_ENABLE_CUDA
-#define SPOTWISE_SIMD
+// NOLINTBEGIN(bugprone-macro-parentheses): they are parameters' names
+#ifdef KOKKOS_ENABLE_CUDA  // nvcc's device lambdas cannot be generic
+#define SPOTWISE_ROW_LAMBDA(lanes, row) KOKKOS_LAMBDA(const ::spotwise::TeamLanes& lanes, ::spotwise::Index row)
 #else
-#define SPOTWISE_SIMD _Pragma("omp simd")
+#define SPOTWISE_ROW_LAMBDA(lanes, row) [=](const auto& lanes, ::spotwise::Index row)
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

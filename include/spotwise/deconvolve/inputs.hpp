@@ -5,6 +5,7 @@
 #include "spotwise/deconvolve/model.hpp"
 #include "spotwise/io/checkpoint.hpp"
 #include "spotwise/io/reference.hpp"
+#include "spotwise/io/tissue.hpp"
 
 namespace spotwise {
 
@@ -14,7 +15,8 @@ struct Inputs {
   Labels labels;
   std::optional<Model> model;
   Settings settings;  ///< The job's, or the model's.
-  std::vector<H5adInput> spatial;
+  std::vector<SampleEntry> samples;
+  std::vector<H5adInput> spatial;  ///< For each of those.
   SharedGenes genes;
   std::vector<SmallIndex> model_columns;  ///< Each of the model's genes among the shared ones; negative if missing.
 };
@@ -23,7 +25,9 @@ struct Inputs {
 [[nodiscard]] Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log);
 
 /// Collective.
-[[nodiscard]] Fingerprint fingerprint_job(const Communicator& comm, const DeconvolveJob& job,
-                                          const std::vector<std::string>& slices);
+[[nodiscard]] Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs);
+
+/// Collective.
+[[nodiscard]] Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue);
 
 }  // namespace spotwise

@@ -1,0 +1,25 @@
+#include "job_options.hpp"
+#include "sampling_options.hpp"
+
+namespace spotwise {
+
+void add_atlas(CLI::App& program) {
+  const auto job = std::make_shared<AtlasJob>();
+  CLI::App& command =
+      *program.add_subcommand("atlas", "Find which genes change, in which cell type, between conditions");
+  add_job_options(command, job->deconvolution);
+  add_output_options(command, job->deconvolution);
+  add_atlas_options(command, *job);
+  for (const char* name : {"--model", "--spatial"}) command.remove_option(command.get_option(name));
+  command.get_option("--reference")->required();
+  command.get_option("--samples")->required()->description("Table of sample, path, condition and replicate");
+  command.footer(
+      "Example:\n  spotwise atlas --reference cells.h5ad --samples samples.csv --baseline control --out results");
+  command.callback([job, &command] {
+    check_job_options(command, job->deconvolution);
+    check_sampling_options(job->sampling);
+    atlas(Communicator::world(), *job);
+  });
+}
+
+}  // namespace spotwise

@@ -1,0 +1,47 @@
+#include "spotwise/bulk/dsection.hpp"
+
+#include "sampling_options.hpp"
+
+namespace spotwise {
+
+void add_dsection(CLI::App& program) {
+  const auto job = std::make_shared<DsectionJob>();
+  CLI::App& command = *program.add_subcommand("dsection", "Estimate and test each type's expression in bulk samples");
+  command.add_option("--expression", job->expression, "Table of genes × samples, headed by the samples' conditions")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--proportions", job->proportions, "Table of types × samples: the prior proportions")
+      ->required()
+      ->type_name("FILE");
+  command.add_option("--out", job->out, "Folder for the results")->required()->type_name("DIR");
+  command
+      .add_option_function<std::string>(
+          "--test", [job](const std::string& name) { job->manual_test = name == "manual"; },
+          "Tests that keep their level, or the manual's uncalibrated t-test [calibrated]")
+      ->check(CLI::IsMember({"calibrated", "manual"}))
+      ->type_name("");
+  SamplingOptions& sampling = job->sampling;
+  // Options are applied in the order in which they are added, so this cannot undo --burn-in or --draws.
+  const auto choose = [&sampling](const std::string& name) {
+    if (name == "metropolis") sampling = {.moves = {Sampler::metropolis}, .burn_in = 2000, .draws = 5000};
+  };
+  command
+      .add_option_function<std::string>("--sampler", choose,
+                                        "Ours, or the manual's with its B = 2000 and S = 5000 [slice]")
+      ->check(CLI::IsMember({"slice", "metropolis"}))
+      ->type_name("")
+      ->group("Sampling");
+  add_sampling_options(command, sampling, job->prior_weight);
+  add_number(command, "--wp", sampling.moves.transition_weight, "Concentration of the Metropolis proposals", 1, 1e6)
+      ->group("Sampling");
+  add_number(command, "--seed", sampling.seed, "Seed of every random draw", 0, 1e15)->group("Sampling");
+  command.footer("Example:\n  spotwise dsection --expression expression.tsv --proportions prior.tsv --out results");
+  command.callback([job, &command] {
+    if (command.count("--wp") > 0 && job->sampling.moves.sampler != Sampler::metropolis)
+      refuse("--wp needs --sampler metropolis");
+    check_sampling_options(job->sampling);
+    dsection(Communicator::world(), *job);
+  });
+}
+
+}  // namespace spotwise

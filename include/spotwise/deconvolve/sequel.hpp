@@ -1,0 +1,33 @@
+#pragma once
+#include "spotwise/deconvolve/inputs.hpp"
+#include "spotwise/io/output_files.hpp"
+#include "spotwise/io/results.hpp"
+#include "spotwise/io/run_json.hpp"
+
+namespace spotwise {
+
+/// A job whose spots have their fractions.
+struct Deconvolved {
+  const Inputs& inputs;
+  Tissue& tissue;
+  const Estimates& estimates;
+  const Checkpoint& checkpoint;
+  const StagedFiles& out;
+  RunLog& log;
+};
+
+/// Work that goes on from a deconvolution, and shares its memory check, checkpoint and results.
+struct Sequel {
+  std::vector<std::string> files;  ///< That it adds to the results.
+  Fingerprint options;
+  /// The bytes that it needs on each of so many ranks, beyond the spots' own.
+  std::function<double(const Inputs&, Index ranks)> memory = [](const Inputs&, Index) { return 0.0; };
+  /// Returns what it adds to run.json. Collective.
+  std::function<Json(const Deconvolved&)> run = [](const Deconvolved&) { return Json::object(); };
+};
+
+void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel);
+[[nodiscard]] std::string check_job(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel,
+                                    Index ranks);
+
+}  // namespace spotwise

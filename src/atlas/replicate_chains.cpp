@@ -1,0 +1,90 @@
+#include "replicate_chains.hpp"
+
+namespace spotwise {
+namespace {
+
+/// The variance follows the counts, and x may move by about 30% from the study's.
+MixingModel make_model(const Tiles& tiles, const DoubleTable& prior, double prior_weight) {
+  MixingModel model;
+  if (tiles.depths.empty()) return model;
+  model.condition_starts = {0, tiles.shares.rows};
+  model.y = model.weights = DoubleTable(tiles.shares.rows, prior.columns);
+  model.prior_mean = model.prior_precision = prior;
+  model.concentration = tiles.proportions;
+  for (double& value : model.concentration.values) value *= prior_weight;
+  model.shape = model.rate = 2;
+  for (Index g = 0; g < prior.columns; ++g) {
+    double mean = 0;
+    for (Index t = 0; t < prior.rows; ++t) mean += prior(t, g) / static_cast<double>(prior.rows);
+    for (Index t = 0; t < prior.rows; ++t) model.prior_precision(t, g) = std::pow(0.3 * (prior(t, g) + 0.2 * mean), -2);
+    for (Index k = 0; k < model.y.rows; ++k) {
+      double expected = 0;
+      for (Index t = 0; t < prior.rows; ++t) expected += tiles.proportions(k, t) * prior(t, g);
+      model.y(k, g) = tiles.shares(k, g);
+      model.weights(k, g) = tiles.depths[k] / expected;
+    }
+  }
+  return model;
+}
+
+class SavedPosteriors {
+ public:
+  SavedPosteriors(const Checkpoint& checkpoint, Index size)
+      : store_(checkpoint.records("replicates", 2 * size * Index{sizeof(double)} + Index{sizeof(Convergence)})),
+        size_(size) {}
+
+  void save(Index replicate, const Posterior& p) const {
+    store_.save(replicate, {std::as_bytes(std::span(p.mean)), std::as_bytes(std::span(p.deviation)),
+                            std::as_bytes(std::span(&p.convergence, 1))});
+  }
+
+  [[nodiscard]] bool load(Index replicate, Posterior& p) const {
+    p.mean.resize(size_);
+    p.deviation.resize(size_);
+    return store_.load(replicate,
+                       {std::as_writable_bytes(std::span(p.mean)), std::as_writable_bytes(std::span(p.deviation)),
+                        std::as_writable_bytes(std::span(&p.convergence, 1))});
+  }
+
+ private:
+  RecordStore store_;
+  Index size_;
+};
+
+}  // namespace
+
+ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, const Deconvolved& run) {
+  const Communicator& comm = run.tissue.layout().comm();
+  SamplingOptions options = job.sampling;
+  options.seed = run.inputs.settings.seed;
+  const SavedPosteriors saved(run.checkpoint, std::ssize(study.prior.values));
+  ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
+  std::vector<Index> open;
+  for (Index r = 0; r < std::ssize(study.tiles); ++r) {
+    const bool loaded = run.checkpoint.resumed() && saved.load(r, profiles.posteriors[r]);
+    if (comm.sum(loaded ? 1 : 0) < comm.size()) open.push_back(r);
+  }
+  profiles.resumed = std::ssize(study.tiles) - std::ssize(open);
+
+  const Progress progress = run.log.progress();
+  // A wave gives every rank the same number of chains, and bounds what a kill can lose.
+  for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
+    std::vector<NumberedModel> models;
+    for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
+      models.push_back({r, make_model(study.tiles[r], study.prior, job.prior_weight)});
+    const Progress share = [&](Index done, Index total) {
+      progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
+    };
+    std::vector<Posterior> found = sample_posteriors(comm, models, options, share);
+    comm.together([&] {
+      for (std::size_t m = 0; m < models.size(); ++m) {
+        if (comm.is_root()) saved.save(models[m].number, found[m]);
+        profiles.posteriors[models[m].number] = {
+            std::move(found[m].mean), std::move(found[m].deviation), {}, {}, found[m].convergence};
+      }
+    });
+  });
+  return profiles;
+}
+
+}  // namespace spotwise

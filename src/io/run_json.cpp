@@ -1,0 +1,32 @@
+#include "spotwise/io/run_json.hpp"
+
+#include "spotwise/core/host_tasks.hpp"
+#include "spotwise/io/output_files.hpp"
+#include "spotwise/parallel/halo_plan.hpp"
+#include "spotwise/parallel/runtime.hpp"
+
+namespace spotwise {
+
+void write_run_json(const Communicator& comm, const Json& facts, RunLog& log, const std::filesystem::path& file) {
+  log.end();
+  Json record{{"version", Runtime::version()},
+              {"ranks", comm.size()},
+              {"back_end", Runtime::back_end()},
+              {"warnings", log.warnings()}};
+  for (const StageRecord& stage : log.stages()) {
+    std::array highest{stage.seconds, stage.peak_bytes};
+    comm.maximise(highest);
+    record["stages"].push_back(
+        {{"name", stage.name}, {"seconds", highest[0]}, {"peak_bytes", static_cast<Index>(highest[1])}});
+  }
+  const auto of_each = [&](auto own) { return comm.gather_all(std::vector{own}); };
+  record["by_rank"] = {{"threads", of_each(host_threads())},
+                       {"peak_bytes", of_each(static_cast<Index>(log.stages().back().peak_bytes))},
+                       {"seconds_waiting", of_each(Communicator::seconds_waiting())},
+                       {"bytes_sent", of_each(Transfers::bytes_sent())},
+                       {"halo_bytes_sent", of_each(halo_bytes_sent())}};
+  record.update(facts, true);
+  comm.on_root([&] { SharedFile(file).write(0, record.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'); });
+}
+
+}  // namespace spotwise
