@@ -66,7 +66,7 @@ def deconvolve_command(program: Path, data: Path, out: Path) -> Command:
 def launcher(ranks: int) -> Command:
     if "SLURM_JOB_ID" in os.environ:
         return ["srun", f"--mpi={os.environ.get('SLURM_MPI_TYPE', 'pmix')}", "--exact", "--ntasks", ranks]
-    return ["mpirun", "--oversubscribe", "-n", ranks]
+    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks]
 
 
 def deconvolve(

@@ -185,6 +185,7 @@ void time_propagation(const Report& report) {
 int main(int argc, char** argv) {
   const spotwise::Runtime runtime;
   try {
+    if (!runtime.device_fault().empty()) throw std::runtime_error(runtime.device_fault());
     if (argc > 1) spotwise::seconds_each = std::stod(argv[1]);
     const spotwise::Report report;
     spotwise::time_streaming(report);

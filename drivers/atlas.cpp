@@ -8,17 +8,17 @@ void add_atlas(CLI::App& program) {
   CLI::App& command =
       *program.add_subcommand("atlas", "Find which genes change, in which cell type, between conditions");
   add_job_options(command, job->deconvolution);
-  add_output_options(command, job->deconvolution);
+  const auto ranks = add_run_options(command, job->deconvolution);
   add_atlas_options(command, *job);
   for (const char* name : {"--model", "--spatial"}) command.remove_option(command.get_option(name));
   command.get_option("--reference")->required();
   command.get_option("--samples")->required()->description("Table of sample, path, condition and replicate");
   command.footer(
       "Example:\n  spotwise atlas --reference cells.h5ad --samples samples.csv --baseline control --out results");
-  command.callback([job, &command] {
+  command.callback([job, ranks, &command] {
     check_job_options(command, job->deconvolution);
     check_sampling_options(job->sampling);
-    atlas(Communicator::world(), *job);
+    atlas(ranks(), *job);
   });
 }
 

@@ -10,13 +10,19 @@ void add_check(CLI::App& program) {
   add_atlas_options(command, *job);
   command.add_option("--ranks", *ranks, "Ranks to plan for [those of this run]")->check(between(1, 1e6));
   command.add_option("--out", job->deconvolution.out, "Ignored, so that a job's own options serve")->type_name("DIR");
-  command.footer("Example:\n  spotwise check --reference cells.h5ad --spatial spots.h5ad --ranks 8");
+  command.footer(
+      "Examples:\n  spotwise check --spatial sample1/outs\n  spotwise check --reference cells.h5ad --spatial "
+      "spots.h5ad --ranks 8");
   command.callback([job, ranks, &command] {
     const DeconvolveJob& inputs = job->deconvolution;
-    check_job_options(command, inputs);
     const Communicator comm = Communicator::world();
+    const bool has_tissue = !inputs.spatial.empty() || !inputs.samples.empty();
     const bool is_study = !inputs.samples.empty() && inputs.model.empty();
-    const std::string report = is_study ? check_atlas(comm, *job, *ranks) : check_job(comm, inputs, *ranks);
+    const bool one_side = inputs.model.empty() && inputs.reference.empty() == has_tissue;
+    if (!one_side) check_job_options(command, inputs);
+    const std::string report = one_side   ? check_files(comm, inputs)
+                               : is_study ? check_atlas(comm, *job, *ranks)
+                                          : check_job(comm, inputs, *ranks);
     if (comm.is_root()) fmt::print("{}", report);
   });
 }

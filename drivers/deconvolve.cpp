@@ -6,13 +6,13 @@ void add_deconvolve(CLI::App& program) {
   const auto job = std::make_shared<DeconvolveJob>();
   CLI::App& command = *program.add_subcommand("deconvolve", "Estimate each spot's fractions of cell types");
   add_job_options(command, *job);
-  add_output_options(command, *job);
+  const auto ranks = add_run_options(command, *job);
   command.footer(
       "Examples:\n  spotwise deconvolve --reference cells.h5ad --spatial spots.h5ad --out results\n"
       "  spotwise deconvolve --model results/model.h5ad --spatial more.h5ad --out more-results");
-  command.callback([job, &command] {
+  command.callback([job, ranks, &command] {
     check_job_options(command, *job);
-    deconvolve(Communicator::world(), *job);
+    deconvolve(ranks(), *job);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "job_options.hpp"
 
 #include "sampling_options.hpp"
+#include "spotwise/parallel/transport.hpp"
 
 namespace spotwise {
 namespace {
@@ -55,14 +56,20 @@ void add_settings(CLI::App& command, Settings& settings) {
 }  // namespace
 
 void add_job_options(CLI::App& command, DeconvolveJob& job) {
-  command.add_option("--reference", job.reference, "h5ad file of labelled single cells")->type_name("FILE");
+  command.add_option("--reference", job.reference, "Single cells: h5ad, 10x h5, an MTX folder or a table")
+      ->type_name("PATH");
+  command.add_option("--labels", job.labels, "Table of each cell's name and type [the reference's own]")
+      ->type_name("FILE");
   command.add_option("--model", job.model, "An earlier run's model.h5ad, in place of the reference and the settings")
       ->type_name("FILE");
-  command.add_option("--spatial", job.spatial, "h5ad files of spots, with obsm/spatial")->type_name("FILE");
+  command.add_option("--spatial", job.spatial, "Spots: any of those formats, or Space Ranger folders")
+      ->type_name("PATH");
   command.add_option("--samples", job.samples, "In place of those, a table of sample, path, condition and replicate")
       ->type_name("FILE");
-  command.add_option("--cell-type-key", job.cell_type_key, "The reference's obs column of labels [cell_type]");
-  command.add_option("--slice-key", job.slice_key, "The spots' obs column of slices [slice, if there is one]");
+  command.add_option("--positions", job.positions, "Table of each spot's name, x and y [the tissue's own]")
+      ->type_name("FILE");
+  command.add_option("--cell-type-key", job.cell_type_key, "The column of labels [cell_type]");
+  command.add_option("--slice-key", job.slice_key, "The column of slices [slice, if there is one]");
   command.add_option("--layer", job.layer, "The layer that holds raw counts [found by their values]");
   command
       .add_option("--memory-limit", job.memory_limit, "Memory that a rank may use, such as 4GB [the system's limits]")
@@ -72,9 +79,18 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   add_settings(command, job.settings);
 }
 
-void add_output_options(CLI::App& command, DeconvolveJob& job) {
+std::function<Communicator()> add_run_options(CLI::App& command, DeconvolveJob& job) {
   command.add_option("--out", job.out, "Folder for the results")->required()->type_name("DIR");
   command.add_flag("--resume", job.resume, "Go on from where a killed run in that folder stopped");
+  const Choices<TransportKind> kinds{{"auto", TransportKind::automatic},
+                                     {"nccl", TransportKind::nccl},
+                                     {"mpi", TransportKind::mpi},
+                                     {"mpi-staged", TransportKind::mpi_staged}};
+  const auto name = std::make_shared<std::string>("auto");
+  command.add_option("--transport", *name, "What carries data between GPUs [auto]")
+      ->check(CLI::IsMember(kinds))
+      ->type_name("");
+  return [=] { return Communicator(MPI_COMM_WORLD, kinds.at(*name)); };
 }
 
 void add_atlas_options(CLI::App& command, AtlasJob& job) {
@@ -95,6 +111,7 @@ void check_job_options(const CLI::App& command, const DeconvolveJob& job) {
   };
   refuse_beside_model("--preset");
   refuse_beside_model("--cell-type-key");
+  refuse_beside_model("--labels");
   for_each_setting(job.settings, [&](const SettingInfo& info, auto /*value*/) {
     const std::string option = std::string("--") + info.name;
     refuse_beside_model(option);

@@ -7,7 +7,7 @@
 
 namespace {
 
-void run(int argc, char** argv) {
+void run(const spotwise::Runtime& runtime, int argc, char** argv) {
   CLI::App program("Finds which cell types each spot of a tissue holds, and what each type expresses.", "spotwise");
   program.set_version_flag("--version", spotwise::Runtime::version());
   program.require_subcommand(1);
@@ -18,6 +18,9 @@ void run(int argc, char** argv) {
   spotwise::add_check(program);
   spotwise::add_simulate(program);
   spotwise::add_evaluate(program);
+  program.parse_complete_callback([&] {
+    if (!runtime.device_fault().empty()) throw std::runtime_error(runtime.device_fault());
+  });
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -33,7 +36,7 @@ int main(int argc, char** argv) {
   const spotwise::Runtime runtime;
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails a write, which we report, instead of killing us
   try {
-    run(argc, argv);
+    run(runtime, argc, argv);
     return 0;
   } catch (const std::exception& error) {
     return spotwise::Runtime::fail(error);

@@ -9,7 +9,7 @@ target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-
 add_library(spotwise_kokkos INTERFACE)
 target_link_libraries(spotwise_kokkos INTERFACE spotwise_headers Kokkos::kokkos)
 target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
-if("CUDA" IN_LIST Kokkos_DEVICES)
+if(SPOTWISE_CUDA)
   target_compile_definitions(spotwise_kokkos INTERFACE FMT_CONSTEVAL=)  # nvcc cannot run fmt's compile-time checks
 endif()
 
@@ -85,6 +85,7 @@ add_library(spotwise_host OBJECT
   graph/spatial_edges.cpp
   io/array_cursor.cpp
   io/checkpoint.cpp
+  io/count_matrix.cpp
   io/count_reader.cpp
   io/csv.cpp
   io/field_splitter.cpp
@@ -93,17 +94,27 @@ add_library(spotwise_host OBJECT
   io/h5ad_input.cpp
   io/h5ad_writer.cpp
   io/hdf5.cpp
+  io/hdf5_matrix.cpp
+  io/input.cpp
+  io/joined_tables.cpp
+  io/labels.cpp
   io/line_reader.cpp
   io/match_genes.cpp
+  io/matrix_market.cpp
+  io/mtx_input.cpp
   io/output_files.cpp
+  io/position_reader.cpp
   io/proportion_reader.cpp
   io/reference.cpp
   io/results.cpp
+  io/row_sorter.cpp
   io/run_json.cpp
   io/sample_sheet.cpp
-  io/stored_matrix.cpp
+  io/space_ranger.cpp
   io/table_reader.cpp
+  io/tenx_input.cpp
   io/text_heap.cpp
+  io/text_input.cpp
   io/tissue.cpp
   io/tsv_writer.cpp
   linalg/petsc_matrix.cpp
@@ -112,13 +123,21 @@ add_library(spotwise_host OBJECT
   parallel/fetch_rows.cpp
   parallel/memory_allowance.cpp
   parallel/runtime.cpp
+  parallel/transport.cpp
   simulate/organ.cpp
   simulate/simulate.cpp
   stats/convergence.cpp
-  stats/testing.cpp
-  linalg/sgemm_${SPOTWISE_GEMM}.cpp)
+  stats/testing.cpp)
 set(host_libraries PkgConfig::PETSc Boost::boost Eigen3::Eigen ZLIB::ZLIB external::nanoflann external::csv
-  external::lzf external::deflate ${SPOTWISE_GEMM_LIBRARY})
+  external::lzf external::deflate)
+if(SPOTWISE_CUDA)
+  target_sources(spotwise_kernels PRIVATE core/device_cuda.cpp)
+  target_sources(spotwise_host PRIVATE linalg/sgemm_cublas.cpp parallel/nccl_transport.cpp)
+  list(APPEND host_libraries CUDA::cublas external::nccl)
+else()
+  target_sources(spotwise_host PRIVATE core/device_host.cpp linalg/sgemm_onednn.cpp parallel/nccl_absent.cpp)
+  list(APPEND host_libraries external::dnnl)
+endif()
 target_link_libraries(spotwise_host PRIVATE spotwise_headers ${host_libraries})
 set_property(SOURCE parallel/runtime.cpp PROPERTY COMPILE_DEFINITIONS SPOTWISE_VERSION="${PROJECT_VERSION}")
 

@@ -1,6 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 
-add_executable(unit_tests
+add_library(unit_test_objects OBJECT
   support.cpp
   calibrate/likelihood_test.cpp
   core/numerics_test.cpp
@@ -12,23 +12,66 @@ add_executable(unit_tests
   nn/encoder_test.cpp
   nn/gcn_test.cpp
   parallel/collectives_test.cpp
-  pseudo/pseudo_spots_test.cpp
-  stats/statistics_test.cpp)
-target_include_directories(unit_tests PRIVATE .)
-target_link_libraries(unit_tests PRIVATE spotwise spotwise_kokkos GTest::gmock)
-target_compile_options(unit_tests PRIVATE -O1)  # the tests take longer to compile than to run
+  parallel/transport_test.cpp
+  pseudo/pseudo_spots_test.cpp)
+target_link_libraries(unit_test_objects PRIVATE spotwise_kokkos)
+
+# These include no Kokkos, and so need no device compiler.
+add_library(host_test_objects OBJECT io/parsers_test.cpp stats/statistics_test.cpp)
+target_include_directories(host_test_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(host_test_objects PRIVATE spotwise_headers ZLIB::ZLIB)
+
+foreach(objects unit_test_objects host_test_objects)
+  target_include_directories(${objects} PRIVATE .)
+  target_link_libraries(${objects} PRIVATE GTest::gmock)
+  target_compile_options(${objects} PRIVATE -O1)  # the tests take longer to compile than to run
+endforeach()
+
+add_executable(unit_tests $<TARGET_OBJECTS:unit_test_objects> $<TARGET_OBJECTS:host_test_objects>)
+target_link_libraries(unit_tests PRIVATE spotwise GTest::gmock)
 
 add_executable(print_q_values stats/print_q_values.cpp)
-target_link_libraries(print_q_values PRIVATE spotwise)
-
 add_executable(lone_failure parallel/lone_failure.cpp)
+target_link_libraries(print_q_values PRIVATE spotwise)
 target_link_libraries(lone_failure PRIVATE spotwise)
 
 # Open MPI's way to allow root, and more ranks than cores; other libraries ignore these.
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1)
-add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
-add_test(NAME unit_on_3_ranks COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:unit_tests> --gtest_brief=1)
-set_tests_properties(unit unit_on_3_ranks PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
+
+# Without a GPU, the CUDA build's tests say that they were skipped.
+function(add_unit_test name ranks program)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}>
+    --gtest_brief=1 ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "Skipped: no GPU can be used"
+    ENVIRONMENT "${environment};OMPI_MCA_hwloc_base_binding_policy=none")
+endfunction()
+
+add_unit_test(unit 1 unit_tests)
+add_unit_test(unit_on_3_ranks 3 unit_tests)
+
+if(SPOTWISE_CUDA)
+  add_test(NAME no_gpu_message COMMAND spotwise_program simulate --out nowhere)
+  set_tests_properties(no_gpu_message PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
+    PASS_REGULAR_EXPRESSION "spotwise: no GPU can be used")
+  return()
+endif()
+
+# The linker takes these in place of the library's own device and NCCL files.
+add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/parallel/nccl_transport.cpp)
+target_include_directories(mock_gpu BEFORE PUBLIC mock)
+target_link_libraries(mock_gpu PUBLIC spotwise_kokkos)
+
+add_executable(mock_gpu_tests mock/mock_test.cpp $<TARGET_OBJECTS:unit_test_objects>)
+target_include_directories(mock_gpu_tests PRIVATE .)
+target_compile_options(mock_gpu_tests PRIVATE -O1)
+target_link_libraries(mock_gpu_tests PRIVATE mock_gpu spotwise GTest::gmock)
+foreach(ranks 1 2 3 4)
+  # Each launch there changes the protection of every array, which the long chains cannot afford.
+  add_unit_test(mock_gpu_on_${ranks}_ranks ${ranks} mock_gpu_tests --gtest_filter=-Sampler.Is*:Sampler.Slice*:Sampler.Draws*:Sampler.Goes*)
+endforeach()
+
+add_executable(spotwise_on_mock_gpu $<TARGET_OBJECTS:spotwise_commands>)
+target_link_libraries(spotwise_on_mock_gpu PRIVATE mock_gpu spotwise)
 
 find_package(Python COMPONENTS Interpreter QUIET)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import anndata, pytest" RESULT_VARIABLE python_lacks ERROR_QUIET)

@@ -1,11 +1,17 @@
 #include "support.hpp"
 
+#include <cstdio>
 #include <numeric>
 
 #include "spotwise/parallel/for_each.hpp"
 #include "spotwise/parallel/runtime.hpp"
+#include "spotwise/parallel/transport.hpp"
 
 namespace spotwise::test {
+
+static const Communicator* all_ranks = nullptr;
+
+Communicator world() { return *all_ranks; }
 
 void for_each_simd_width(const std::function<void()>& body) {
   for (const int width : {1, 4, 8, 16}) {
@@ -139,6 +145,12 @@ TEST(Support, TheOraclesAgreeWithCasesWorkedByHand) {
 
 int main(int argc, char** argv) {
   const spotwise::Runtime runtime;
+  if (!runtime.device_fault().empty()) {
+    std::printf("Skipped: %s\n", runtime.device_fault().c_str());
+    return 0;
+  }
+  const spotwise::Communicator ranks(MPI_COMM_WORLD, spotwise::TransportKind::automatic);
+  spotwise::test::all_ranks = &ranks;
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -16,7 +16,8 @@
 // returned early would leave the others waiting.
 namespace spotwise::test {
 
-inline Communicator world() { return Communicator::world(); }
+/// With the transport that the program would choose.
+Communicator world();
 
 /// Runs `body` under each SIMD width that this processor has, and with teams of threads as on a GPU.
 void for_each_simd_width(const std::function<void()>& body);

@@ -68,7 +68,7 @@ Json analyse(const AtlasJob& job, const Design& design, const Deconvolved& run) 
 
 /// A replicate's sums while its spots are read, and every replicate's results. About half of a large panel is kept.
 double bytes_needed(const AtlasJob& job, const Design& design, const Inputs& inputs, Index ranks) {
-  const Index listed = inputs.spatial[0].matrix().columns();
+  const Index listed = inputs.spatial[0].matrix.columns;
   const Index genes = std::min<Index>(listed, 10'000);
   const Index types = std::ssize(inputs.labels.totals);
   const Index replicates = std::ssize(design.replicates);

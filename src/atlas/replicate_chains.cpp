@@ -4,14 +4,18 @@ namespace spotwise {
 namespace {
 
 /// The variance follows the counts, and x may move by about 30% from the study's.
-MixingModel make_model(const Tiles& tiles, const DoubleTable& prior, double prior_weight) {
+MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const DoubleTable& prior, double prior_weight) {
   MixingModel model;
   if (tiles.depths.empty()) return model;
   model.condition_starts = {0, tiles.shares.rows};
   model.y = model.weights = DoubleTable(tiles.shares.rows, prior.columns);
   model.prior_mean = model.prior_precision = prior;
   model.concentration = tiles.proportions;
-  for (double& value : model.concentration.values) value *= prior_weight;
+  // A mean over more spots deserves more confidence. Without that, deep tiles' chains would also barely mix.
+  for (Index k = 0; k < model.y.rows; ++k) {
+    const double tens_of_spots = tiles.depths[k] / size.counts * static_cast<double>(size.spots) / 10;
+    for (Index t = 0; t < prior.rows; ++t) model.concentration(k, t) *= prior_weight * std::max(1.0, tens_of_spots);
+  }
   model.shape = model.rate = 2;
   for (Index g = 0; g < prior.columns; ++g) {
     double mean = 0;
@@ -71,7 +75,7 @@ ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, 
   for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
     std::vector<NumberedModel> models;
     for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
-      models.push_back({r, make_model(study.tiles[r], study.prior, job.prior_weight)});
+      models.push_back({r, make_model(study.tiles[r], study.sizes[r], study.prior, job.prior_weight)});
     const Progress share = [&](Index done, Index total) {
       progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
     };

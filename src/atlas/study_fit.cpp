@@ -165,7 +165,7 @@ StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved&
   const Communicator& comm = run.tissue.layout().comm();
   run.log.begin("tiles");
   std::vector<GeneNames> names;
-  for (const H5adInput& file : run.tissue.files()) names.push_back(file.gene_names());
+  for (const Input& file : run.tissue.files()) names.push_back(file.genes);
   SharedGenes common = match_genes(names[0], names);
   const KnownTypes known = read_known_types(run, common.tissue[0]);
   const StudySpots spots =

@@ -44,6 +44,41 @@ Calibration first_guess(const Cells& cells, const std::vector<double>& gene_tota
   return guess;
 }
 
+/// The parts of a Calibration that the rounds refine, where kernels can reach them.
+struct GeneParameters {
+  Matrix prior;
+  Matrix profiles;
+  Vector platform;
+  Vector totals;
+};
+
+/// `slopes` are the totals of sum_slopes(). Both kernels also bring `basis` up to date.
+void update_platform(const GeneParameters& p, const Matrix& slopes, const Matrix& basis) {
+  for_each(
+      "spotwise::calibrate::update_platform", std::ssize(p.platform), KOKKOS_LAMBDA(Index g) {
+        const Index types = num_rows(basis);
+        double expected = 0;  // Σ down · mean
+        for (Index k = 0; k < types; ++k) expected += slopes(types + k, g) * basis(k, g);
+        p.platform(g) *= static_cast<Real>((p.totals(g) + 0.1) / (expected + 0.1));
+        for (Index k = 0; k < types; ++k) basis(k, g) = p.profiles(k, g) * p.platform(g);
+      });
+}
+
+void update_profiles(const GeneParameters& p, const Matrix& slopes, double stiffness, const Matrix& basis) {
+  for_each(
+      "spotwise::calibrate::update_profiles", std::ssize(p.platform), KOKKOS_LAMBDA(Index g) {
+        constexpr double pseudo_counts = 10;
+        const Index types = num_rows(basis);
+        for (Index k = 0; k < types; ++k) {
+          const double observed = slopes(k, g) * basis(k, g);
+          const double expected = slopes(types + k, g) * p.prior(k, g) * p.platform(g);
+          const double pull = stiffness * expected + pseudo_counts;  // towards the reference
+          p.profiles(k, g) = static_cast<Real>(p.prior(k, g) * (observed + pull) / (expected + pull));
+          basis(k, g) = p.profiles(k, g) * p.platform(g);
+        }
+      });
+}
+
 /// A Calibration, and the sample's abundances under it, as they are refined in turn.
 class Fitter {
  public:
@@ -56,9 +91,13 @@ class Fitter {
         // Shallow spots would overfit the profiles.
         stiffness_(std::max(0.3, std::pow(100.0 / median_depth(spots.comm(), own_spots), 2))) {
     const SparseMatrix counts = borrow(own_spots);
-    gene_totals_ = column_moments(spots, counts).mean;
-    for (double& total : gene_totals_) total *= static_cast<double>(spots.total_rows());
-    model_ = first_guess(cells, gene_totals_);
+    std::vector<double> totals = column_moments(spots, counts).mean;
+    for (double& total : totals) total *= static_cast<double>(spots.total_rows());
+    model_ = first_guess(cells, totals);
+    refined_ = {to_device("spotwise::calibrate::prior", model_.prior),
+                to_device("spotwise::calibrate::profiles", model_.profiles),
+                to_device("spotwise::calibrate::platform", model_.platform),
+                to_device("spotwise::calibrate::totals", std::vector<Real>(totals.begin(), totals.end()))};
 
     const std::vector<Real> depths = row_totals(own_spots);
     Table abundance(spots.own_rows(), types_);
@@ -67,34 +106,14 @@ class Fitter {
     }
     fit_.counts = densify(counts);
     fit_.abundance = to_device("spotwise::calibrate::abundance", abundance);
-    upload();
+    fit_.basis = to_device("spotwise::calibrate::basis", model_.basis(), simd_padding);
+    upload_theta();
   }
 
   void refine_abundance(Index steps) { update_abundance(fit_, steps); }
 
-  void refine_platform() {
-    const Table slopes = summed_slopes();
-    for (Index g = 0; g < genes_; ++g) {
-      double expected = 0;  // Σ down · mean
-      for (Index k = 0; k < types_; ++k) expected += slopes(types_ + k, g) * model_.profiles(k, g) * model_.platform[g];
-      model_.platform[g] *= static_cast<Real>((gene_totals_[g] + 0.1) / (expected + 0.1));
-    }
-    upload();
-  }
-
-  void refine_profiles() {
-    constexpr double pseudo_counts = 10;
-    const Table slopes = summed_slopes();
-    for (Index k = 0; k < types_; ++k) {
-      for (Index g = 0; g < genes_; ++g) {
-        const double observed = slopes(k, g) * model_.profiles(k, g) * model_.platform[g];
-        const double expected = slopes(types_ + k, g) * model_.prior(k, g) * model_.platform[g];
-        const double pull = stiffness_ * expected + pseudo_counts;  // towards the reference
-        model_.profiles(k, g) = static_cast<Real>(model_.prior(k, g) * (observed + pull) / (expected + pull));
-      }
-    }
-    upload();
-  }
+  void refine_platform() { update_platform(refined_, summed_slopes(), fit_.basis); }
+  void refine_profiles() { update_profiles(refined_, summed_slopes(), stiffness_, fit_.basis); }
 
   /// Genes that fit worse than most get less weight.
   void refine_theta() {
@@ -102,10 +121,12 @@ class Fitter {
     const double typical = median({excess.begin(), excess.end()});
     for (Index g = 0; g < genes_; ++g)
       model_.theta[g] = typical_theta * static_cast<Real>(std::sqrt(typical / excess[g]));
-    upload();
+    upload_theta();
   }
 
   CalibratedSample finish() {
+    model_.profiles = to_host(refined_.profiles);
+    model_.platform = to_host(refined_.platform);
     model_.excess = excess_variance();
     model_.bulk = sum_columns(spots_, fit_.abundance);
     const std::vector<double> mixture = mix_profiles(model_.bulk, model_.basis());
@@ -115,18 +136,15 @@ class Fitter {
   }
 
  private:
-  void upload() {
-    fit_.basis = to_device("spotwise::calibrate::basis", model_.basis(), simd_padding);
+  void upload_theta() {
     std::vector<Real> theta = model_.theta;
     theta.resize(padded_, typical_theta);
     fit_.theta = to_device("spotwise::calibrate::theta", theta);
   }
 
-  Table summed_slopes() {
+  Matrix summed_slopes() {
     sum_slopes(fit_, spots_.block_rows(), slopes_.partials());
-    Table slopes(2 * types_, padded_);
-    slopes.values = to_host(slopes_.total(spots_));
-    return slopes;
+    return Matrix(slopes_.total(spots_).data(), 2 * types_, padded_);
   }
 
   /// A moment estimate, drawn towards 0.3 where there is little to go on.
@@ -146,8 +164,8 @@ class Fitter {
   Index padded_;
   BlockSums slopes_;
   double stiffness_;
-  std::vector<double> gene_totals_;
   Calibration model_;
+  GeneParameters refined_;
   DenseFit fit_;
 };
 

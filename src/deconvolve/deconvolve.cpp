@@ -145,14 +145,10 @@ void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel
       !lack.empty()) {
     refuse("{}", lack);
   }
-  Tissue tissue = open_tissue(comm, job, inputs);
+  Tissue tissue = open_tissue(comm, job, inputs, log);
   const Index spots = tissue.layout().total_rows();
   log.note(fmt::format("{} spots in {} slice(s), {} shared genes", spots, tissue.slices().size(),
                        inputs.genes.reference.num_columns));
-  const Index unplaced = spots - comm.sum(std::ranges::count_if(tissue.own_spots(), &Spot::placed));
-  if (unplaced > 0 && job.proportions.empty() && inputs.settings.spatial.neighbours > 0) {
-    log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
-  }
 
   const std::vector<std::string> names = result_names(job, sequel);
   StagedFiles out(comm, job.out, names);

@@ -31,33 +31,71 @@ void match_model(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
   if (missing > 0) log.warn(lack);
 }
 
+/// Where a file can be read in several ways, the labels or the other side's genes settle which.
+void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
+  std::vector<Input> references;
+  if (job.model.empty()) references = open_input(job.reference, job.layer, log);
+  std::vector<std::vector<Input>> tissues;
+  inputs.samples = job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
+  for (const SampleEntry& sample : inputs.samples) tissues.push_back(open_input(sample.path, job.layer, log));
+
+  if (job.model.empty() && references[0].format == "table" && !job.labels.empty()) {
+    inputs.reference = choose_reading(
+        std::move(references), [&](const Input& input) { return count_labelled(input, job.labels); }, "labelled cells",
+        log);
+  } else if (job.model.empty()) {
+    const auto shared_with_tissue = [&](const Input& input) {
+      Index most = 0;
+      for (const Input& tissue : tissues[0]) most = std::max(most, count_shared(input.genes, tissue.genes));
+      return most;
+    };
+    inputs.reference = choose_reading(std::move(references), shared_with_tissue, "shared genes", log);
+  }
+  const GeneNames known =
+      inputs.reference ? inputs.reference->genes : GeneNames{job.model.string(), inputs.model.value().shared_genes};
+  std::vector<GeneNames> names;
+  for (std::vector<Input>& readings : tissues) {
+    inputs.spatial.push_back(choose_reading(
+        std::move(readings), [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes",
+        log));
+    names.push_back(inputs.spatial.back().genes);
+  }
+  inputs.genes = match_genes(known, names);
+}
+
+void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
+  const Index unshared = std::ranges::count(genes.columns, GeneMap::ignored);
+  log.record(fmt::format(
+      "{}: {} of {} features are shared genes, {} repeat the name of one and are added to it, and {} are left out",
+      input.matrix.where, genes.num_columns, genes.columns.size(),
+      std::ssize(genes.columns) - unshared - genes.num_columns, unshared));
+}
+
 Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   Inputs inputs;
-  if (job.model.empty()) {
-    inputs.reference.emplace(job.reference, job.layer, log);
-  } else {
-    inputs.model = load_model(job.model);
-  }
+  if (!job.model.empty()) inputs.model = load_model(job.model);
   const Settings& settings = inputs.settings = inputs.model ? inputs.model->settings : job.settings;
   if (settings.pseudo.min_cells > settings.pseudo.max_cells) {
     refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
   }
-  std::vector<GeneNames> names;
-  inputs.samples = job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
-  for (const SampleEntry& sample : inputs.samples) {
-    const H5adInput& file = inputs.spatial.emplace_back(sample.path, job.layer, log);
-    if (!file.has_positions() && job.proportions.empty() && settings.spatial.neighbours > 0) {
-      refuse("{} has no positions in obsm/spatial; add them, or learn with --spatial-neighbours 0", file.file());
-    }
-    names.push_back(file.gene_names());
+  open_both_sides(job, inputs, log);
+  if (inputs.reference) record_genes(*inputs.reference, inputs.genes.reference, log);
+  for (std::size_t f = 0; f < inputs.spatial.size(); ++f) {
+    const Input& file = inputs.spatial[f];
+    record_genes(file, inputs.genes.tissue[f], log);
+    if (file.read_positions || !job.positions.empty() || !job.proportions.empty() || settings.spatial.neighbours == 0)
+      continue;
+    refuse(
+        "{} has no positions: not in obsm/spatial, in spatial/tissue_positions.csv, or in Visium HD barcodes. Give a "
+        "table of "
+        "spot, x and y with --positions, or learn with --spatial-neighbours 0",
+        file.path);
   }
-  const auto uses_layer = [&](const H5adInput& file) { return file.matrix().node().name() == "layers/" + job.layer; };
+  const auto uses_layer = [&](const Input& file) { return file.matrix.name == "layers/" + job.layer; };
   if (!job.layer.empty() && !(inputs.reference && uses_layer(*inputs.reference)) &&
       std::ranges::none_of(inputs.spatial, uses_layer)) {
     refuse("no input has the layer '{}' that --layer names", job.layer);
   }
-  inputs.genes = match_genes(
-      inputs.model ? GeneNames{job.model.string(), inputs.model->shared_genes} : inputs.reference->gene_names(), names);
   if (inputs.model) match_model(job, inputs, log);
   return inputs;
 }
@@ -67,12 +105,21 @@ Inputs open_files(const DeconvolveJob& job, RunLog& log) {
 Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log) {
   Inputs inputs;
   comm.together([&] { inputs = open_files(job, log); });
-  if (inputs.reference) inputs.labels = read_labels(comm, *inputs.reference, job.cell_type_key, log);
+  if (inputs.reference) inputs.labels = read_labels(comm, *inputs.reference, job.labels, job.cell_type_key, log);
   return inputs;
 }
 
-Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs) {
-  return {comm, inputs.spatial, inputs.samples, job.slice_key, job.spatial.size() == 1};
+Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs, RunLog& log) {
+  Tissue tissue(comm, inputs.spatial, inputs.samples, {job.positions, job.slice_key, job.spatial.size() == 1});
+  const Index unplaced =
+      tissue.layout().total_rows() - comm.sum(std::ranges::count_if(tissue.own_spots(), &Spot::placed));
+  if (unplaced == 0 || !job.proportions.empty() || inputs.settings.spatial.neighbours == 0) return tissue;
+  if (unplaced == tissue.layout().total_rows()) {
+    refuse("no spot of {} has a finite position; give them with --positions, or learn with --spatial-neighbours 0",
+           inputs.spatial[0].path);
+  }
+  log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
+  return tissue;
 }
 
 Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue) {
@@ -87,10 +134,17 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {
     parts[std::string("--") + info.name] = fmt::format("{}", shown(value));
   });
-  std::vector<std::pair<std::string, std::filesystem::path>> files{
-      {"--reference", job.reference}, {"--model", job.model}, {"--proportions", job.proportions}};
-  for (std::size_t f = 0; f < inputs.samples.size(); ++f)
-    files.emplace_back(fmt::format("spatial input {}", f + 1), inputs.samples[f].path);
+  std::vector<std::pair<std::string, std::filesystem::path>> files{{"--labels", job.labels},
+                                                                   {"--positions", job.positions},
+                                                                   {"--model", job.model},
+                                                                   {"--proportions", job.proportions}};
+  const auto add_files = [&](const std::string& name, const Input& input) {
+    for (std::size_t i = 0; i < input.files.size(); ++i)
+      files.emplace_back(i == 0 ? name : fmt::format("{}'s file {}", name, i + 1), input.files[i]);
+  };
+  if (inputs.reference) add_files("--reference", *inputs.reference);
+  for (std::size_t f = 0; f < inputs.spatial.size(); ++f)
+    add_files(fmt::format("spatial input {}", f + 1), inputs.spatial[f]);
   std::erase_if(files, [](const auto& file) { return file.second.empty(); });
   std::vector<std::string> prints;  // one rank looks, as nodes may disagree on a file's time
   comm.on_root([&] {

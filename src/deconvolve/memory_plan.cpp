@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "spotwise/core/device.hpp"
 #include "spotwise/parallel/memory_allowance.hpp"
 
 namespace spotwise {
@@ -16,6 +17,22 @@ constexpr double library_bytes = 70e6;  // MPI, PETSc, HDF5 and oneDNN at rest
 
 double number(Index value) { return static_cast<double>(value); }
 
+std::string describe_shortfall(const std::function<double(Index)>& bytes_on, Index ranks,
+                               const MemoryAllowance& allowed, const char* kind) {
+  if (bytes_on(ranks) <= allowed.bytes) return "";
+  const std::string need =
+      fmt::format("this job needs about {} of {} on each of {} rank(s), but a rank may use {} ({})",
+                  format_bytes(bytes_on(ranks)), kind, ranks, format_bytes(allowed.bytes), allowed.source);
+  constexpr Index most_ranks = 100'000;
+  constexpr double headroom = 1.1;  // the advice must hold although the plan is rough
+  for (Index enough = ranks + 1; enough <= most_ranks; ++enough) {
+    if (headroom * bytes_on(enough) <= allowed.bytes)
+      return fmt::format("{}. {} ranks with that much each would do", need, enough);
+  }
+  return fmt::format("{}. No number of ranks would do, as each needs {}; give it more, or lower --cells-per-type", need,
+                     format_bytes(headroom * bytes_on(most_ranks)));
+}
+
 }  // namespace
 
 MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
@@ -23,11 +40,10 @@ MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
       sequel_(sequel),
       settings_(inputs.settings),
       shared_genes_(number(inputs.genes.reference.num_columns)) {
-  for (const H5adInput& file : inputs.spatial) {
-    const double entries = file.matrix().entries();
-    spots_ += number(file.rows());
+  for (const Input& file : inputs.spatial) {
+    const double entries = file.matrix.entries;
+    spots_ += number(file.matrix.rows);
     spot_entries_ += entries;
-    if (file.matrix().is_loaded()) loaded_entries_ += entries;
   }
   spot_entries_ = std::min(spot_entries_ / spots_, shared_genes_);
   if (inputs.model) {
@@ -38,14 +54,13 @@ MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
   const double top = std::min(1.0, number(settings_.genes.top_genes) / shared_genes_);
   const double markers = std::min(1.0, number(settings_.genes.marker_genes) / shared_genes_);
   genes_ = shared_genes_ * (top + markers - top * markers);
-  const StoredMatrix& cells = inputs.reference->matrix();
-  const double entries = cells.entries();
+  const CountMatrix& cells = inputs.reference->matrix;
+  const double entries = cells.entries;
   types_ = number(std::ssize(inputs.labels.totals));
   for (const Index total : inputs.labels.totals) {
     cell_entries_ +=
-        number(std::min(total, settings_.cells_per_type)) * std::min(entries / number(cells.rows()), shared_genes_);
+        number(std::min(total, settings_.cells_per_type)) * std::min(entries / number(cells.rows), shared_genes_);
   }
-  if (cells.is_loaded()) loaded_cell_entries_ = entries;
 }
 
 double MemoryPlan::learning_bytes(double ranks) const {
@@ -57,7 +72,7 @@ double MemoryPlan::learning_bytes(double ranks) const {
   const double width = number(settings_.embedding.width);
   const double hidden = number(settings_.gcn.hidden_width);
 
-  const double reading = entry_bytes * (2.2 * cell_entries_ + loaded_cell_entries_ / ranks);
+  const double reading = entry_bytes * 2.2 * cell_entries_;
   const double sampling = entry_bytes * (cell_entries_ + 3 * sample * spot_entries_ / ranks);
   const double choosing = entry_bytes * (3 * cell_entries_ + 1.5 * sample * spot_entries_ / ranks) +
                           3 * real_bytes * shared_genes_ * (sample / default_block_rows / ranks + 4 * types_);
@@ -75,12 +90,24 @@ double MemoryPlan::learning_bytes(double ranks) const {
   return std::max({reading, sampling, choosing, kept + std::max({calibrating, mixing, embedding, training})});
 }
 
+double MemoryPlan::message_bytes() const {
+  return 2 * real_bytes * std::max(number(settings_.gcn.hidden_width), 16 * std::ceil(types_ / 16));
+}
+
+double MemoryPlan::gpu_bytes(Index ranks) const {
+  const double per_spot =
+      message_bytes() + 2 * real_bytes * types_ + entry_bytes * number(settings_.spatial.neighbours) + 40;
+  const double applying =
+      settings_.preset == Preset::paper ? 0 : per_spot * spots_ / number(ranks) / 0.9;  // a round takes a tenth
+  return std::max(applying, inputs_.model ? 0 : learning_bytes(number(ranks)));
+}
+
 double MemoryPlan::applying_bytes(double ranks) const {
   const double own = std::ceil(spots_ / ranks);
   const double fractions = real_bytes * types_;
   const double writing = own * (3 * fractions + 100);
   if (settings_.preset == Preset::paper) return writing;
-  const double messages = 2 * real_bytes * std::max(number(settings_.gcn.hidden_width), 16 * std::ceil(types_ / 16));
+  const double messages = message_bytes();
   const double round =
       std::min(own, 8192.0) * (4 * entry_bytes * spot_entries_ * std::sqrt(genes_ / shared_genes_) + 3 * messages);
   const double edges = number(settings_.spatial.neighbours);
@@ -91,7 +118,7 @@ double MemoryPlan::applying_bytes(double ranks) const {
 
 double MemoryPlan::peak_bytes(Index ranks) const {
   const double parts = number(ranks);
-  const double held = (spots_ * (2 * sizeof(Spot) + sizeof(Index)) + entry_bytes * loaded_entries_) / parts;
+  const double held = spots_ * (2 * sizeof(Spot) + sizeof(Index)) / parts;
   const double going_on = 3 * real_bytes * types_ * spots_ / parts + sequel_.memory(inputs_, ranks);
   return library_bytes + held + std::max({inputs_.model ? 0 : learning_bytes(parts), applying_bytes(parts), going_on});
 }
@@ -99,19 +126,13 @@ double MemoryPlan::peak_bytes(Index ranks) const {
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {
   const MemoryAllowance allowed =
       limit > 0 ? MemoryAllowance{number(limit), "--memory-limit"} : find_memory_allowance(comm);
-  if (peak_bytes(ranks) <= allowed.bytes) return "";
-  const std::string need =
-      fmt::format("this job needs about {} of memory on each of {} rank(s), but a rank may use {} ({})",
-                  format_bytes(peak_bytes(ranks)), ranks, format_bytes(allowed.bytes), allowed.source);
-  constexpr Index most_ranks = 100'000;
-  constexpr double headroom = 1.1;  // the advice must hold although the plan is rough
-  for (Index enough = ranks + 1; enough <= most_ranks; ++enough) {
-    if (headroom * peak_bytes(enough) <= allowed.bytes) {
-      return fmt::format("{}. {} ranks with that much each would do", need, enough);
-    }
-  }
-  return fmt::format("{}. No number of ranks would do, as each needs {}; give it more, or lower --cells-per-type", need,
-                     format_bytes(headroom * peak_bytes(most_ranks)));
+  const std::string lack = describe_shortfall([&](Index count) { return peak_bytes(count); }, ranks, allowed, "memory");
+  if (!lack.empty() || !device::is_separate()) return lack;
+  const std::vector<std::string> gpus = comm.gather_all(std::vector{device::identity()});
+  std::array negated{-device::free_bytes() / number(std::ranges::count(gpus, device::identity()))};
+  comm.maximise(negated);
+  return describe_shortfall([&](Index count) { return gpu_bytes(count); }, ranks,
+                            {-negated[0], "its share of what is free there"}, "GPU memory");
 }
 
 std::string format_bytes(double bytes) {

@@ -17,6 +17,8 @@ class MemoryPlan {
   [[nodiscard]] std::string shortfall(const Communicator& comm, Index ranks, Index limit) const;
 
  private:
+  [[nodiscard]] double gpu_bytes(Index ranks) const;
+  [[nodiscard]] double message_bytes() const;
   [[nodiscard]] double learning_bytes(double ranks) const;
   [[nodiscard]] double applying_bytes(double ranks) const;
 
@@ -27,10 +29,8 @@ class MemoryPlan {
   double types_ = 0;
   double shared_genes_;
   double genes_;
-  double spot_entries_ = 0;    ///< The mean of a spot, in the shared genes.
-  double loaded_entries_ = 0;  ///< Of tissue that is held whole.
-  double cell_entries_ = 0;    ///< Of all kept reference cells.
-  double loaded_cell_entries_ = 0;
+  double spot_entries_ = 0;  ///< The mean of a spot, in the shared genes.
+  double cell_entries_ = 0;  ///< Of all kept reference cells.
 };
 
 /// In megabytes or gigabytes, with the unit.

@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "spotwise/parallel/transport.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -32,14 +34,15 @@ Json describe_model(const Model& model) {
 Json describe_run(const DeconvolveJob& job, const Model& model, const Deconvolved& run) {
   const auto& [inputs, tissue, estimates, checkpoint, out, log] = run;
   const Communicator& comm = tissue.layout().comm();
-  const auto describe = [](const H5adInput& file, const char* rows) {
-    return Json{{"path", file.file()}, {"matrix", file.matrix().node().name()}, {rows, file.rows()}};
+  const auto describe = [](const Input& file, const char* rows) {
+    return Json{{"path", file.path}, {"format", file.format}, {"matrix", file.matrix.name}, {rows, file.matrix.rows}};
   };
   Json spatial = Json::array();
-  for (const H5adInput& file : tissue.files()) spatial.push_back(describe(file, "spots"));
+  for (const Input& file : tissue.files()) spatial.push_back(describe(file, "spots"));
   Json record{{"job_digest", checkpoint.job_digest()},
               {"options", describe_options(job, inputs.settings)},
               {"seed", inputs.settings.seed},
+              {"transport", comm.transport().name()},
               {"reference", inputs.reference ? describe(*inputs.reference, "cells") : Json()},
               {"model", inputs.model ? Json(job.model.string()) : Json()},
               {"spatial", spatial},

@@ -58,7 +58,8 @@ Sample draw_sample(Tissue& tissue, const std::vector<GeneMap>& genes, const Shar
   for (Index tiles = divide_up(wanted, tile_spots);;) {
     Sample sample = read_filled(tissue, genes, pick_tiles(curve, std::min(tiles, all_tiles), seed));
     const Index filled = sample.spots.layout.total_rows();
-    if (tiles >= all_tiles && filled == 0) refuse("no spot has counts in the shared genes");
+    if (tiles >= all_tiles && filled == 0)
+      refuse("no spot has counts in the shared genes: {} is all zero there", tissue.files()[0].path);
     if (tiles >= all_tiles || 4 * filled >= 3 * wanted) return sample;
     tiles = divide_up(tiles * wanted, std::max(filled, wanted / 8));  // much of the slide is empty
   }

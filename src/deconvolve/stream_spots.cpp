@@ -13,8 +13,16 @@
 namespace spotwise {
 namespace {
 
-/// A rank reads this many spots, works on them and hands them on before it reads more.
-constexpr Index round_rows = 64 * default_block_rows;
+/// A rank reads this many spots, works on them and hands them on before it reads more: few enough for a CPU's caches,
+/// or as many as a tenth of the emptiest GPU's free memory holds. Collective.
+Index choose_round_rows(const Communicator& comm, const Model& model) {
+  if (!device::is_separate()) return 64 * default_block_rows;
+  const Table& weights = model.gcn.layers[0].weights;
+  const Index floats = 3 * std::ssize(model.genes) + weights.rows + 4 * weights.columns;
+  std::array negated{-device::free_bytes() / 10 / static_cast<double>(floats * default_block_rows) / sizeof(Real)};
+  comm.maximise(negated);
+  return static_cast<Index>(std::clamp(-negated[0], 1.0, 512.0)) * default_block_rows;
+}
 
 /// bfloat16, a float's upper half. Messages are saved so, and rounded alike in every run so that a resumed one agrees.
 using Half = std::uint16_t;
@@ -52,22 +60,21 @@ class SavedBlocks {
       : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 1) * sizeof(Real)))),
         width_(width) {}
 
-  void save(const Round& round) const {
-    const auto messages = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), round.messages);
-    const auto likelihood = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), round.likelihood);
-    for_each_block(round, messages.data(), likelihood.data(),
+  void save(const Round& round) {
+    for_each_block(round, messages_.read(round.messages.data(), std::ssize(round.totals) * width_),
+                   likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
                    [&](Index block, auto... parts) { store_.save(block, {parts...}); });
   }
 
-  [[nodiscard]] bool load(const Round& round) const {
-    const auto messages = Kokkos::create_mirror_view(round.messages);
-    const auto likelihood = Kokkos::create_mirror_view(round.likelihood);
+  [[nodiscard]] bool load(const Round& round) {
     std::atomic<bool> whole = true;
-    for_each_block(round, messages.data(), likelihood.data(), [&](Index block, auto... parts) {
-      if (whole && !store_.load(block, {parts...})) whole = false;
-    });
-    Kokkos::deep_copy(round.messages, messages);
-    Kokkos::deep_copy(round.likelihood, likelihood);
+    for_each_block(round, messages_.open(round.messages.data(), std::ssize(round.totals) * width_),
+                   likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
+                   [&](Index block, auto... parts) {
+                     if (whole && !store_.load(block, {parts...})) whole = false;
+                   });
+    messages_.write_back();
+    likelihood_.write_back();
     return whole;
   }
 
@@ -90,6 +97,8 @@ class SavedBlocks {
 
   RecordStore store_;
   Index width_;
+  HostWindow<Half> messages_;
+  HostWindow<Real> likelihood_;
 };
 
 }  // namespace
@@ -98,24 +107,36 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
                       const std::vector<Index>& nodes, const Checkpoint& checkpoint, const Progress& progress) {
   const Layout& input = tissue.layout();
   const Communicator& comm = input.comm();
+  const Index round_rows = choose_round_rows(comm, model);
   const SpotSolver solver(model.calibration, model.settings.solve_steps);
   const SpotEncoder encoder(model.encoder);
   const Matrix first_layer = to_device("spotwise::deconvolve::first_layer", model.gcn.layers[0].weights);
   const Matrix embedding = allocate_matrix("spotwise::deconvolve::embedding", round_rows, num_rows(first_layer));
   const Matrix messages = allocate_matrix("spotwise::deconvolve::round_messages", round_rows, num_columns(first_layer));
   const auto halves = allocate_array<Half>("spotwise::deconvolve::round_halves", round_rows * num_columns(messages));
-  const SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
+  SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
   const Index widest = std::max(num_columns(first_layer), model.gcn.layers.back().weights.columns);
   Streamed streamed{allocate_matrix("spotwise::deconvolve::likelihood", input.own_rows(), model.gcn.types),
                     std::vector<Real>(input.own_rows()),
                     allocate_matrix("spotwise::deconvolve::messages", curve.own_rows(), widest)};
 
   const Index rounds = divide_up(divide_up(input.total_blocks(), comm.size()) * input.block_rows(), round_rows);
+  const auto rows_in = [&](Index number) {
+    return Range{std::min(number * round_rows, input.own_rows()),
+                 std::min((number + 1) * round_rows, input.own_rows())};
+  };
+  RowFeeder feeder;
   Counts counts;
+  Index round_read = -1;
+  const auto read = [&](Index number) {
+    const Index first = input.own().begin;
+    if (round_read != number)
+      tissue.read_counts(indices_of({first + rows_in(number).begin, first + rows_in(number).end}), genes, counts);
+    round_read = number;
+  };
   for (Index number = 0; number < rounds; ++number) {
     progress(number, rounds);
-    const Range rows{std::min(number * round_rows, input.own_rows()),
-                     std::min((number + 1) * round_rows, input.own_rows())};
+    const Range rows = rows_in(number);
     const Round round{input.own().begin + rows.begin, halves, slice_rows(streamed.likelihood, rows),
                       std::span(streamed.totals).subspan(rows.begin, rows.size())};
     comm.together([&] {
@@ -123,13 +144,14 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
         streamed.resumed_spots += rows.size();
         return;
       }
-      tissue.read_counts(indices_of({round.first_row, round.first_row + rows.size()}), genes, counts);
+      read(number);
       std::copy(counts.totals.begin(), counts.totals.end(), round.totals.begin());
-      const SparseMatrix sparse = borrow(counts.rows);
+      const SparseMatrix sparse = feeder.feed(counts.rows);
       solver.solve(sparse, round.likelihood);
       encoder.encode(sparse, embedding);
       multiply(slice_rows(embedding, {0, rows.size()}), first_layer, messages, input.block_rows());
       narrow(slice_rows(messages, {0, rows.size()}), halves);
+      if (device::is_separate()) read(number + 1);  // while the kernels run
       saved.save(round);
     });
     widen(halves, slice_rows(messages, {0, rows.size()}));

@@ -35,7 +35,7 @@ Sweep upload(const MixingModel& model, const ChainState& state) {
   const DoubleTable& y = model.y;
   const bool weighted = model.weights.rows > 0;
   const auto weight = [&](Index j, Index g) { return weighted ? model.weights(j, g) : 1; };
-  const auto zeros = [](Index size) { return to_device("spotwise::dsection::sums", std::vector<double>(size)); };
+  const auto zeros = [](Index size) { return zero_array<double>("spotwise::dsection::sums", size); };
   Sweep s{};
   s.genes = y.columns;
   s.samples = y.rows;

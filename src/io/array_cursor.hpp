@@ -31,6 +31,7 @@ class ArrayCursor {
   Index stored_bytes_;
   bool converts_;
   bool shuffled_ = false;
+  void (*narrow_)(std::byte*, Index) = nullptr;
   Index chunk_length_ = 0;  ///< Zero unless chunks are decoded here.
   Index decoded_chunk_ = -1;
   std::vector<std::byte> raw_;

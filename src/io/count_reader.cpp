@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "spotwise/core/error.hpp"
@@ -18,9 +19,9 @@ bool valid_count(Real value) {
 }
 
 /// Sorts a row and adds up its repeats, in time that follows its length.
-class RowSorter {
+class ColumnSorter {
  public:
-  explicit RowSorter(Index num_columns) : sums_(num_columns), present_(divide_up(num_columns, 64)) {}
+  explicit ColumnSorter(Index num_columns) : sums_(num_columns), present_(divide_up(num_columns, 64)) {}
 
   /// Returns the new length.
   Index sort(SmallIndex* columns, Real* values, Index length) {
@@ -58,9 +59,8 @@ GeneMap GeneMap::narrowed(std::span<const SmallIndex> chosen) const {
   return result;
 }
 
-CountReader::CountReader(const StoredMatrix& matrix, Range share)
-    : where_(matrix.node().where()), stored_columns_(matrix.columns()) {
-  for (RowReader& reader : matrix.readers(share, host_threads())) workers_.push_back({std::move(reader), {}, {}});
+void CountReader::rest() {
+  for (Worker& worker : workers_) worker = {std::move(worker.read), {}, {}};
 }
 
 void CountReader::refuse_values(Range rows, const SparseRows& stored) const {
@@ -68,13 +68,13 @@ void CountReader::refuse_values(Range rows, const SparseRows& stored) const {
     for (Index e = stored.offsets[i]; e < stored.offsets[i + 1]; ++e) {
       const Index gene = stored.columns[e];
       const Real value = stored.values[e];
-      if (gene < 0 || gene >= stored_columns_) {
-        refuse("{} is damaged: it has an entry for gene {} of {}", where_, gene, stored_columns_);
+      if (gene < 0 || gene >= matrix_.columns) {
+        refuse("{} is damaged: it has an entry for gene {} of {}", matrix_.where, gene, matrix_.columns);
       }
       if (valid_count(value)) continue;
       refuse(
           "{} holds {} at row {}, gene {} (from 0), which is {}; give raw counts, with --layer if they are in a layer",
-          where_, value, rows.begin + i, gene,
+          matrix_.where, value, rows.begin + i, gene,
           !std::isfinite(value) ? "not finite"
           : value < 0           ? "negative"
                                 : "too large");
@@ -87,7 +87,7 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   const SparseRows& stored = worker.stored;
   // These loops have no branch on the data: the first vectorises, and the second would be mispredicted.
   unsigned faults = 0;
-  const auto limit = static_cast<unsigned>(stored_columns_);
+  const auto limit = static_cast<unsigned>(matrix_.columns);
   for (const Real value : stored.values) faults |= static_cast<unsigned>(!valid_count(value));
   for (const SmallIndex gene : stored.columns) faults |= static_cast<unsigned>(static_cast<unsigned>(gene) >= limit);
   if (faults != 0) refuse_values(rows, stored);
@@ -103,7 +103,7 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   }
   SmallIndex* columns = cleaned.columns.data();
   Real* values = cleaned.values.data();
-  std::optional<RowSorter> sorter;
+  std::optional<ColumnSorter> sorter;
   for (Index i = 0; i < rows.size(); ++i) {
     const Range entries = stored.entries(i);
     const Index first = kept;
@@ -129,6 +129,9 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
 
 void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
   constexpr Index longest_run = 128;  // what is read is still in cache when it is cleaned
+  if (workers_.empty()) {
+    for (RowReader& reader : matrix_.readers(share_, host_threads())) workers_.push_back({std::move(reader), {}, {}});
+  }
   run_host_tasks(std::ssize(workers_), [&](Index w) {
     Worker& worker = workers_[w];
     worker.cleaned.rows.offsets.resize(1);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "spotwise/core/error.hpp"
 
@@ -78,13 +77,9 @@ Factor Column::read_factor(Range rows) const {
     }
     return factor;
   }
-  std::unordered_map<std::string, SmallIndex> codes;
+  LevelCoder coder(factor);
   for_each_piece(rows, 1 << 16, [&](Range piece) {
-    for (const std::string& value : read_text(piece)) {
-      const auto [entry, added] = codes.try_emplace(value, static_cast<SmallIndex>(codes.size()));
-      if (added) factor.levels.push_back(value);
-      factor.codes.push_back(entry->second);
-    }
+    for (const std::string& value : read_text(piece)) factor.codes.push_back(coder(value));
   });
   return factor;
 }
@@ -98,10 +93,6 @@ std::vector<double> Column::read_numbers(Range rows) const {
 
 Frame::Frame(Hdf5Node node, Index rows) : node_(std::move(node)), rows_(rows) {
   if (!node_.is_group()) refuse("{} was written by anndata before 0.7; save it again with a recent one", node_.where());
-  const std::string version = node_.text_attribute("encoding-version");
-  if (!version.empty() && version != "0.1.0" && version != "0.2.0") {
-    refuse("{} is a data frame of version {}; only 0.1.0 and 0.2.0 can be read", node_.where(), version);
-  }
 }
 
 Column Frame::index() const {

@@ -1,79 +1,92 @@
-#include "spotwise/io/h5ad_input.hpp"
-
 #include <algorithm>
-#include <cmath>
 
+#include "formats.hpp"
+#include "hdf5_matrix.hpp"
 #include "spotwise/core/error.hpp"
 
 namespace spotwise {
 namespace {
 
-bool non_negative(Real value) { return value >= 0 && std::isfinite(value); }
-bool whole(Real value) { return non_negative(value) && value == std::floor(value); }
+CountMatrix open_matrix(const Hdf5Node& node) {
+  if (!node.is_group()) return dense_matrix(node);
+  const std::string encoding = node.text_attribute("encoding-type");
+  if (encoding != "csr_matrix" && encoding != "csc_matrix") {
+    refuse("{} is encoded as '{}', not as an array, csr_matrix or csc_matrix", node.where(), encoding);
+  }
+  const std::vector<Index> shape = node.integer_attribute("shape");
+  if (shape.size() != 2) node.refuse_as_damaged();
+  return compressed_matrix(node, shape[0], shape[1], encoding == "csr_matrix");
+}
 
-StoredMatrix find_counts(const Hdf5Node& root, const std::string& layer, RunLog& log) {
-  if (!root.has("obs")) refuse("{} is not an h5ad file: it has no obs", root.where());
-  const Frame readable_version(root["obs"], 0);
+/// anndata writes a missing X as nothing, or as a null.
+bool has_matrix(const Hdf5Node& root, const std::string& name) {
+  return root.has(name) && root[name].text_attribute("encoding-type") != "null";
+}
+
+CountMatrix find_counts(const Hdf5Node& root, const std::string& layer, RunLog& log) {
   const bool named = !layer.empty() && root.has("layers/" + layer);
-  const std::string fallback = named ? "layers/" + layer : "X";
-  for (const std::string& name :
-       named ? std::vector{fallback} : std::vector<std::string>{"layers/counts", "X", "raw/X"}) {
-    if (!root.has(name)) continue;
-    StoredMatrix matrix(root[name]);
-    if (std::ranges::all_of(matrix.probe(), whole)) return matrix;
+  const std::vector names =
+      named ? std::vector{"layers/" + layer} : std::vector<std::string>{"layers/counts", "X", "raw/X"};
+  std::optional<CountMatrix> first;
+  for (const std::string& name : names) {
+    if (!has_matrix(root, name)) continue;
+    CountMatrix matrix = open_matrix(root[name]);
+    if (seems_whole(matrix)) return matrix;
+    // Corrected counts in layers/counts are still a better guess than X, which then holds their logs.
+    if (!first) first = std::move(matrix);
   }
-
-  // Corrected counts under that name are still a better guess than X, which then holds their logs.
-  const std::string doubtful = !named && root.has("layers/counts") ? "layers/counts" : fallback;
-  if (!root.has(doubtful))
-    refuse("{} has no matrix of counts; if they are in a layer, name it with --layer", root.where());
-  StoredMatrix matrix(root[doubtful]);
-  const std::vector<Real> values = matrix.probe();
-  const std::string where = matrix.node().where();
-  constexpr auto advice = "give raw counts, with --layer if they are in a layer";
-  if (const auto bad = std::ranges::find_if_not(values, non_negative); bad != values.end()) {
-    refuse("{} holds {}, which is {}; {}", where, *bad, std::isfinite(*bad) ? "negative" : "not finite", advice);
-  }
-  if (std::ranges::max(values) < 20) refuse("{} looks log-normalised (fractions, all under 20); {}", where, advice);
-  log.warn(where + " holds values that are not whole numbers; raw counts give better results");
-  return matrix;
+  if (!first) refuse("{} has no matrix of counts; if they are in a layer, name it with --layer", root.where());
+  judge_fractional(*first, log);
+  return *first;
 }
 
-}  // namespace
-
-H5adInput::H5adInput(const std::filesystem::path& file, const std::string& layer, RunLog& log)
-    : root_(Hdf5Node::open(file)), matrix_(find_counts(root_, layer, log)) {}
-
-GeneNames H5adInput::gene_names() const {
-  const Range all{0, matrix_.columns()};
-  const Frame var(root_[matrix_.node().name() == "raw/X" ? "raw/var" : "var"], all.size());
-  GeneNames names{file(), {var.index().read_text(all)}};
-  for (const char* column : {"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"}) {
-    if (var.has(column)) names.lists.push_back(var.column(column).read_text(all));
-  }
-  return names;
-}
-
-std::array<std::vector<double>, 2> H5adInput::read_positions(Range spots) const {
-  const Hdf5Node spatial = root_["obsm/spatial"];
+Positions read_positions(const Hdf5Node& spatial, Index rows, Range spots) {
   if (spatial.is_group()) {
     const std::vector<std::string> order = spatial.text_attributes("column-order");
     if (order.size() < 2) refuse("{} needs two columns, x and y", spatial.where());
-    const Frame frame(spatial, rows());
+    const Frame frame(spatial, rows);
     return {frame.column(order[0]).read_numbers(spots), frame.column(order[1]).read_numbers(spots)};
   }
   const std::vector<Index> shape = spatial.shape(2);
-  if (shape[0] != rows() || shape[1] < 2) {
-    refuse("{} is {} by {}; it needs x and y for {} spots", spatial.where(), shape[0], shape[1], rows());
-  }
+  if (shape[0] != rows || shape[1] < 2)
+    refuse("{} is {} by {}; it needs x and y for {} spots", spatial.where(), shape[0], shape[1], rows);
   std::vector<double> all(spots.size() * shape[1]);
   spatial.read(spots, all.data());
-  std::array<std::vector<double>, 2> positions;
+  Positions positions;
   for (const Index axis : {0, 1}) {
     positions[axis].resize(spots.size());
     for (Index i = 0; i < spots.size(); ++i) positions[axis][i] = all[i * shape[1] + axis];
   }
   return positions;
+}
+
+}  // namespace
+
+Input open_h5ad(const Hdf5Node& root, const std::string& layer, RunLog& log) {
+  const Frame recent_enough(root["obs"], 0);
+  Input input;
+  input.format = "h5ad";
+  input.genes.file = root.where();
+  input.matrix = find_counts(root, layer, log);
+  const Index rows = input.matrix.rows;
+  input.obs.emplace(root["obs"], rows);
+  input.read_names = [index = input.obs->index()](Range part) { return index.read_text(part); };
+
+  const Range all{0, input.matrix.columns};
+  const Frame var(root[input.matrix.name == "raw/X" ? "raw/var" : "var"], all.size());
+  input.genes.lists = {var.index().read_text(all)};
+  for (const char* column : {"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"}) {
+    if (var.has(column)) input.genes.lists.push_back(var.column(column).read_text(all));
+  }
+  if (var.has("feature_types")) {  // as scanpy keeps it from a 10x file
+    const std::vector<std::string> types = var.column("feature_types").read_text(all);
+    if (std::ranges::count(types, "Gene Expression") > 0) keep_gene_expression(types, input.genes, log);
+  }
+  // A reference needs no positions, so obsm is not opened until they are read.
+  if (root.has("obsm") && H5Lexists(root.id(), "obsm/spatial", H5P_DEFAULT) > 0) {
+    input.read_positions = [root, rows](Range spots) { return read_positions(root["obsm/spatial"], rows, spots); };
+  }
+  return input;
 }
 
 }  // namespace spotwise

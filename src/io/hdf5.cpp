@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <map>
 
 #include "spotwise/core/error.hpp"
 
@@ -57,6 +58,41 @@ std::vector<std::string> read_strings(hid_t stored_type, Index count, const std:
   return strings;
 }
 
+/// anndata's next encodings name their members by position, so they would be misread rather than fail.
+void check_version(const Hdf5Node& group) {
+  static const std::map<std::string, std::string> newest{{"dataframe", "0.2.0"},
+                                                         {"dict", "0.1.0"},
+                                                         {"categorical", "0.2.0"},
+                                                         {"csr_matrix", "0.1.0"},
+                                                         {"csc_matrix", "0.1.0"},
+                                                         {"raw", "0.1.0"},
+                                                         {"nullable-integer", "0.1.0"},
+                                                         {"nullable-boolean", "0.1.0"},
+                                                         {"nullable-string-array", "0.1.0"}};
+  const auto known = newest.find(group.text_attribute("encoding-type"));
+  if (known != newest.end() && group.text_attribute("encoding-version") > known->second) {
+    refuse(
+        "{} is a {} of version {}, and {} is the newest that can be read; upgrade spotwise, or save the file with an "
+        "older anndata",
+        group.where(), known->first, group.text_attribute("encoding-version"), known->second);
+  }
+}
+
+/// A data set may claim any shape while storing nothing. gzip packs at most 1,032 bytes into one.
+void check_stored_size(const Hdf5Node& dataset) {
+  const Hdf5Id space(H5Dget_space(dataset.id()));
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  double values = 1;
+  for (int axis = H5Sget_simple_extent_dims(space, extents.data(), nullptr); axis > 0; --axis)
+    values *= static_cast<double>(extents[axis - 1]);
+  const double least_bytes =
+      values * static_cast<double>(divide_up(static_cast<Index>(H5Tget_size(Hdf5Id(H5Dget_type(dataset.id())))), 16));
+  if (least_bytes > 1e6 && least_bytes > 1100 * static_cast<double>(H5Dget_storage_size(dataset.id()))) {
+    refuse("{} claims {:.0f} values but stores {} bytes; the file is damaged", dataset.where(), values,
+           H5Dget_storage_size(dataset.id()));
+  }
+}
+
 Index attribute_size(hid_t attribute) { return H5Sget_simple_extent_npoints(Hdf5Id(H5Aget_space(attribute))); }
 
 }  // namespace
@@ -90,13 +126,17 @@ Hdf5Node::Hdf5Node(hid_t id, std::string file, std::string name)
   if (id < 0) refuse_as_damaged();
 }
 
-Hdf5Node Hdf5Node::open(const std::filesystem::path& file) {
-  if (!std::ifstream(file)) refuse("cannot open {}: {}", file.string(), std::strerror(errno));
-  const Hdf5Id access = hdf5_file_access();
+bool Hdf5Node::is_hdf5(const std::filesystem::path& file) {
   std::string signature(4, ' ');
   std::ifstream(file).read(signature.data(), 4);
-  const Hdf5Id handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, access));
-  if (handle < 0 && signature != "\x89HDF") refuse("{} is not an HDF5 file, as an h5ad file is", file.string());
+  const Hdf5Id silenced = hdf5_file_access();
+  return signature == "\x89HDF" || H5Fis_hdf5(file.c_str()) > 0;  // the signature may follow a user's block
+}
+
+Hdf5Node Hdf5Node::open(const std::filesystem::path& file) {
+  if (!std::ifstream(file)) refuse("cannot open {}: {}", file.string(), std::strerror(errno));
+  if (!is_hdf5(file)) refuse("{} is not an HDF5 file, as an h5ad file is", file.string());
+  const Hdf5Id handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, hdf5_file_access()));
   return {H5Oopen(handle, "/", H5P_DEFAULT), file.string(), ""};
 }
 
@@ -107,6 +147,9 @@ void Hdf5Node::refuse_as_damaged() const { refuse("{} cannot be read; the file i
 bool Hdf5Node::is_group() const { return H5Iget_type(id_) == H5I_GROUP; }
 
 bool Hdf5Node::has(const std::string& member) const {
+  const std::size_t slash = member.find('/');
+  if (slash != std::string::npos)
+    return has(member.substr(0, slash)) && (*this)[member.substr(0, slash)].has(member.substr(slash + 1));
   return is_group() && H5Lexists(id_, member.c_str(), H5P_DEFAULT) > 0;
 }
 
@@ -116,7 +159,11 @@ Hdf5Node Hdf5Node::operator[](const std::string& member) const {
   bool filtered = false;
   {  // a data set takes its cache from its first opening, so this one must end
     Hdf5Node node(H5Oopen(id_, member.c_str(), H5P_DEFAULT), file_, name);
-    if (node.is_group()) return node;
+    if (node.is_group()) {
+      check_version(node);
+      return node;
+    }
+    check_stored_size(node);
     const Hdf5Id creation(H5Dget_create_plist(node.id_));
     for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
       const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);

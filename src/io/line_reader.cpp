@@ -1,5 +1,7 @@
 #include "line_reader.hpp"
 
+#include <boost/locale/utf.hpp>
+
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -11,6 +13,14 @@ namespace {
 
 constexpr int piece_bytes = 1 << 18;
 constexpr std::size_t longest_line = std::size_t{256} << 20;
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char* next = text.begin(); next != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -47,6 +57,7 @@ bool LineReader::next(std::string_view& line) {
   start_ += length;
   start_ = std::min(buffer_.size(), start_ + (buffer_.compare(start_, 2, "\r\n") == 0 ? 2 : 1));
   ++line_number_;
+  if (!is_utf8(line)) refuse("{}, line {} is not UTF-8 text; save it as CSV in UTF-8", file_, line_number_);
   return true;
 }
 

@@ -48,6 +48,13 @@ std::string examples(const GeneNames& genes) {
 
 }  // namespace
 
+Index count_shared(const GeneNames& one, const GeneNames& other) {
+  const std::vector<Names> candidates = keys_of(other);
+  Index most = 0;
+  for (const Names& list : keys_of(one)) most = std::max(most, best_list(list, candidates).second);
+  return most;
+}
+
 SharedGenes match_genes(const GeneNames& reference, const std::vector<GeneNames>& tissue) {
   const std::vector<Names> reference_lists = keys_of(reference);
   const std::vector<Names> first_lists = keys_of(tissue[0]);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "spotwise/core/error.hpp"
 #include "spotwise/core/host_tasks.hpp"
@@ -10,21 +11,6 @@
 
 namespace spotwise {
 namespace {
-
-constexpr Index most_types = 1000;
-constexpr Index few_cells = 10;
-
-void count_types(const Communicator& comm, Labels& labels) {
-  const std::size_t types = labels.own.levels.size();
-  std::vector<Index> own(types);
-  for (const SmallIndex code : labels.own.codes) ++own[code];
-  const std::vector<Index> by_rank = comm.gather_all(own);
-  labels.totals.resize(types);
-  for (int r = 0; r < comm.size(); ++r) {
-    if (r == comm.rank()) labels.on_lower_ranks = labels.totals;
-    for (std::size_t k = 0; k < types; ++k) labels.totals[k] += by_rank[r * types + k];
-  }
-}
 
 /// Each type's sums over all its cells that have counts. They are in fixed point, so their order does not matter.
 class TypeSums {
@@ -76,9 +62,9 @@ struct KeptCells {
   std::vector<SmallIndex> labels;
 };
 
-KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
+KeptCells stream_share(const Input& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
                        TypeSums& sums) {
-  CountReader reader(input.matrix(), share);
+  CountReader reader(input.matrix, share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
   std::vector<Index> seen = labels.on_lower_ranks;
   Counts piece;
@@ -101,39 +87,9 @@ KeptCells stream_share(const H5adInput& input, Range share, const GeneMap& genes
 
 }  // namespace
 
-Labels read_labels(const Communicator& comm, const H5adInput& input, const std::string& cell_type_key, RunLog& log) {
-  const Range share = Layout(comm, input.rows()).own();
-  Labels labels;
-  labels.source = fmt::format("{}: '{}'", input.file(), cell_type_key);
-  comm.together([&] { labels.own = input.obs().column(cell_type_key, "--cell-type-key").read_factor(share); });
-  labels.own = share_levels(comm, labels.own);
-  const std::vector<std::string>& names = labels.own.levels;
-  const Index types = std::ssize(names) - std::ranges::count(names, "");
-  if (types < 2 || types > most_types) {
-    refuse(
-        "{} has {} different label(s), where at least two and at most {} are needed; name the column of cell types "
-        "with --cell-type-key",
-        labels.source, types, most_types);
-  }
-  count_types(comm, labels);
-  std::vector<std::string> rare;
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (names[k].empty()) {
-      log.warn(fmt::format("{} reference cells have no label, and are left out", labels.totals[k]));
-    } else if (labels.totals[k] < few_cells) {
-      rare.push_back(fmt::format("{} ({})", names[k], labels.totals[k]));
-    }
-  }
-  if (!rare.empty()) {
-    log.warn(
-        fmt::format("types with under {} reference cells may be underestimated: {}", few_cells, fmt::join(rare, ", ")));
-  }
-  return labels;
-}
-
-Cells read_reference(const Communicator& comm, const H5adInput& input, const GeneMap& genes, const Labels& labels,
+Cells read_reference(const Communicator& comm, const Input& input, const GeneMap& genes, const Labels& labels,
                      Index cells_per_type, RunLog& log) {
-  const Range share = Layout(comm, input.rows()).own();
+  const Range share = Layout(comm, input.matrix.rows).own();
   TypeSums sums(std::ssize(labels.totals), genes.num_columns);
   KeptCells kept;
   comm.together([&] { kept = stream_share(input, share, genes, labels, cells_per_type, sums); });
@@ -156,6 +112,9 @@ Cells read_reference(const Communicator& comm, const H5adInput& input, const Gen
     cells.types.push_back(name);
     cells.type_offsets.push_back(std::ssize(order));
     sums.append_means(static_cast<Index>(k), cells);
+    if (const Index empty = labels.totals[k] - std::llround(cells.type_totals.back()); empty > 0) {
+      log.record(fmt::format("{} cells of '{}' have no counts in the shared genes, and are left out", empty, name));
+    }
   }
   if (cells.num_types() < 2) {
     refuse("{} gives {} cell type(s) with counts in the shared genes, and at least two are needed", labels.source,

@@ -1,5 +1,6 @@
 #include "spotwise/io/run_json.hpp"
 
+#include "spotwise/core/device.hpp"
 #include "spotwise/core/host_tasks.hpp"
 #include "spotwise/io/output_files.hpp"
 #include "spotwise/parallel/halo_plan.hpp"
@@ -12,7 +13,8 @@ void write_run_json(const Communicator& comm, const Json& facts, RunLog& log, co
   Json record{{"version", Runtime::version()},
               {"ranks", comm.size()},
               {"back_end", Runtime::back_end()},
-              {"warnings", log.warnings()}};
+              {"warnings", log.warnings()},
+              {"choices", log.choices()}};
   for (const StageRecord& stage : log.stages()) {
     std::array highest{stage.seconds, stage.peak_bytes};
     comm.maximise(highest);
@@ -20,7 +22,9 @@ void write_run_json(const Communicator& comm, const Json& facts, RunLog& log, co
         {{"name", stage.name}, {"seconds", highest[0]}, {"peak_bytes", static_cast<Index>(highest[1])}});
   }
   const auto of_each = [&](auto own) { return comm.gather_all(std::vector{own}); };
-  record["by_rank"] = {{"threads", of_each(host_threads())},
+  record["by_rank"] = {{"device", of_each(device::name())},
+                       {"gpu_uuid", of_each(device::identity())},
+                       {"threads", of_each(host_threads())},
                        {"peak_bytes", of_each(static_cast<Index>(log.stages().back().peak_bytes))},
                        {"seconds_waiting", of_each(Communicator::seconds_waiting())},
                        {"bytes_sent", of_each(Transfers::bytes_sent())},

@@ -5,46 +5,46 @@
 namespace spotwise {
 namespace {
 
-/// Wide products are also cut by columns, so that a batch of a few blocks has work for more than a few threads.
-constexpr Index tile_columns = 512;
+/// `describe(first_row, blocks, rows_in_each)` gives a batch: one for the full blocks, and one for a short last block.
+template <class Describe>
+void run_by_blocks(Index rows, Index block_rows, const Describe& describe) {
+  const Index full = rows / block_rows;
+  std::vector<Products> batches;
+  if (full > 0) batches.push_back(describe(0, full, block_rows));
+  if (rows % block_rows > 0) batches.push_back(describe(full * block_rows, 1, rows % block_rows));
+  Kokkos::Profiling::pushRegion("spotwise::linalg::products");
+  run_products(batches);
+  Kokkos::Profiling::popRegion();
+}
 
-void add_tiles(const Product& whole, std::vector<Product>& products) {
-  for_each_piece({0, whole.n}, tile_columns, [&](Range columns) {
-    Product& tile = products.emplace_back(whole);
-    tile.n = columns.size();
-    tile.b.data += columns.begin * (whole.b.transposed ? whole.b.pitch : 1);
-    tile.c += columns.begin;
-  });
+Operand blocks_of(const Matrix& m, Index first_row, Index block_rows, bool transposed = false) {
+  return {row_of(m, first_row), pitch(m), block_rows * pitch(m), transposed};
 }
 
 void multiply_rows(const Matrix& a, Operand b, const Matrix& c, Index block_rows) {
-  std::vector<Product> products;
-  for_each_piece({0, num_rows(a)}, block_rows, [&](Range rows) {
-    const Operand block{row_of(a, rows.begin), pitch(a)};
-    add_tiles({rows.size(), num_columns(c), num_columns(a), block, b, row_of(c, rows.begin), pitch(c)}, products);
+  run_by_blocks(num_rows(a), block_rows, [&](Index first, Index count, Index rows) {
+    return Products{
+        count, rows, num_columns(c), num_columns(a), blocks_of(a, first, rows), b, blocks_of(c, first, rows)};
   });
-  run_products(products);
 }
 
 }  // namespace
 
 void multiply(const Matrix& a, const Matrix& b, const Matrix& c, Index block_rows) {
-  multiply_rows(a, {b.data(), pitch(b)}, c, block_rows);
+  multiply_rows(a, {b.data(), pitch(b), 0}, c, block_rows);
 }
 
 void multiply_by_transpose(const Matrix& a, const Matrix& b, const Matrix& c, Index block_rows) {
-  multiply_rows(a, {b.data(), pitch(b), true}, c, block_rows);
+  multiply_rows(a, {b.data(), pitch(b), 0, true}, c, block_rows);
 }
 
 void multiply_blocks_transposed(const Matrix& a, const Matrix& b, const Matrix& products, Index block_rows) {
-  std::vector<Product> tiles;
-  for_each_piece({0, num_rows(a)}, block_rows, [&](Range rows) {
-    const Operand left{row_of(a, rows.begin), pitch(a), true};
-    const Operand right{row_of(b, rows.begin), pitch(b)};
-    Real* product = row_of(products, rows.begin / block_rows);
-    add_tiles({num_columns(a), num_columns(b), rows.size(), left, right, product, num_columns(b)}, tiles);
+  run_by_blocks(num_rows(a), block_rows, [&](Index first, Index count, Index rows) {
+    const Operand results{row_of(products, first / block_rows), num_columns(b), pitch(products)};
+    return Products{
+        count,  num_columns(a), num_columns(b), rows, blocks_of(a, first, rows, true), blocks_of(b, first, rows),
+        results};
   });
-  run_products(tiles);
 }
 
 }  // namespace spotwise

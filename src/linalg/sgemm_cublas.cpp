@@ -4,6 +4,7 @@
 #include <string>
 
 #include "sgemm.hpp"
+#include "spotwise/core/device.hpp"
 
 namespace spotwise {
 namespace {
@@ -13,10 +14,13 @@ void check(cublasStatus_t status) {
     throw std::runtime_error(std::string("cuBLAS: ") + cublasGetStatusString(status));
 }
 
-/// It uses the default stream, as Kokkos does, and lasts as long as the process.
+/// It works on the kernels' stream, and lasts as long as the process.
 cublasHandle_t handle() {
   static cublasHandle_t shared = nullptr;
-  if (shared == nullptr) check(cublasCreate(&shared));
+  if (shared == nullptr) {
+    check(cublasCreate(&shared));
+    check(cublasSetStream(shared, static_cast<cudaStream_t>(device::stream())));
+  }
   return shared;
 }
 
@@ -24,13 +28,13 @@ cublasOperation_t operation(const Operand& operand) { return operand.transposed 
 
 }  // namespace
 
-void run_products(const std::vector<Product>& products) {
+void run_products(const std::vector<Products>& batches) {
   const Real one = 1;
   const Real zero = 0;
-  for (const auto& [m, n, k, a, b, c, c_pitch] : products) {
+  for (const auto& [count, m, n, k, a, b, c] : batches) {
     // cuBLAS is column-major, so it is asked for cᵀ = bᵀ · aᵀ.
-    check(cublasSgemm_64(handle(), operation(b), operation(a), n, m, k, &one, b.data, b.pitch, a.data, a.pitch, &zero,
-                         c, c_pitch));
+    check(cublasSgemmStridedBatched_64(handle(), operation(b), operation(a), n, m, k, &one, b.data, b.pitch, b.step,
+                                       a.data, a.pitch, a.step, &zero, c.data, c.pitch, c.step, count));
   }
 }
 

@@ -12,12 +12,9 @@ SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale sca
   const auto values = allocate_array<Real>("spotwise::linalg::normalised", std::ssize(counts.values));
   for_each_row(
       "spotwise::linalg::normalise_rows", counts.rows(), SPOTWISE_ROW_LAMBDA(lanes, row) {
-        const Index length = counts.offsets(row + 1) - counts.offsets(row);
-        const Real* from = counts.values.data() + counts.offsets(row);
-        Real* to = values.data() + counts.offsets(row);
-        const Real factor = total / larger(lanes.sum(length, [&](Index e) { return from[e]; }), 1e-20F);
-        const bool linear = scale == RowScale::linear;
-        lanes.each(length, [&](Index e) { to[e] = linear ? factor * from[e] : simd_log(1 + factor * from[e]); });
+        const Index first = counts.offsets(row);
+        normalise_row(lanes, counts.values.data() + first, counts.offsets(row + 1) - first, total, scale,
+                      values.data() + first);
       });
   return {counts.num_columns, counts.offsets, counts.columns, values};
 }
@@ -31,7 +28,7 @@ Matrix densify(const SparseMatrix& sparse) {
 }
 
 SparseRows compress(const Matrix& dense) {
-  const Array<Index> lengths("spotwise::linalg::lengths", num_rows(dense));
+  const auto lengths = allocate_array<Index>("spotwise::linalg::lengths", num_rows(dense));
   for_each_row(
       "spotwise::linalg::count_entries", num_rows(dense), SPOTWISE_ROW_LAMBDA(lanes, row) {
         const Real* values = row_of(dense, row);

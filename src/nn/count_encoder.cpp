@@ -12,7 +12,8 @@ namespace spotwise {
 namespace {
 
 struct EncodeSpot {
-  SparseMatrix logs;
+  SparseMatrix counts;
+  Real depth;
   Matrix weights;
   Vector bias;
   Vector centre;
@@ -22,10 +23,13 @@ struct EncodeSpot {
 
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
-    const Index first = logs.offsets(spot);
-    Real* sums = lanes.scratch(num_columns(weights));
-    combine_rows(lanes, logs.values.data() + first, logs.offsets(spot + 1) - first,
-                 ListedRows{rows_of(weights), logs.columns.data() + first}, num_columns(weights), sums);
+    const Index first = counts.offsets(spot);
+    const Index length = counts.offsets(spot + 1) - first;
+    Real* sums = lanes.scratch(num_columns(weights) + length);
+    Real* logs = sums + num_columns(weights);
+    normalise_row(lanes, counts.values.data() + first, length, depth, RowScale::logarithmic, logs);
+    combine_rows(lanes, logs, length, ListedRows{rows_of(weights), counts.columns.data() + first}, num_columns(weights),
+                 sums);
     Real* row = row_of(embedding, spot);
     lanes.each(num_columns(embedding),
                [&](Index j) { row[j] = (larger(lowest, sums[j] + bias(j)) - centre(j)) * scale(j); });
@@ -66,9 +70,8 @@ SpotEncoder::SpotEncoder(const CountEncoder& encoder)
       rectified_(encoder.encoder.rectified) {}
 
 void SpotEncoder::encode(const SparseMatrix& counts, const Matrix& embedding) const {
-  launch("spotwise::nn::encode", counts.rows(), num_columns(weights_),
-         EncodeSpot{normalise_rows(counts, depth_, RowScale::logarithmic), weights_, bias_, centre_, scale_,
-                    rectified_ ? 0 : -HUGE_VALF, embedding});
+  launch("spotwise::nn::encode", counts.rows(), num_columns(weights_) + counts.num_columns,
+         EncodeSpot{counts, depth_, weights_, bias_, centre_, scale_, rectified_ ? 0 : -HUGE_VALF, embedding});
 }
 
 }  // namespace spotwise

@@ -89,7 +89,6 @@ void Features::for_each_batch(Index batch_size, Random order, const BatchVisitor
       fill(logs, spots, rows, dense);
       visit(layout, slice_rows(dense, {0, rows.size()}));
     });
-    Kokkos::fence();  // the kernels borrow `counts`
   });
 }
 

@@ -55,7 +55,7 @@ Gcn::Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const Pe
   for (const Affine& layer : start.layers) {
     messages_.push_back(allocate_matrix("spotwise::nn::messages", nodes.own_rows(), 2 * std::ssize(layer.bias)));
     // Zeroed, as nothing writes the slopes of the padding.
-    slopes_.emplace_back("spotwise::nn::slopes", nodes.own_rows(), 2 * std::ssize(layer.bias));
+    slopes_.push_back(zero_matrix("spotwise::nn::slopes", nodes.own_rows(), 2 * std::ssize(layer.bias)));
   }
 }
 

@@ -68,8 +68,8 @@ void Parameters::record_gradient(Index layer, const Matrix& input, const Matrix&
 
 Adam::Adam(const Vector& values, double rate, double weight_decay)
     : values_(values),
-      mean_("spotwise::nn::adam_mean", values.size()),
-      mean_square_("spotwise::nn::adam_mean_square", values.size()),
+      mean_(zero_array<Real>("spotwise::nn::adam_mean", std::ssize(values))),
+      mean_square_(zero_array<Real>("spotwise::nn::adam_mean_square", std::ssize(values))),
       rate_(rate),
       weight_decay_(static_cast<Real>(weight_decay)) {}
 

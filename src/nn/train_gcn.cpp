@@ -52,18 +52,20 @@ void cross_entropy_slopes(const Matrix& fractions, const Matrix& truth, const Sp
 }
 
 /// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD.
-std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role) {
+std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role,
+                             const Matrix& errors, BlockSums& sums) {
   const Matrix truth = data.truth;
-  const Matrix errors("spotwise::nn::errors", num_rows(fractions), 3);
   for_each(
       "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+        errors(i, 0) = errors(i, 1) = errors(i, 2) = 0;
         for (Index k = 0; roles(i) == role && k < num_columns(fractions); ++k) {
           errors(i, 0) -= truth(i, k) * simd_log(fractions(i, k));
           errors(i, 1) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
           if (role == Role::test) errors(i, 2) += static_cast<Real>(jsd_term(fractions(i, k), truth(i, k)));
         }
       });
-  return sum_columns(data.nodes, errors);
+  sum_block_columns(errors, data.nodes.block_rows(), sums.partials());
+  return to_host(sums.total(data.nodes));
 }
 
 }  // namespace
@@ -78,25 +80,29 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
   const Vector best = allocate_array<Real>("spotwise::nn::best_parameters", std::ssize(values));
   Adam adam(values, options.learning_rate, options.weight_decay);
 
+  // Allocating stalls a GPU, so the loop does none.
+  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), 3);
+  BlockSums error_sums(data.nodes.own_blocks(), 3);
+
   GcnReport report;
   for (; report.epochs <= options.epochs; ++report.epochs) {
     progress(report.epochs, options.epochs);
     const Matrix fractions = gcn.forward();
-    const double loss =
-        sum_errors(data, fractions, split.roles, Role::validation)[0] / static_cast<double>(split.validation);
+    const double loss = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums)[0] /
+                        static_cast<double>(split.validation);
     if (report.epochs == 0 || loss < report.validation_loss) {
       report.validation_loss = loss;
       report.best_epoch = report.epochs;
-      Kokkos::deep_copy(best, values);
+      device::start_copy(best.data(), values.data(), values.size() * sizeof(Real));
     }
     if (report.epochs == options.epochs || report.epochs - report.best_epoch >= options.patience) break;
     cross_entropy_slopes(fractions, data.truth, split, gcn.logit_slopes());
     adam.step(gcn.gradient());
   }
 
-  Kokkos::deep_copy(values, best);
+  device::start_copy(values.data(), best.data(), values.size() * sizeof(Real));
   const Matrix fractions = gcn.forward();
-  const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test);
+  const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test, node_errors, error_sums);
   report.test_spots = split.test;
   report.test_loss = errors[0] / static_cast<double>(split.test);
   report.test_rmse = std::sqrt(errors[1] / static_cast<double>(split.test * types));

@@ -2,6 +2,7 @@
 
 #include "spotwise/linalg/row_primitives.hpp"
 #include "spotwise/parallel/for_each.hpp"
+#include "spotwise/parallel/transport.hpp"
 
 namespace spotwise {
 namespace {
@@ -63,7 +64,8 @@ std::vector<SmallIndex> merge_siblings(std::vector<Range>& subtrees, Index total
 }  // namespace
 
 BlockSums::BlockSums(Index own_blocks, Index width)
-    : partials_("spotwise::parallel::partials", own_blocks, width), total_("spotwise::parallel::total", width) {}
+    : partials_(zero_matrix("spotwise::parallel::partials", own_blocks, width)),
+      total_(allocate_array<Real>("spotwise::parallel::total", width)) {}
 
 void BlockSums::plan(const Layout& layout) {
   const Communicator& comm = layout.comm();
@@ -97,29 +99,18 @@ const Vector& BlockSums::total(const Layout& layout) {
 
   const auto columns_of = [&](int rank) { return even_part(width, comm.size(), rank); };
   const Range own = columns_of(comm.rank());
-  Transfers transfers(comm);
-  const auto outgoing = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), subtrees_);
-  const auto incoming = Kokkos::create_mirror_view(received_);
+  Exchange exchange;
   for (int r = 0; r < comm.size(); ++r) {
-    for (Index i = first_subtrees_[r]; i < first_subtrees_[r + 1]; ++i) {
-      transfers.receive(r, incoming.data() + i * own.size(), own.size() * sizeof(Real));
-    }
+    for (Index i = first_subtrees_[r]; i < first_subtrees_[r + 1]; ++i)
+      exchange.receives.push_back({r, row_of(received_, i), own.size()});
     for (Index i = 0; i < num_rows(subtrees_); ++i) {
-      transfers.send(r, outgoing.data() + i * width + columns_of(r).begin, columns_of(r).size() * sizeof(Real));
+      exchange.sends.push_back({r, row_of(subtrees_, i) + columns_of(r).begin, columns_of(r).size()});
     }
   }
-  transfers.wait();
-  Kokkos::deep_copy(received_, incoming);
+  comm.transport().start(exchange);
+  comm.transport().finish();
   merge_rows(received_, top_merges_, slice_columns(total, own));
-
-  const auto staged = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), total_);
-  for (int r = 0; r < comm.size(); ++r) {
-    if (r == comm.rank()) continue;
-    transfers.receive(r, staged.data() + columns_of(r).begin, columns_of(r).size() * sizeof(Real));
-    transfers.send(r, staged.data() + own.begin, own.size() * sizeof(Real));
-  }
-  transfers.wait();
-  Kokkos::deep_copy(total_, staged);
+  comm.transport().share(total_.data(), width);
   return total_;
 }
 

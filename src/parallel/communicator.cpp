@@ -136,7 +136,7 @@ void Communicator::exchange_bytes(const std::vector<std::span<const std::byte>>&
 }
 
 void Transfers::send(int rank, const void* data, std::size_t bytes) {
-  total_bytes_sent += static_cast<Index>(bytes);
+  count_sent(bytes);
   for_each_piece({0, static_cast<Index>(bytes)}, longest_message, [&](Range piece) {
     MPI_Isend(static_cast<const char*>(data) + piece.begin, static_cast<int>(piece.size()), MPI_BYTE, rank, 0, comm_,
               &requests_.emplace_back());
@@ -155,6 +155,8 @@ void Transfers::wait() {
   MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
   requests_.clear();
 }
+
+void Transfers::count_sent(std::size_t bytes) { total_bytes_sent += static_cast<Index>(bytes); }
 
 Index Transfers::bytes_sent() { return total_bytes_sent; }
 

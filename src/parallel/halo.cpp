@@ -1,5 +1,7 @@
 #include "spotwise/parallel/halo.hpp"
 
+#include "spotwise/parallel/transport.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -7,7 +9,7 @@ Index halo_bytes = 0;
 
 }  // namespace
 
-Halo::Halo(const Communicator& comm, HaloPlan plan) : plan_(std::move(plan)), transfers_(comm) {
+Halo::Halo(const Communicator& comm, HaloPlan plan) : plan_(std::move(plan)), comm_(comm) {
   std::vector<RowMove> packing;
   for (const HaloPlan::Send& send : plan_.sends) {
     for (const SmallIndex row : send.rows) packing.push_back({row, std::ssize(packing)});
@@ -16,29 +18,28 @@ Halo::Halo(const Communicator& comm, HaloPlan plan) : plan_(std::move(plan)), tr
 }
 
 void Halo::start(const Matrix& own_rows) {
+  if (comm_.size() == 1) return;
   const Index width = num_columns(own_rows);
-  if (width != num_columns(packed_)) {
+  if (width > num_columns(packed_)) {
     packed_ = allocate_matrix("spotwise::parallel::halo_packed", std::ssize(packing_), width);
-    ghosts_ = allocate_matrix("spotwise::parallel::halo_ghosts", plan_.num_ghosts, width);
-    outgoing_ = Kokkos::create_mirror_view(packed_);
-    incoming_ = Kokkos::create_mirror_view(ghosts_);
+    received_ = allocate_matrix("spotwise::parallel::halo_ghosts", plan_.num_ghosts, width);
   }
-  for (const auto& [rank, ghosts] : plan_.receives) {
-    transfers_.receive(rank, incoming_.data() + ghosts.begin * width, ghosts.size() * width * sizeof(Real));
-  }
-  copy_rows(own_rows, packing_, packed_);
-  Kokkos::deep_copy(outgoing_, packed_);
-  const Real* next = outgoing_.data();
+  ghosts_ = Matrix(received_.data(), plan_.num_ghosts, width);
+  copy_rows(own_rows, packing_, Matrix(packed_.data(), std::ssize(packing_), width));
+  Exchange exchange;
+  Real* next = packed_.data();
   for (const auto& [rank, rows] : plan_.sends) {
-    transfers_.send(rank, next, rows.size() * width * sizeof(Real));
-    next += rows.size() * width;
+    exchange.sends.push_back({rank, next, std::ssize(rows) * width});
+    next += std::ssize(rows) * width;
   }
-  halo_bytes += static_cast<Index>(packed_.size() * sizeof(Real));
+  for (const auto& [rank, ghosts] : plan_.receives)
+    exchange.receives.push_back({rank, row_of(ghosts_, ghosts.begin), ghosts.size() * width});
+  comm_.transport().start(exchange);
+  halo_bytes += std::ssize(packing_) * width * Index{sizeof(Real)};
 }
 
 const Matrix& Halo::finish() {
-  transfers_.wait();
-  Kokkos::deep_copy(ghosts_, incoming_);
+  if (comm_.size() > 1) comm_.transport().finish();
   return ghosts_;
 }
 

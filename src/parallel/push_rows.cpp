@@ -1,6 +1,7 @@
 #include "spotwise/parallel/push_rows.hpp"
 
 #include "spotwise/parallel/for_each.hpp"
+#include "spotwise/parallel/transport.hpp"
 
 namespace spotwise {
 namespace {
@@ -59,19 +60,17 @@ void push_rows(const Matrix& source, const std::vector<RowMove>& moves, const La
   const Matrix arriving = allocate_matrix("spotwise::parallel::arriving", std::ssize(unpacking), width);
   copy_listed(source, packing, leaving);
 
-  const auto outgoing = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), leaving);
-  const auto incoming = Kokkos::create_mirror_view(arriving);
-  Transfers transfers(comm);
+  Exchange exchange;
   Index sent = 0;
   Index received = 0;
   for (int r = 0; r < comm.size(); ++r) {
-    transfers.receive(r, incoming.data() + received * width, destinations[r].size() * width * sizeof(Real));
-    transfers.send(r, outgoing.data() + sent * width, origins[r].size() * width * sizeof(Real));
+    exchange.receives.push_back({r, row_of(arriving, received), std::ssize(destinations[r]) * width});
+    exchange.sends.push_back({r, row_of(leaving, sent), std::ssize(origins[r]) * width});
     received += std::ssize(destinations[r]);
     sent += std::ssize(origins[r]);
   }
-  transfers.wait();
-  Kokkos::deep_copy(arriving, incoming);
+  comm.transport().start(exchange);
+  comm.transport().finish();
   copy_listed(arriving, unpacking, target);
 }
 
@@ -80,7 +79,7 @@ Matrix deal_rows(const Layout& from, const Matrix& own, Index first, const Layou
   for (Index row = std::max(first, from.own().begin); row < std::min(first + to.total_rows(), from.own().end); ++row) {
     moves.push_back({row - from.own().begin, row - first});
   }
-  Matrix dealt("spotwise::parallel::dealt", to.own_rows(), num_columns(own));
+  Matrix dealt = zero_matrix("spotwise::parallel::dealt", to.own_rows(), num_columns(own));
   push_rows(own, moves, to, dealt);
   return dealt;
 }

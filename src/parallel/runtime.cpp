@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "kokkos_session.hpp"
+#include "spotwise/core/device.hpp"
 #include "spotwise/core/error.hpp"
 #include "spotwise/parallel/communicator.hpp"
 
@@ -71,7 +72,15 @@ Runtime::Runtime() {
   const int threads = fair_share_of_cores();
   if (std::getenv("OMP_NUM_THREADS") == nullptr) set_default("KOKKOS_NUM_THREADS", std::to_string(threads));
   set_default("KOKKOS_DISABLE_WARNINGS", "1");  // it asks for pinned threads, which is the launcher's business
-  start_kokkos();
+  const Communicator world = Communicator::world();
+  const std::vector<int> neighbours = world.gather_on_node(world.rank());
+  try {
+    world.together(
+        [&] { device::choose(static_cast<int>(std::ranges::find(neighbours, world.rank()) - neighbours.begin())); });
+    start_kokkos();
+  } catch (const std::runtime_error& error) {
+    device_fault_ = error.what();
+  }
   PetscOptionsSetValue(nullptr, "-no_signal_handler", nullptr);
   PetscOptionsSetValue(nullptr, "-skip_petscrc", nullptr);
   if (PetscInitializeNoArguments() != 0) throw std::runtime_error("PETSc could not start");
@@ -79,7 +88,7 @@ Runtime::Runtime() {
 
 Runtime::~Runtime() {
   PetscFinalize();
-  stop_kokkos();
+  if (device_fault_.empty()) stop_kokkos();
   MPI_Comm_free(&failed_ranks);
   MPI_Finalize();
 }

@@ -21,10 +21,15 @@ def command(*arguments, ranks=1, program=BUILD / "spotwise"):
     return [str(word) for word in [*launcher, program, *arguments]]
 
 
-def spotwise(*arguments, ranks=1, threads=None, status=0, **options):
+def spotwise(*arguments, ranks=1, threads=None, status=0, program=BUILD / "spotwise", **options):
     environment = {**os.environ, "OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"} if threads else None
     done = subprocess.run(
-        command(*arguments, ranks=ranks), capture_output=True, text=True, env=environment, timeout=300, **options
+        command(*arguments, ranks=ranks, program=program),
+        capture_output=True,
+        text=True,
+        env=environment,
+        timeout=300,
+        **options,
     )
     assert done.returncode == status, done.stderr
     return done

@@ -112,7 +112,9 @@ def test_the_manuals_test_covers_all_pairs(dsection, small):
     assert len(result.tests) == 15 * 12
     assert set(result.tests["method"]) == {"manual (uncalibrated)"}
     assert "uncalibrated" in result.stderr
-    sides = [result.expression[f"{letter}({pair})"].to_numpy() for pair in ("B,treated", "NK,control") for letter in "ESN"]
+    sides = [
+        result.expression[f"{letter}({pair})"].to_numpy() for pair in ("B,treated", "NK,control") for letter in "ESN"
+    ]
     rows = result.tests.query("cell_type == 'B-NK' and contrast == 'treated-control'")
     np.testing.assert_allclose(rows[["t", "p"]].T, stats.ttest_ind_from_stats(*sides), rtol=2e-3)
 

@@ -33,9 +33,12 @@ class RunLog {
   [[nodiscard]] Progress progress();
 
   void note(const std::string& text);
+  /// A choice, drop or merge that was made for the user. It is kept, and not shown.
+  void record(const std::string& text) { choices_.push_back(text); }
   void warn(const std::string& text);
 
   [[nodiscard]] const std::vector<StageRecord>& stages() const { return stages_; }
+  [[nodiscard]] const std::vector<std::string>& choices() const { return choices_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -50,6 +53,7 @@ class RunLog {
   Clock::time_point stage_start_;
   Clock::time_point last_shown_;
   std::vector<StageRecord> stages_;
+  std::vector<std::string> choices_;
   std::vector<std::string> warnings_;
 };
 

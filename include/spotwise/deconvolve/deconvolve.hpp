@@ -5,9 +5,11 @@ namespace spotwise {
 
 struct DeconvolveJob {
   std::filesystem::path reference;
-  std::filesystem::path model;  ///< A saved model, in place of the reference and the settings.
+  std::filesystem::path labels;  ///< A table, in place of the reference's own.
+  std::filesystem::path model;   ///< A saved model, in place of the reference and the settings.
   std::vector<std::filesystem::path> spatial;
   std::filesystem::path samples;      ///< A sample sheet, in place of `spatial`.
+  std::filesystem::path positions;    ///< A table, in place of the tissue's own.
   std::filesystem::path proportions;  ///< A table that takes the deconvolution's place, for a job that goes on from it.
   std::filesystem::path out;
   std::string cell_type_key = "cell_type";
@@ -26,5 +28,8 @@ void deconvolve(const Communicator& comm, const DeconvolveJob& job);
 /// Says what the job's inputs hold, and how much memory each of `ranks` ranks will need. Writes no file. Collective.
 /// @throws InputError on whatever deconvolve() would refuse in the files' structure.
 [[nodiscard]] std::string check_job(const Communicator& comm, const DeconvolveJob& job, Index ranks);
+
+/// Says what the reference alone holds, or the tissue alone. Collective.
+[[nodiscard]] std::string check_files(const Communicator& comm, const DeconvolveJob& job);
 
 }  // namespace spotwise

@@ -11,12 +11,12 @@ namespace spotwise {
 
 /// A job's files, open and matched. It has a reference and its labels, or else a model.
 struct Inputs {
-  std::optional<H5adInput> reference;
+  std::optional<Input> reference;
   Labels labels;
   std::optional<Model> model;
   Settings settings;  ///< The job's, or the model's.
   std::vector<SampleEntry> samples;
-  std::vector<H5adInput> spatial;  ///< For each of those.
+  std::vector<Input> spatial;  ///< For each of those.
   SharedGenes genes;
   std::vector<SmallIndex> model_columns;  ///< Each of the model's genes among the shared ones; negative if missing.
 };
@@ -25,7 +25,7 @@ struct Inputs {
 [[nodiscard]] Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log);
 
 /// Collective.
-[[nodiscard]] Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs);
+[[nodiscard]] Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs, RunLog& log);
 
 /// Collective.
 [[nodiscard]] Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue);

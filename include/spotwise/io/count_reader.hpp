@@ -2,7 +2,7 @@
 #include <span>
 #include <vector>
 
-#include "spotwise/io/stored_matrix.hpp"
+#include "spotwise/io/count_matrix.hpp"
 
 namespace spotwise {
 
@@ -32,11 +32,14 @@ struct Counts {
 /// they were stored.
 class CountReader {
  public:
-  CountReader(const StoredMatrix& matrix, Range share);
+  /// It reads nothing yet.
+  CountReader(CountMatrix matrix, Range share) : matrix_(std::move(matrix)), share_(share) {}
 
   /// Appends `rows`, which must ascend, to `out`.
   /// @throws InputError on a value that is negative or not finite, in any gene.
   void read(std::span<const Index> rows, const GeneMap& genes, Counts& out);
+  /// Frees the buffers, for a reader that must wait while others work.
+  void rest();
 
  private:
   struct Worker {
@@ -48,8 +51,8 @@ class CountReader {
   void clean(Range rows, const GeneMap& genes, Worker& worker) const;
   [[noreturn]] void refuse_values(Range rows, const SparseRows& stored) const;
 
-  std::string where_;
-  Index stored_columns_;
+  CountMatrix matrix_;
+  Range share_;
   std::vector<Worker> workers_;
 };
 

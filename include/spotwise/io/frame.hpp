@@ -1,5 +1,6 @@
 #pragma once
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "spotwise/io/hdf5.hpp"
@@ -11,6 +12,22 @@ namespace spotwise {
 struct Factor {
   std::vector<std::string> levels;
   std::vector<SmallIndex> codes;
+};
+
+/// Gives the codes of values, and adds those that are new to a factor's levels.
+class LevelCoder {
+ public:
+  explicit LevelCoder(Factor& factor) : factor_(factor) {}
+
+  SmallIndex operator()(const std::string& value) {
+    const auto [entry, added] = codes_.try_emplace(value, static_cast<SmallIndex>(factor_.levels.size()));
+    if (added) factor_.levels.push_back(value);
+    return entry->second;
+  }
+
+ private:
+  Factor& factor_;
+  std::unordered_map<std::string, SmallIndex> codes_;
 };
 
 /// The same values under levels that all ranks share: those in use on any rank, sorted by bytes. Collective.

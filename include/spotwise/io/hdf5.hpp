@@ -52,6 +52,7 @@ hid_t hdf5_type() {
 /// A group or data set of a file open for reading. Whatever is missing or malformed throws an InputError that names it.
 class Hdf5Node {
  public:
+  [[nodiscard]] static bool is_hdf5(const std::filesystem::path& file);
   [[nodiscard]] static Hdf5Node open(const std::filesystem::path& file);
 
   [[nodiscard]] hid_t id() const { return id_; }

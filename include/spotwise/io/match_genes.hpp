@@ -19,6 +19,9 @@ struct SharedGenes {
   std::vector<GeneMap> tissue;  ///< For each file.
 };
 
+/// How many distinct names the best pair of their lists shares.
+[[nodiscard]] Index count_shared(const GeneNames& one, const GeneNames& other);
+
 /// The genes that the reference and all tissue files have. Names are compared without letter case or an Ensembl
 /// version, through the pair of lists that shares most.
 /// @throws InputError, with examples from both sides, if there are none.

@@ -1,21 +1,27 @@
 #pragma once
 #include "spotwise/graph/spot.hpp"
-#include "spotwise/io/h5ad_input.hpp"
+#include "spotwise/io/input.hpp"
 #include "spotwise/io/sample_sheet.hpp"
 #include "spotwise/parallel/layout.hpp"
 
 namespace spotwise {
 
+struct TissueOptions {
+  std::filesystem::path positions;  ///< A table that takes the place of the inputs' own positions, and perhaps slices.
+  std::string slice_key;            ///< If empty, a column named "slice" is used where there is one.
+  bool bare_slices = false;         ///< That column's values stand alone, without the input's name.
+};
+
 /// The spatial inputs as one list of spots, file after file, of which each rank reads only its share.
 class Tissue {
  public:
-  /// Reads this rank's positions and slices. A file is a slice under its entry's name, split by its `slice_key` column,
-  /// or without that by any column named "slice". If `bare_slices`, that column's values stand alone. Collective.
-  Tissue(const Communicator& comm, std::vector<H5adInput> files, const std::vector<SampleEntry>& entries,
-         const std::string& slice_key, bool bare_slices);
+  /// Reads this rank's positions and slices. An input is a slice under its entry's name, split by its slice column.
+  /// Collective.
+  Tissue(const Communicator& comm, std::vector<Input> files, const std::vector<SampleEntry>& entries,
+         const TissueOptions& options);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  [[nodiscard]] const std::vector<H5adInput>& files() const { return files_; }
+  [[nodiscard]] const std::vector<Input>& files() const { return files_; }
   /// A file's rows in the list.
   [[nodiscard]] Range rows_of(std::size_t file) const { return {first_rows_[file], first_rows_[file + 1]}; }
   /// Sorted by bytes.
@@ -29,15 +35,16 @@ class Tissue {
   [[nodiscard]] std::vector<std::string> read_names(Range rows) const;
 
  private:
-  /// Each level is the file's number, a colon, and the value in its column.
-  [[nodiscard]] Factor read_slices(Range rows, const std::string& slice_key) const;
+  /// Fills in own_spots_, and returns slices whose levels are the file's number, a colon, and the value in its column.
+  [[nodiscard]] Factor read_spots(const std::string& slice_key, bool own_positions, bool key_required);
   /// The part of `rows` that lies in a file, as that file numbers them.
   [[nodiscard]] Range within(std::size_t file, Range rows) const;
 
-  std::vector<H5adInput> files_;
+  std::vector<Input> files_;
   std::vector<Index> first_rows_;
   Layout layout_;
   std::vector<CountReader> readers_;
+  std::size_t last_read_ = 0;
   std::vector<std::string> slices_;
   std::vector<Spot> own_spots_;
 };

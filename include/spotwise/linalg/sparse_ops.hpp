@@ -1,5 +1,6 @@
 #pragma once
 #include "spotwise/core/column_moments.hpp"
+#include "spotwise/core/math.hpp"
 #include "spotwise/core/views.hpp"
 #include "spotwise/parallel/layout.hpp"
 
@@ -9,6 +10,15 @@ enum class RowScale { linear, logarithmic };
 
 /// Scales each row to sum to `total`, then takes log(1 + x) if logarithmic. Zeros stay zeros.
 [[nodiscard]] SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale);
+
+/// The same for one row, inside a kernel.
+template <class Lanes>
+KOKKOS_INLINE_FUNCTION void normalise_row(const Lanes& lanes, const Real* from, Index length, Real total,
+                                          RowScale scale, Real* to) {
+  const Real factor = total / larger(lanes.sum(length, [&](Index e) { return from[e]; }), 1e-20F);
+  const bool linear = scale == RowScale::linear;
+  lanes.each(length, [&](Index e) { to[e] = linear ? factor * from[e] : simd_log(1 + factor * from[e]); });
+}
 
 /// Sets out[0, width) to one row's dense form, inside a kernel.
 template <class Lanes>

@@ -2,7 +2,9 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +12,9 @@
 #include "spotwise/core/index.hpp"
 
 namespace spotwise {
+
+class Transport;
+enum class TransportKind : std::uint8_t;
 
 /// One vector for each rank.
 template <class T>
@@ -19,11 +24,15 @@ using Parcels = std::vector<std::vector<T>>;
 /// element types must be trivially copyable.
 class Communicator {
  public:
+  /// For host data alone, unless it has one rank.
   explicit Communicator(MPI_Comm handle);
+  /// For the kernels' data too. Collective, and all copies must end before the Runtime does.
+  Communicator(MPI_Comm handle, TransportKind kind);
   [[nodiscard]] static Communicator world() { return Communicator(MPI_COMM_WORLD); }
   [[nodiscard]] static Communicator self() { return Communicator(MPI_COMM_SELF); }
 
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
+  [[nodiscard]] Transport& transport() const;
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
@@ -35,7 +44,7 @@ class Communicator {
 
   /// The seconds that this process has spent inside MPI's exchanges, which is mostly waiting for other ranks.
   [[nodiscard]] static double seconds_waiting();
-  /// The values of the ranks on this rank's node.
+  /// The values of the ranks on this rank's node, in rank order.
   template <class T>
   [[nodiscard]] std::vector<T> gather_on_node(const T& value) const {
     MPI_Comm node = MPI_COMM_NULL;
@@ -108,6 +117,7 @@ class Communicator {
   MPI_Comm handle_;
   int rank_ = 0;
   int size_ = 1;
+  std::shared_ptr<Transport> transport_;
 };
 
 /// Point-to-point messages in flight. Between two ranks they match in the order posted; empty ones are skipped.
@@ -120,8 +130,9 @@ class Transfers {
   /// The buffers must stay untouched until this returns.
   void wait();
 
-  /// All that this process has sent in this way.
+  /// All that this process has sent in this way, or counted as sent in another.
   [[nodiscard]] static Index bytes_sent();
+  static void count_sent(std::size_t bytes);
 
  private:
   MPI_Comm comm_;

@@ -4,7 +4,7 @@
 
 namespace spotwise {
 
-/// Carries out a HaloPlan over MPI, staged through the host. Work that needs no ghosts fits between its two calls,
+/// Carries out a HaloPlan through the communicator's transport. Work that needs no ghosts fits between its two calls,
 /// which are collective.
 class Halo {
  public:
@@ -16,12 +16,11 @@ class Halo {
 
  private:
   HaloPlan plan_;
-  Transfers transfers_;
+  Communicator comm_;
   Array<RowMove> packing_;
-  Matrix packed_;
+  Matrix packed_;  ///< These two have room for the widest rows so far.
+  Matrix received_;
   Matrix ghosts_;
-  decltype(Kokkos::create_mirror_view(Matrix())) outgoing_;
-  decltype(Kokkos::create_mirror_view(Matrix())) incoming_;
 };
 
 }  // namespace spotwise

@@ -1,0 +1,148 @@
+#!/usr/bin/env python3
+"""Checks the readers on real files of each format, and on one data set saved in awkward ways.
+
+DATA holds formats/ and truth/, and has make_awkward.py and make_atlas.py in ../tools.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import anndata
+import h5py
+import harness
+
+HD = "visium_hd_visiumio/binned_outputs/square_002um"
+# What `spotwise check` must say of each sample, given as tissue.
+SAMPLES = {
+    "10x_v2_h5_mtx/filtered_gene_bc_matrices_h5.h5": "12 spots by 343 genes; 12 counts",
+    "10x_v2_h5_mtx/filtered_gene_bc_matrices": "12 spots by 343 genes; 12 counts",
+    "10x_v2_h5_mtx/multiple_genomes.h5": "12 spots by 343 genes; 13 counts",
+    "10x_v3_h5_mtx": "1107 spots by 507 genes; 41549 counts",
+    "10x_v3_h5_mtx/filtered_feature_bc_matrix": "1107 spots by 507 genes; 41549 counts",
+    "mtx_seurat": "80 spots by 230 genes; 23110 counts",
+    "mtx_seurat/cr3.0": "5 spots by 3 genes; 5610 counts",
+    "visium_v1_scanpy": "100 spots by 100 genes; 932 counts",
+    "visium_v1_mtx": "22 spots by 49 genes; 384 counts",
+    "visium_v2_mtx": "12 spots by 5 genes; 2951 counts",
+    "visium_v2_probe_h5/raw_probe_bc_matrix.h5": "counts probes",
+    "visium_hd_visiumio": "10 spots by 10 genes; 0 counts",
+    f"{HD}/filtered_feature_bc_matrix": "positions are from the Visium HD barcodes",
+    "visium_hd_seurat/binned_outputs/square_016um/filtered_feature_bc_matrix.h5": "2695 spots by 100 genes; 132231 counts",
+    "visium_hd_seurat": "needs --positions",
+    "h5ad_anndata_archives/v0.5.0/adata.h5ad": "before 0.7",
+    "h5ad_anndata_archives/v0.7.0/adata.h5ad": "30 spots by 20 genes; 285 counts",
+    "h5ad_anndata_archives/v0.7.8/adata.h5ad": "30 spots by 20 genes; 302 counts",
+    "h5ad_anndata_archives/v0.11.4/adata.h5ad": "has no matrix",
+    "h5ad_zellkonverter/example_anndata.h5ad": "200 spots by 459 genes; 610126 counts",
+    "h5ad_zellkonverter/krumsiek11.h5ad": "negative",
+    "h5ad_zellkonverter/krumsiek11_augmented_v0-8.h5ad": "negative",
+}
+
+
+def spotwise(program: Path, *arguments: str | Path, folder: Path | None = None) -> tuple[int, str]:
+    done = subprocess.run([program.resolve(), *arguments], cwd=folder, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def check_samples(program: Path, formats: Path, targets: harness.Targets) -> None:
+    for sample, expected in SAMPLES.items():
+        _, said = spotwise(program, "check", "--spatial", formats / sample)
+        targets.check(f"{sample}: {expected}" + ("" if expected in said else f", but\n{said}"), expected in said)
+    example = formats / "h5ad_zellkonverter/example_anndata.h5ad"
+    _, said = spotwise(program, "check", "--reference", example, "--cell-type-key", "louvain")
+    targets.check(f"{example.name}: 6 labels", said.count("cell type ") == 6)
+    for version in ("v0.7.0", "v0.7.8"):
+        status, _ = spotwise(
+            program,
+            "check",
+            "--reference",
+            formats / f"h5ad_anndata_archives/{version}/adata.h5ad",
+            "--cell-type-key",
+            "obs_cat",
+        )
+        targets.check(f"{version}: its old categorical reads", status == 0)
+
+
+def check_awkward(program: Path, data: Path, name: str, targets: harness.Targets) -> None:
+    def fractions(out: Path) -> list[list[str]]:
+        return [list(row.values())[2:] for row in harness.read_rows(out / "proportions.csv")]
+
+    with tempfile.TemporaryDirectory() as temporary:
+        work = Path(temporary)
+        harness.run([sys.executable, data / "../tools/make_awkward.py", data / "truth" / name, work])
+        harness.deconvolve(program, data / "truth" / name, work / "clean")
+        clean = fractions(work / "clean")
+        for file in sorted(work.glob("*/case.json")):
+            case, out = json.loads(file.read_text()), file.parent / "out"
+            status, said = spotwise(program, "deconvolve", *case["arguments"], "--out", out, folder=file.parent)
+            if case["expect"] == "refused":
+                met = status == 2 and any(word in said.lower() for word in case["names"])
+            else:
+                met = status == 0 and (
+                    fractions(out) == clean if case["expect"] == "same" else len(fractions(out)) == len(clean)
+                )
+            targets.check(f"{file.parent.name}: {case['expect']}" + ("" if met else f", but\n{said[-300:]}"), met)
+
+
+def write_layouts(atlas: Path) -> None:
+    """As CSC, and as Space Ranger writes it: gzipped and shuffled, with wide indices."""
+    data = anndata.read_h5ad(atlas / "spots.h5ad")
+    with h5py.File(atlas / "spots.h5", "w") as file:
+        for name, kind in {"data": "int32", "indices": "int64", "indptr": "int64"}.items():
+            values = getattr(data.X, name).astype(kind)
+            file.create_dataset(
+                f"matrix/{name}", data=values, chunks=(80_000,), compression="gzip", compression_opts=4, shuffle=True
+            )
+        file["matrix/shape"] = data.shape[::-1]
+        file["matrix/barcodes"] = [
+            f"s_008um_{y / 8 + 2000 * part:05.0f}_{x / 8:05.0f}-1"
+            for (x, y), part in zip(data.obsm["spatial"], data.obs["slice"].cat.codes.astype(int), strict=True)
+        ]
+        file["matrix/features/id"] = file["matrix/features/name"] = list(data.var_names)
+    data.X = data.X.tocsc()
+    data.write_h5ad(atlas / "csc.h5ad")
+
+
+def check_speed(program: Path, atlas: Path, targets: harness.Targets) -> None:
+    if not (atlas / "csc.h5ad").exists():
+        write_layouts(atlas)
+    for ranks in (1, 2):
+        seconds: dict[str, float] = {}
+        peaks: dict[str, int] = {}
+        for name in ["spots.h5ad", "spots.h5", "csc.h5ad"] * 3:
+            inputs: harness.Command = [
+                "--reference",
+                atlas / "reference.h5ad",
+                "--spatial",
+                atlas / name,
+                "--out",
+                atlas / "out",
+            ]
+            cost = harness.run([*harness.launcher(ranks), program, "deconvolve", *inputs], threads=2 // ranks)
+            seconds[name] = min(seconds.get(name, cost.seconds), cost.seconds)
+            peaks[name] = max(harness.record(atlas / "out")["by_rank"]["peak_bytes"])
+        for name in ("spots.h5", "csc.h5ad"):
+            targets.at_most(f"{name} on {ranks} rank(s): time over CSR's", seconds[name] / seconds["spots.h5ad"], 2)
+            targets.at_most(f"{name} on {ranks} rank(s): memory over CSR's", peaks[name] / peaks["spots.h5ad"], 1.5)
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("--set", default="merfish_poa", help="the set to save in awkward ways")
+    parser.add_argument("--speed", type=Path, metavar="WORK", help="instead, time a million bins in each layout")
+    args = parser.parse_args()
+    targets = harness.Targets()
+    if args.speed:
+        check_speed(args.program, harness.atlas(args.data, args.speed, 1_000_000), targets)
+    else:
+        check_samples(args.program, args.data / "formats", targets)
+        check_awkward(args.program, args.data, args.set, targets)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()

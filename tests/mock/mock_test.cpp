@@ -1,0 +1,82 @@
+// The mocks catch what they are there to catch, and the NCCL transport survives what they throw at it.
+#include "mock.hpp"
+
+#include <csetjmp>
+#include <csignal>
+
+#include "spotwise/parallel/for_each.hpp"
+#include "spotwise/parallel/transport.hpp"
+#include "support.hpp"
+
+namespace spotwise::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+sigjmp_buf after_fault;
+
+bool reading_faults(const volatile Real* value) {
+  const auto before =
+      std::signal(SIGSEGV, [](int /*signal*/) { siglongjmp(after_fault, 1); });  // NOLINT(*-signal-handler)
+  const bool faulted = sigsetjmp(after_fault, 1) != 0;
+  if (!faulted) std::ignore = Real{*value};
+  std::ignore = std::signal(SIGSEGV, before);
+  return faulted;
+}
+
+TEST(MockGpu, HostCodeCannotReadDeviceData) {
+  for (const Index size : {1, 5000}) {
+    const Vector vector = to_device("spotwise::test::vector", std::vector<Real>(size, 3));
+    const Matrix matrix = zero_matrix("spotwise::test::matrix", size, 3);
+    for_each(
+        "spotwise::test::fill", size, KOKKOS_LAMBDA(Index i) { matrix(i, 2) = vector(i); });
+    EXPECT_EQ(to_host(matrix)(size - 1, 2), 3);
+    for (const Real* value : {&vector(0), &vector(size - 1), &matrix(0, 0), &matrix(size - 1, 2)})
+      EXPECT_TRUE(reading_faults(value));
+    const mock::OnDevice open;
+    EXPECT_FALSE(reading_faults(vector.data()));
+  }
+}
+
+TEST(MockNccl, RefusesUnmatchedAndMisorderedOperations) {
+  const Vector values = zero_array<Real>("spotwise::test::values", 20);
+  const int next = (world().rank() + 1) % world().size();
+  const int previous = (world().rank() + world().size() - 1) % world().size();
+  Real* v = values.data();
+  for (const Exchange& wrong :
+       {Exchange{{{next, v, 4}}, {}}, Exchange{{{next, v, 4}}, {{previous, v + 10, 5}}},
+        Exchange{{{next, v, 1}, {next, v, 2}}, {{previous, v + 10, 2}, {previous, v + 15, 1}}}}) {
+    const auto transport = make_nccl_transport(world());
+    EXPECT_THAT([&] { transport->start(wrong); },
+                ThrowsMessage<std::runtime_error>(HasSubstr("unmatched or misordered")));
+  }
+  if (world().size() == 1) return;
+  const auto transport = make_nccl_transport(world());
+  EXPECT_THAT([&] { world().is_root() ? transport->share(v, 20) : transport->start({}); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("unmatched or misordered")));
+}
+
+TEST(MockNccl, RefusesHostMemory) {
+  std::vector<Real> values(4);
+  const auto transport = make_nccl_transport(world());
+  EXPECT_THAT(
+      [&] {
+        transport->start({{{0, values.data(), 4}}, {}});
+      },
+      ThrowsMessage<std::runtime_error>(HasSubstr("not device memory")));
+}
+
+TEST(NcclTransport, AbortsWhenAnOperationFailsOrNeverEnds) {
+  const Vector values = zero_array<Real>("spotwise::test::values", 20);
+  for (const auto& [fault, cause] :
+       {std::pair(mock::Fault::reported, "network is down"), std::pair(mock::Fault::silent, "no answer")}) {
+    const auto transport = make_nccl_transport(world(), std::chrono::milliseconds(20));
+    mock::next_fault = fault;
+    EXPECT_THAT([&] { transport->share(values.data(), 20); }, ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
+    EXPECT_TRUE(device::is_idle());
+  }
+}
+
+}  // namespace
+}  // namespace spotwise::test
