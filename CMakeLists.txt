@@ -12,14 +12,16 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(GNUInstallDirs)
+set(SPOTWISE_CMAKE_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/spotwise)
 include(cmake/Dependencies.cmake)
+find_package(CLI11 REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SPOTWISE_WERROR}>:-Werror>)
-# Debian's PETSc loads Trilinos' own Kokkos, which must not find our symbols.
-add_link_options(LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hide-kokkos.map)
 
 add_subdirectory(src)
 add_subdirectory(drivers)
+include(cmake/Install.cmake)
 if(SPOTWISE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -15,6 +15,7 @@ import h5py
 import harness
 
 HD = "visium_hd_visiumio/binned_outputs/square_002um"
+HD_SEURAT = "visium_hd_seurat/binned_outputs/square_016um"
 # What `spotwise check` must say of each sample, given as tissue.
 SAMPLES = {
     "10x_v2_h5_mtx/filtered_gene_bc_matrices_h5.h5": "12 spots by 343 genes; 12 counts",
@@ -30,7 +31,7 @@ SAMPLES = {
     "visium_v2_probe_h5/raw_probe_bc_matrix.h5": "counts probes",
     "visium_hd_visiumio": "10 spots by 10 genes; 0 counts",
     f"{HD}/filtered_feature_bc_matrix": "positions are from the Visium HD barcodes",
-    "visium_hd_seurat/binned_outputs/square_016um/filtered_feature_bc_matrix.h5": "2695 spots by 100 genes; 132231 counts",
+    f"{HD_SEURAT}/filtered_feature_bc_matrix.h5": "2695 spots by 100 genes; 132231 counts",
     "visium_hd_seurat": "needs --positions",
     "h5ad_anndata_archives/v0.5.0/adata.h5ad": "before 0.7",
     "h5ad_anndata_archives/v0.7.0/adata.h5ad": "30 spots by 20 genes; 285 counts",

@@ -1,8 +1,7 @@
 // Times the hot kernels at the sizes of a Visium HD atlas, beside this machine's measured peaks.
 // usage: kernel_benchmarks [SECONDS_EACH]
-#include <fmt/core.h>
-
 #include <chrono>
+#include <cstdio>
 #include <string>
 
 #include "spotwise/calibrate/likelihood_kernels.hpp"
@@ -109,8 +108,8 @@ SparseRows random_spots(Index spots) {
 class Report {
  public:
   Report() : flops_(peak_flops()), bandwidth_(peak_bandwidth()) {
-    fmt::print("kernel,microseconds_per_spot,rate,unit,share_of_peak\n");
-    fmt::print("peak,,{:.1f},GFLOP/s,\npeak,,{:.1f},GB/s,\n", flops_ / 1e9, bandwidth_ / 1e9);
+    std::puts("kernel,microseconds_per_spot,rate,unit,share_of_peak");
+    std::printf("peak,,%.1f,GFLOP/s,\npeak,,%.1f,GB/s,\n", flops_ / 1e9, bandwidth_ / 1e9);
   }
 
   void arithmetic(const char* name, Index spots, Index multiply_adds, double seconds) const {
@@ -122,8 +121,8 @@ class Report {
 
  private:
   static void print(const char* name, Index spots, double seconds, double rate, const char* unit, double peak) {
-    fmt::print("{},{:.4f},{:.1f},{},{:.2f}\n", name, 1e6 * seconds / static_cast<double>(spots), rate / 1e9, unit,
-               rate / peak);
+    std::printf("%s,%.4f,%.1f,%s,%.2f\n", name, 1e6 * seconds / static_cast<double>(spots), rate / 1e9, unit,
+                rate / peak);
   }
 
   double flops_;
@@ -139,7 +138,9 @@ void time_streaming(const Report& report) {
   const std::vector<Real> even(types, 1.F / types);
   const SpotSolver solver({profiles, profiles, ones, std::vector<Real>(genes, 10), ones, even, even}, steps);
   const Matrix fractions("spotwise::benchmark::fractions", spots, types);
-  report.arithmetic("solve", spots, 2 * steps * types * entries, time_of([&] { solver.solve(counts, fractions); }));
+  const Vector divergences("spotwise::benchmark::divergences", spots);
+  report.arithmetic("solve", spots, 2 * steps * types * entries,
+                    time_of([&] { solver.solve(counts, fractions, divergences); }));
 
   const std::vector<Real> unit(width, 1);
   const Affine map{random_table(genes, width, 1), unit};

@@ -1,4 +1,5 @@
-# Everything is found, never fetched, so that a cluster's modules serve through CMAKE_PREFIX_PATH.
+# Everything is found, never fetched, so that a cluster's modules serve through CMAKE_PREFIX_PATH. The installed
+# package reads this file too.
 set(MPI_CXX_SKIP_MPICXX ON)
 set(HDF5_PREFER_PARALLEL ON)
 find_package(MPI REQUIRED)
@@ -8,7 +9,6 @@ find_package(Boost REQUIRED)
 find_package(Eigen3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PETSc REQUIRED IMPORTED_TARGET PETSc)

@@ -29,6 +29,7 @@ void add_evaluate(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("evaluate", "Print RMSE and JSD against the truth, overall and by type");
   command.add_option("--proportions", *proportions, "CSV table of estimates")->required()->type_name("FILE");
   command.add_option("--truth", *truth, "CSV table of true proportions")->required()->type_name("FILE");
+  command.footer("Example:\n  spotwise evaluate --proportions results/proportions.csv --truth demo/truth.csv");
   command.callback([=] { Communicator::world().on_root([&] { print(evaluate(*proportions, *truth)); }); });
 }
 

@@ -16,9 +16,9 @@ void add_simulate(CLI::App& program) {
     return add_number(command, name, value, help, lowest, highest);
   };
   add("--spots", options->spots, "Spots in all", 1, 2e9);
-  add("--slices", options->slices, "Slices", 1, 1e6);
+  add("--slices", options->slices, "Slices that share those spots", 1, 1e6);
   add("--types", options->types, "Cell types", 2, 1000);
-  add("--genes", options->genes, "Genes", 1, 1e5);
+  add("--genes", options->genes, "Genes in both files", 1, 1e5);
   add("--reference-cells", options->reference_cells, "Cells in the reference", 2, 2e9);
   add("--cells-per-spot", options->cells_per_spot, "Cells in each spot", 1, 1e4);
   add("--spot-counts", options->spot_counts, "Median counts of a spot", 1, 1e6);

@@ -1,5 +1,7 @@
 add_library(spotwise_headers INTERFACE)
-target_include_directories(spotwise_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(spotwise_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(spotwise_headers INTERFACE cxx_std_20)
 target_link_libraries(spotwise_headers INTERFACE MPI::MPI_CXX HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(spotwise_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 # Neither changes a result; they let loops with square roots and comparisons vectorise.
@@ -9,13 +11,11 @@ target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-
 add_library(spotwise_kokkos INTERFACE)
 target_link_libraries(spotwise_kokkos INTERFACE spotwise_headers Kokkos::kokkos)
 target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
-if(SPOTWISE_CUDA)
-  target_compile_definitions(spotwise_kokkos INTERFACE FMT_CONSTEVAL=)  # nvcc cannot run fmt's compile-time checks
-endif()
 
 # Sources that include Kokkos. In a CUDA build these alone go through nvcc.
 add_library(spotwise_kernels OBJECT
   calibrate/calibrate.cpp
+  calibrate/diagnose.cpp
   calibrate/likelihood_kernels.cpp
   calibrate/spot_solver.cpp
   core/host_tasks.cpp
@@ -30,6 +30,7 @@ add_library(spotwise_kernels OBJECT
   genes/choose_genes.cpp
   graph/graph_operator.cpp
   graph/mutual_edges.cpp
+  graph/nearest_rows.cpp
   linalg/gemm.cpp
   linalg/sparse_ops.cpp
   nn/activations.cpp
@@ -75,6 +76,7 @@ add_library(spotwise_host OBJECT
   deconvolve/run_record.cpp
   deconvolve/sample.cpp
   deconvolve/settings.cpp
+  deconvolve/tissue_report.cpp
   dsection/posterior.cpp
   evaluate/evaluate.cpp
   genes/cells.cpp
@@ -124,9 +126,13 @@ add_library(spotwise_host OBJECT
   parallel/memory_allowance.cpp
   parallel/runtime.cpp
   parallel/transport.cpp
+  report/expression_views.cpp
+  report/page.cpp
+  report/tissue_maps.cpp
   simulate/organ.cpp
   simulate/simulate.cpp
   stats/convergence.cpp
+  stats/misfit.cpp
   stats/testing.cpp)
 set(host_libraries PkgConfig::PETSc Boost::boost Eigen3::Eigen ZLIB::ZLIB external::nanoflann external::csv
   external::lzf external::deflate)
@@ -143,3 +149,10 @@ set_property(SOURCE parallel/runtime.cpp PROPERTY COMPILE_DEFINITIONS SPOTWISE_V
 
 add_library(spotwise STATIC $<TARGET_OBJECTS:spotwise_kernels> $<TARGET_OBJECTS:spotwise_host>)
 target_link_libraries(spotwise PUBLIC spotwise_headers PRIVATE Kokkos::kokkos ${host_libraries})
+# Debian's PETSc loads Trilinos' own Kokkos, which must not find a program's symbols.
+target_link_options(spotwise INTERFACE
+  LINKER:--version-script=$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${SPOTWISE_CMAKE_DIR}>/hide-kokkos.map)
+
+include(../cmake/ReportPage.cmake)
+spotwise_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/report/page ${CMAKE_CURRENT_BINARY_DIR}/report_page.inc)
+set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

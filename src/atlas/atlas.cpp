@@ -4,6 +4,7 @@
 
 #include "atlas_tables.hpp"
 #include "spotwise/io/sampling_json.hpp"
+#include "spotwise/report/expression_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -35,7 +36,21 @@ void warn_of_gaps(const AtlasResults& results, const SamplingOptions& options, R
   }
 }
 
-Json analyse(const AtlasJob& job, const Design& design, const Deconvolved& run) {
+Json describe_for_report(const AtlasResults& results, const SamplingOptions& options) {
+  const Design& design = results.design;
+  Json fits = Json::array();
+  for (std::size_t r = 0; r < design.replicates.size(); ++r) {
+    const std::string name = design.replicates[r].name + ", " + design.conditions[design.replicates[r].condition];
+    fits.push_back(describe_chains(name, results.study.tiles[r].proportions, results.posteriors[r], options));
+  }
+  return {{"types", results.types},
+          {"unit", "log2 fold change"},
+          {"fits", fits},
+          {"tests", describe_tests(results.study.genes, results.expression.tests)},
+          {"summary", design.describe()}};
+}
+
+Json analyse(const AtlasJob& job, const Design& design, const Deconvolved& run, Json& report) {
   const StudyFit study = fit_study(job, design, run);
   run.log.begin("chains");
   const ReplicateProfiles profiles = sample_replicates(job, study, run);
@@ -51,6 +66,7 @@ Json analyse(const AtlasJob& job, const Design& design, const Deconvolved& run) 
     run.log.note(design.describe());
     warn_of_gaps(results, job.sampling, run.log);
     write_atlas_tables(results, job.sampling, run.out);
+    report["expression"] = describe_for_report(results, job.sampling);
   });
   Json replicates = Json::array();
   for (std::size_t r = 0; r < design.replicates.size(); ++r) {
@@ -83,7 +99,7 @@ Sequel make_sequel(const Communicator& comm, const AtlasJob& job, Design& design
   Sequel sequel{{atlas_tables.begin(), atlas_tables.end()},
                 {},
                 [&](const Inputs& inputs, Index ranks) { return bytes_needed(job, design, inputs, ranks); },
-                [&](const Deconvolved& run) { return analyse(job, design, run); }};
+                [&](const Deconvolved& run, Json& report) { return analyse(job, design, run, report); }};
   const Json options = describe_options(job);
   for (const auto& [name, value] : options.items())
     sequel.options["--" + name] = value.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -6,7 +6,7 @@ namespace {
 /// The variance follows the counts, and x may move by about 30% from the study's.
 MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const DoubleTable& prior, double prior_weight) {
   MixingModel model;
-  if (tiles.depths.empty()) return model;
+  if (tiles.shares.rows == 0) return model;
   model.condition_starts = {0, tiles.shares.rows};
   model.y = model.weights = DoubleTable(tiles.shares.rows, prior.columns);
   model.prior_mean = model.prior_precision = prior;
@@ -33,26 +33,38 @@ MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const Doub
 
 class SavedPosteriors {
  public:
-  SavedPosteriors(const Checkpoint& checkpoint, Index size)
-      : store_(checkpoint.records("replicates", 2 * size * Index{sizeof(double)} + Index{sizeof(Convergence)})),
-        size_(size) {}
+  SavedPosteriors(const AtlasJob& job, const StudyFit& study, const Checkpoint& checkpoint)
+      : study_(study),
+        trace_(job.sampling.chains * trace_points),
+        store_(checkpoint.records(
+            "replicates",
+            (2 * std::ssize(study.prior.values) + job.tiles * study.prior.rows + trace_) * Index{sizeof(double)} +
+                Index{sizeof(Convergence)})) {}
 
-  void save(Index replicate, const Posterior& p) const {
-    store_.save(replicate, {std::as_bytes(std::span(p.mean)), std::as_bytes(std::span(p.deviation)),
-                            std::as_bytes(std::span(&p.convergence, 1))});
+  void save(Index replicate, Posterior& p) const {
+    with_parts(p, [&](auto... parts) { store_.save(replicate, {parts...}); });
   }
 
   [[nodiscard]] bool load(Index replicate, Posterior& p) const {
-    p.mean.resize(size_);
-    p.deviation.resize(size_);
-    return store_.load(replicate,
-                       {std::as_writable_bytes(std::span(p.mean)), std::as_writable_bytes(std::span(p.deviation)),
-                        std::as_writable_bytes(std::span(&p.convergence, 1))});
+    p.mean = p.deviation = study_.prior.values;
+    p.proportions = study_.tiles[replicate].proportions.values;
+    p.worst_trace.resize(trace_);
+    bool loaded = false;
+    with_parts(p, [&](auto... parts) { loaded = store_.load(replicate, {parts...}); });
+    return loaded;
   }
 
  private:
+  template <class Use>
+  static void with_parts(Posterior& p, const Use& use) {
+    const auto bytes = [](std::vector<double>& values) { return std::as_writable_bytes(std::span(values)); };
+    use(bytes(p.mean), bytes(p.deviation), bytes(p.proportions), bytes(p.worst_trace),
+        std::as_writable_bytes(std::span(&p.convergence, 1)));
+  }
+
+  const StudyFit& study_;
+  Index trace_;
   RecordStore store_;
-  Index size_;
 };
 
 }  // namespace
@@ -61,7 +73,7 @@ ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, 
   const Communicator& comm = run.tissue.layout().comm();
   SamplingOptions options = job.sampling;
   options.seed = run.inputs.settings.seed;
-  const SavedPosteriors saved(run.checkpoint, std::ssize(study.prior.values));
+  const SavedPosteriors saved(job, study, run.checkpoint);
   ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
   std::vector<Index> open;
   for (Index r = 0; r < std::ssize(study.tiles); ++r) {
@@ -83,8 +95,7 @@ ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, 
     comm.together([&] {
       for (std::size_t m = 0; m < models.size(); ++m) {
         if (comm.is_root()) saved.save(models[m].number, found[m]);
-        profiles.posteriors[models[m].number] = {
-            std::move(found[m].mean), std::move(found[m].deviation), {}, {}, found[m].convergence};
+        profiles.posteriors[models[m].number] = std::move(found[m]);
       }
     });
   });

@@ -4,8 +4,8 @@
 namespace spotwise {
 
 struct ReplicateProfiles {
-  std::vector<Posterior> posteriors;  ///< Without their proportions and traces.
-  Index resumed = 0;                  ///< How many came from the checkpoint.
+  std::vector<Posterior> posteriors;
+  Index resumed = 0;  ///< How many came from the checkpoint.
 };
 
 /// Runs DSection on each replicate's tiles, and saves each posterior to the checkpoint. Collective.

@@ -203,7 +203,8 @@ StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved&
     study.fits.push_back(fitter.add(replicate, spots.centres[r]));
     Tiles tiles = make_tiles(replicate);
     study.sizes.push_back({replicate.spots, sum_of(tiles.depths), tiles.shares.rows});
-    study.tiles.push_back(runs_a_chain(comm, r, job.sampling.chains) ? std::move(tiles) : Tiles());
+    if (!runs_a_chain(comm, r, job.sampling.chains)) tiles.shares = {};
+    study.tiles.push_back(std::move(tiles));
   }
   for (ReplicateFit& fit : study.fits) fitter.add_dispersion(fit);
   study.prior = make_prior(fitter, known, sums, genes);

@@ -24,7 +24,7 @@ struct StudyFit {
   std::map<std::string, const char*> left_out;  ///< Other genes, and why.
   std::vector<ReplicateFit> fits;
   std::vector<ReplicateSize> sizes;
-  std::vector<Tiles> tiles;  ///< Only of the replicates of which this rank runs a chain.
+  std::vector<Tiles> tiles;  ///< With shares only for the replicates of which this rank runs a chain.
   /// Types × genes: the whole study's fit, blind to conditions, mixed with the reference as this platform reads it.
   DoubleTable prior;
 };

@@ -7,6 +7,8 @@
 #include "spotwise/bulk/bulk_tests.hpp"
 #include "spotwise/bulk/least_squares.hpp"
 #include "spotwise/io/sampling_json.hpp"
+#include "spotwise/report/expression_views.hpp"
+#include "spotwise/report/page.hpp"
 
 namespace spotwise {
 namespace {
@@ -64,9 +66,10 @@ void dsection(const Communicator& comm, const DsectionJob& job) {
   log.begin("read");
   BulkStudy study;
   comm.together([&] { study = read_bulk_study(job.expression, job.proportions); });
-  StagedFiles out(comm, job.out, {"expression.tsv", "proportions.tsv", "tests.tsv", "run.json"});
-  log.note(fmt::format("{} genes, {} samples, {} cell types, {} condition(s)", study.genes.size(), study.prior.rows,
-                       study.types.size(), study.conditions.size()));
+  StagedFiles out(comm, job.out, {"expression.tsv", "proportions.tsv", "tests.tsv", "report.html", "run.json"});
+  const std::string summary = fmt::format("{} genes, {} samples, {} cell types, {} condition(s)", study.genes.size(),
+                                          study.prior.rows, study.types.size(), study.conditions.size());
+  log.note(summary);
   if (const std::size_t constant = study.genes.size() - study.varying.size(); constant > 0) {
     log.warn(fmt::format("{} genes are the same in every sample, and are not tested", constant));
   }
@@ -96,7 +99,19 @@ void dsection(const Communicator& comm, const DsectionJob& job) {
 
   log.begin("write");
   comm.together([&] {
-    if (comm.is_root()) write_tests(out.path("tests.tsv"), study.genes, tests);
+    if (comm.is_root()) {
+      write_tests(out.path("tests.tsv"), study.genes, tests);
+      Json fits = Json::array({describe_chains("All samples", study.prior, posteriors[0], job.sampling)});
+      if (blind_too)
+        fits.push_back(
+            describe_chains("Ignoring the conditions, for the tests", study.prior, posteriors[1], job.sampling));
+      const Json expression{{"types", study.types},
+                            {"unit", "difference"},
+                            {"fits", fits},
+                            {"tests", describe_tests(study.genes, tests)},
+                            {"summary", summary}};
+      write_report(out.path("report.html"), {{"expression", expression}}, log);
+    }
     if (comm.rank() != comm.size() - 1) return;
     write_expression(out.path("expression.tsv"), study.genes, columns);
     write_proportions(out.path("proportions.tsv"), study, posteriors[0]);

@@ -21,6 +21,7 @@ struct SolveSpot {
   Vector size;
   Index steps;
   Matrix fractions;
+  Vector divergences;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length) const {
     return 2 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
@@ -30,8 +31,12 @@ struct SolveSpot {
   KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
     const Index types = num_columns(basis);
     const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
-    if (length == 0)
-      return lanes.once([&] { to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot)); });
+    if (length == 0) {
+      return lanes.once([&] {
+        to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot));
+        divergences(spot) = NAN;
+      });
+    }
     const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
     const Real* values = counts.values.data() + counts.offsets(spot);
     const Index width = round_up(length, simd_padding);
@@ -61,7 +66,16 @@ struct SolveSpot {
       dot_rows(lanes, ratio, width, StridedRows{gathered, width}, types, up);
       lanes.each(padded_types, [&](Index k) { abundance[k] = stepped_abundance(abundance[k], up[k], down[k]); });
     }
-    lanes.once([&] { to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot)); });
+    combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+    const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
+    const Real surprise =
+        lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
+    lanes.once([&] {
+      to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot));
+      Real expected = 0;  // the last term scales the fit to the spot's own total
+      for (Index k = 0; k < types; ++k) expected += abundance[k] * down[k];
+      divergences(spot) = surprise / observed + simd_log(expected / observed);
+    });
   }
 };
 
@@ -96,9 +110,16 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps)
   exposure_ = to_device("spotwise::calibrate::exposure", exposure);
 }
 
-void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions) const {
-  const SolveSpot kernel{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions};
+void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const {
+  const SolveSpot kernel{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions, divergences};
   launch("spotwise::calibrate::solve", counts.rows(), kernel.scratch_floats(num_rows(basis_)), kernel);
+}
+
+SpotSolver::Solved SpotSolver::solve(const SparseRows& counts) const {
+  const Matrix fractions = allocate_matrix("spotwise::calibrate::fractions", counts.rows(), num_columns(basis_));
+  const Vector divergences = allocate_array<Real>("spotwise::calibrate::divergences", counts.rows());
+  solve(borrow(counts), fractions, divergences);
+  return {to_host(fractions), to_host(divergences)};
 }
 
 }  // namespace spotwise

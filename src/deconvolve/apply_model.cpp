@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "spotwise/nn/count_encoder.hpp"
 #include "spotwise/nn/gcn.hpp"
 #include "spotwise/parallel/for_each.hpp"
 #include "stream_spots.hpp"
@@ -58,6 +59,13 @@ Matrix blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, 
 
 }  // namespace
 
+Table embed_spots(const CountEncoder& encoder, const SparseRows& counts) {
+  const Matrix embedding =
+      allocate_matrix("spotwise::deconvolve::embedding", counts.rows(), std::ssize(encoder.centre));
+  SpotEncoder(encoder).encode(borrow(counts), embedding);
+  return to_host(embedding);
+}
+
 Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input) {
   return to_host(push_to_input(to_device("spotwise::deconvolve::rows", rows), spots, input));
 }
@@ -83,7 +91,8 @@ Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<Gene
                         tissue.layout());
     streamed.messages = {};
   }
-  Estimates estimates{model.types, {}, {}, std::move(streamed.totals), streamed.resumed_spots};
+  Estimates estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
+                      streamed.resumed_spots};
   const Vector totals = to_device("spotwise::deconvolve::totals", estimates.total_counts);
   estimates.fractions = to_host(blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings.gcn_weight)));
   estimates.layers.push_back({"gcn", to_host(std::exchange(gcn, {}))});

@@ -9,7 +9,11 @@
 #include "spotwise/graph/curve_order.hpp"
 #include "spotwise/io/given_proportions.hpp"
 #include "spotwise/io/output_files.hpp"
+#include "spotwise/report/page.hpp"
+#include "spotwise/report/tissue_maps.hpp"
+#include "spotwise/stats/misfit.hpp"
 #include "stages.hpp"
+#include "tissue_report.hpp"
 
 namespace spotwise {
 namespace {
@@ -39,6 +43,12 @@ Material gather_material(const Inputs& inputs, Tissue& tissue, const Shared<Spot
   model.training = {cells.counts.rows(), sample.spots.layout.total_rows(), {}};
   model.types = cells.types;
   model.shared_genes = inputs.genes.names;
+  model.type_cells = cells.type_totals;
+  model.highest_shares.resize(cells.mean_shares.columns);
+  for (Index k = 0; k < cells.num_types(); ++k) {
+    std::ranges::transform(model.highest_shares, cells.mean_shares.row(k), model.highest_shares.begin(),
+                           std::ranges::max);
+  }
   model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
   sample.counts = select_columns(sample.counts, model.genes);
   return {keep_genes(cells, model.genes), std::move(sample), std::move(totals)};
@@ -47,12 +57,16 @@ Material gather_material(const Inputs& inputs, Tissue& tissue, const Shared<Spot
 Estimates estimate_as_published(const Inputs& inputs, Tissue& tissue, const Shared<Spot>& curve, Model& model,
                                 RunLog& log) {
   const auto [cells, sample, totals] = gather_material(inputs, tissue, curve, model, log);
-  const PaperResult result = run_paper(cells, sample, inputs.settings, log);
-  model.training.report = result.report;
+  const PaperResult result = run_paper(cells, sample, model, log);
+  const auto in_order = [&tissue, &spots = sample.spots](const Table& rows) {
+    return to_input_order(rows, spots, tissue.layout());
+  };
   Estimates estimates{cells.types,
-                      to_input_order(result.fractions, sample.spots, tissue.layout()),
+                      in_order(result.fractions),
                       {},
-                      to_input_order(totals, sample.spots, tissue.layout()).values};
+                      in_order(totals).values,
+                      in_order(result.divergences).values,
+                      in_order(result.embedding)};
   std::ranges::replace_if(
       estimates.total_counts, [](Real total) { return std::isnan(total); }, 0);
   return estimates;
@@ -89,11 +103,9 @@ Index count_empty_spots(const Communicator& comm, const Estimates& estimates) {
   return comm.sum(std::ranges::count(estimates.total_counts, 0));
 }
 
-Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, const StagedFiles& out, Checkpoint& checkpoint,
-                             Model& model, RunLog& log) {
+Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, const StagedFiles& out,
+                             Checkpoint& checkpoint, Model& model, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
-  log.begin("partition");
-  Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
   Estimates estimates = inputs.settings.preset == Preset::paper
                             ? estimate_as_published(inputs, tissue, curve, model, log)
                             : estimate_with_model(inputs, tissue, std::move(curve), checkpoint, model, log);
@@ -102,6 +114,7 @@ Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, const StagedF
   const Index empty = count_empty_spots(comm, estimates);
   if (empty == tissue.layout().total_rows()) refuse("no spot has counts in the shared genes");
   if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
+  remove_depth_trend(comm, estimates.total_counts, estimates.misfit);
   write_results(tissue, estimates, out.path("proportions.csv"), out.path("result.h5ad"), log);
   if (out.has("model.h5ad")) comm.on_root([&] { save_model(model, out.path("model.h5ad")); });
   return estimates;
@@ -109,17 +122,27 @@ Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, const StagedF
 
 void run(const DeconvolveJob& job, const Sequel& sequel, const Inputs& inputs, Tissue& tissue, StagedFiles& out,
          Checkpoint& checkpoint, RunLog& log) {
+  const Communicator& comm = tissue.layout().comm();
+  log.begin("partition");
+  Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
+  const std::vector<double> pitches = slice_pitches(curve, std::ssize(tissue.slices()));
   Model model;
   const Estimates estimates = job.proportions.empty()
-                                  ? estimate_and_write(inputs, tissue, out, checkpoint, model, log)
+                                  ? estimate_and_write(inputs, tissue, std::move(curve), out, checkpoint, model, log)
                                   : read_given_proportions(job.proportions, tissue, inputs.labels.own.levels, log);
   if (!checkpoint.is_open()) checkpoint.begin([] {});
   const Deconvolved done{inputs, tissue, estimates, checkpoint, out, log};
   Json facts = describe_run(job, model, done);
-  facts["predicted_peak_bytes"] =
-      static_cast<Index>(MemoryPlan(inputs, sequel).peak_bytes(tissue.layout().comm().size()));
-  facts.update(sequel.run(done), true);
-  write_run_json(tissue.layout().comm(), facts, log, out.path("run.json"));
+  facts["predicted_peak_bytes"] = static_cast<Index>(MemoryPlan(inputs, sequel).peak_bytes(comm.size()));
+  Json report;
+  facts.update(sequel.run(done, report), true);
+
+  log.begin("report");
+  report["tissue"] =
+      describe_maps(tissue, estimates, pitches, job.positions.empty() ? inputs.samples : std::vector<SampleEntry>());
+  if (job.proportions.empty()) report["fit"] = describe_fit(model, done);
+  comm.on_root([&] { write_report(out.path("report.html"), std::move(report), log); });
+  write_run_json(comm, facts, log, out.path("run.json"));
   out.commit();
 }
 
@@ -129,7 +152,7 @@ std::vector<std::string> result_names(const DeconvolveJob& job, const Sequel& se
     names.insert(names.end(), {"proportions.csv", "result.h5ad"});
     if (job.model.empty() && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
   }
-  names.emplace_back("run.json");
+  names.insert(names.end(), {"report.html", "run.json"});
   return names;
 }
 

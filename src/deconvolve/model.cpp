@@ -28,6 +28,8 @@ void for_each_part(AnyModel& model, File& file) {
   file.list("var/excess", calibration.excess, genes);
   file.list("obs/size", calibration.size, types);
   file.list("obs/bulk", calibration.bulk, types);
+  file.list("obs/cells", model.type_cells, types);
+  file.list("uns/highest_shares", model.highest_shares, std::ssize(model.shared_genes[0]));
 
   const EmbeddingOptions& embedding = model.settings.embedding;
   const Index width = embedding.method == Embedding::svd ? std::min(embedding.width, genes) : embedding.width;
@@ -56,6 +58,8 @@ void for_each_part(AnyModel& model, File& file) {
   file.number("uns/training/test_loss", report.test_loss);
   file.number("uns/training/test_rmse", report.test_rmse);
   file.number("uns/training/test_jsd", report.test_jsd);
+  file.list("uns/training/training_curve", report.training_curve, report.epochs + 1);
+  file.list("uns/training/validation_curve", report.validation_curve, report.epochs + 1);
 }
 
 struct ModelWriter {
@@ -134,7 +138,7 @@ void save_model(const Model& model, const std::filesystem::path& file) {
     out.file.add_dict(dict);
   }
   out.number("uns/spotwise_model_version", format_version);
-  out.file.add_frame("obs", std::ssize(model.types), {"size", "bulk"});
+  out.file.add_frame("obs", std::ssize(model.types), {"size", "bulk", "cells"});
   out.file.write_text("obs/_index", 0, model.types);
   out.file.add_frame("var", std::ssize(model.genes), {"shared_gene", "platform", "theta", "excess"});
   out.file.write_text("var/_index", 0, model.gene_names());

@@ -1,12 +1,32 @@
+#include "spotwise/calibrate/spot_solver.hpp"
 #include "spotwise/graph/mutual_edges.hpp"
 #include "spotwise/nn/train_encoder.hpp"
 #include "spotwise/nn/train_gcn.hpp"
+#include "spotwise/parallel/fetch_rows.hpp"
 #include "spotwise/pseudo/pseudo_spots.hpp"
 #include "stages.hpp"
 
 namespace spotwise {
+namespace {
 
-PaperResult run_paper(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log) {
+/// The paper's method has no likelihood, so its misfit is that of the default's, fitted to evenly spaced spots.
+Table measure_divergences(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+  const Layout& all = sample.spots.layout;
+  const Layout some(all.comm(), std::min<Index>(all.total_rows(), 2000));
+  std::vector<Index> wanted = indices_of(some.own());
+  for (Index& row : wanted) row = even_part(all.total_rows(), some.total_rows(), row).begin;
+  model.calibration =
+      calibrate(cells, some, fetch_rows(all, sample.counts, wanted), model.settings.calibration_steps, log.progress())
+          .calibration;
+  Table divergences(sample.counts.rows(), 1);
+  divergences.values = SpotSolver(model.calibration, model.settings.solve_steps).solve(sample.counts).divergences;
+  return divergences;
+}
+
+}  // namespace
+
+PaperResult run_paper(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+  const Settings& settings = model.settings;
   constexpr Real size_factor = 1e4;
   const Layout& spots = sample.spots.layout;
 
@@ -29,7 +49,11 @@ PaperResult run_paper(const Cells& cells, const Sample& sample, const Settings& 
 
   log.begin("train");
   const TrainedGcn trained = train_gcn(graph, settings.gcn, settings.graph_operator, settings.seed, log.progress());
-  return {to_host(deal_rows(nodes, trained.fractions, num_pseudo, spots)), trained.report};
+  model.training.report = trained.report;
+
+  log.begin("misfit");
+  return {to_host(deal_rows(nodes, trained.fractions, num_pseudo, spots)),
+          to_host(deal_rows(nodes, embedding, num_pseudo, spots)), measure_divergences(cells, sample, model, log)};
 }
 
 }  // namespace spotwise

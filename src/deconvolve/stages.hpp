@@ -16,13 +16,19 @@ void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog&
 [[nodiscard]] Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<GeneMap>& genes,
                                     Shared<Spot> curve, const Checkpoint& checkpoint, RunLog& log);
 
+/// Not collective.
+[[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);
+
+/// Of this rank's spots of the sample.
 struct PaperResult {
-  Table fractions;  ///< Of this rank's spots of the sample.
-  GcnReport report;
+  Table fractions;
+  Table embedding;
+  Table divergences;
 };
 
-/// SD² as published: one GCN, trained on a graph of the pseudo-spots and all real spots.
-[[nodiscard]] PaperResult run_paper(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log);
+/// SD² as published: one GCN, trained on a graph of the pseudo-spots and all real spots. It follows the settings of
+/// `model`, and fills in its calibration and report.
+[[nodiscard]] PaperResult run_paper(const Cells& cells, const Sample& sample, Model& model, RunLog& log);
 
 /// Moves a row for each spot of a sample to the rank and place of its input row. Other spots get NaN.
 [[nodiscard]] Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input);

@@ -50,6 +50,7 @@ struct Round {
   Index first_row;
   Array<Half> messages;
   Matrix likelihood;
+  Vector divergences;
   std::span<Real> totals;
 };
 
@@ -57,12 +58,13 @@ struct Round {
 class SavedBlocks {
  public:
   SavedBlocks(const Checkpoint& checkpoint, Index width, Index types)
-      : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 1) * sizeof(Real)))),
+      : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 2) * sizeof(Real)))),
         width_(width) {}
 
   void save(const Round& round) {
     for_each_block(round, messages_.read(round.messages.data(), std::ssize(round.totals) * width_),
                    likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
+                   divergences_.read(round.divergences.data(), std::ssize(round.divergences)),
                    [&](Index block, auto... parts) { store_.save(block, {parts...}); });
   }
 
@@ -70,17 +72,20 @@ class SavedBlocks {
     std::atomic<bool> whole = true;
     for_each_block(round, messages_.open(round.messages.data(), std::ssize(round.totals) * width_),
                    likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
+                   divergences_.open(round.divergences.data(), std::ssize(round.divergences)),
                    [&](Index block, auto... parts) {
                      if (whole && !store_.load(block, {parts...})) whole = false;
                    });
     messages_.write_back();
     likelihood_.write_back();
+    divergences_.write_back();
     return whole;
   }
 
  private:
   template <class Visit>
-  void for_each_block(const Round& round, Half* messages, Real* likelihood, const Visit& visit) const {
+  void for_each_block(const Round& round, Half* messages, Real* likelihood, Real* divergences,
+                      const Visit& visit) const {
     const Range all{0, std::ssize(round.totals)};
     const Index blocks = divide_up(all.size(), default_block_rows);
     run_host_tasks(host_threads(), [&](Index task) {
@@ -90,7 +95,7 @@ class SavedBlocks {
           return std::as_writable_bytes(std::span<T>(values + rows.begin * width, rows.size() * width));
         };
         visit(round.first_row / default_block_rows + block, bytes(messages, width_),
-              bytes(likelihood, num_columns(round.likelihood)), bytes(round.totals.data(), 1));
+              bytes(likelihood, num_columns(round.likelihood)), bytes(divergences, 1), bytes(round.totals.data(), 1));
       }
     });
   }
@@ -99,6 +104,7 @@ class SavedBlocks {
   Index width_;
   HostWindow<Half> messages_;
   HostWindow<Real> likelihood_;
+  HostWindow<Real> divergences_;
 };
 
 }  // namespace
@@ -117,6 +123,7 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
   SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
   const Index widest = std::max(num_columns(first_layer), model.gcn.layers.back().weights.columns);
   Streamed streamed{allocate_matrix("spotwise::deconvolve::likelihood", input.own_rows(), model.gcn.types),
+                    allocate_array<Real>("spotwise::deconvolve::divergences", input.own_rows()),
                     std::vector<Real>(input.own_rows()),
                     allocate_matrix("spotwise::deconvolve::messages", curve.own_rows(), widest)};
 
@@ -138,6 +145,7 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
     progress(number, rounds);
     const Range rows = rows_in(number);
     const Round round{input.own().begin + rows.begin, halves, slice_rows(streamed.likelihood, rows),
+                      Kokkos::subview(streamed.divergences, std::pair(rows.begin, rows.end)),
                       std::span(streamed.totals).subspan(rows.begin, rows.size())};
     comm.together([&] {
       if (checkpoint.resumed() && saved.load(round)) {
@@ -147,7 +155,7 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
       read(number);
       std::copy(counts.totals.begin(), counts.totals.end(), round.totals.begin());
       const SparseMatrix sparse = feeder.feed(counts.rows);
-      solver.solve(sparse, round.likelihood);
+      solver.solve(sparse, round.likelihood, round.divergences);
       encoder.encode(sparse, embedding);
       multiply(slice_rows(embedding, {0, rows.size()}), first_layer, messages, input.block_rows());
       narrow(slice_rows(messages, {0, rows.size()}), halves);

@@ -6,7 +6,8 @@ namespace spotwise {
 
 /// What is left of the spots once their counts are dropped.
 struct Streamed {
-  Matrix likelihood;  ///< In input order, like the totals.
+  Matrix likelihood;  ///< In input order, like the next two.
+  Vector divergences;
   std::vector<Real> totals;
   Matrix messages;  ///< The first GCN layer's, in curve order, and as wide as any layer's.
   Index resumed_spots = 0;

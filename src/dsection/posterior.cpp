@@ -68,7 +68,11 @@ Posterior pool(const MixingModel& model, const std::vector<ChainDraws>& chains) 
   convergence.worst = std::ranges::max_element(mixing, {}, &Mixing::r_hat) - mixing.begin();
   convergence.r_hat = mixing[convergence.worst].r_hat;
   convergence.effective_draws = std::ranges::min(mixing, {}, &Mixing::effective_draws).effective_draws;
-  posterior.worst_trace = trace_of(chains, convergence.worst).values;
+  const DoubleTable worst = trace_of(chains, convergence.worst);
+  for (Index e = 0; e < worst.rows * trace_points; ++e) {
+    posterior.worst_trace.push_back(
+        worst(e / trace_points, even_part(worst.columns, trace_points, e % trace_points).begin));
+  }
   return posterior;
 }
 

@@ -3,7 +3,7 @@
 #include <iterator>
 #include <numeric>
 
-#include "spotwise/core/error.hpp"
+#include "spotwise/core/input_error.hpp"
 #include "spotwise/genes/gene_scores.hpp"
 #include "spotwise/linalg/sparse_ops.hpp"
 
@@ -56,7 +56,7 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
   for (SmallIndex g = 0; g < own_spots.num_columns; ++g) {
     if (reference.detected[g] > 0 && tissue.detected[g] > 0) seen.push_back(g);
   }
-  if (seen.empty()) refuse("no shared gene has counts in both the reference and the tissue");
+  if (seen.empty()) throw InputError("no shared gene has counts in both the reference and the tissue");
 
   Genes top;
   if (options.selection == GeneSelection::anova) {
@@ -72,7 +72,7 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
   const Genes markers = best_genes(marker_scores(keep_genes(cells, seen).mean_shares), options.marker_genes);
   Genes chosen;
   std::set_union(top.begin(), top.end(), markers.begin(), markers.end(), std::back_inserter(chosen));
-  if (chosen.empty()) refuse("no gene was chosen; raise --top-genes or --marker-genes");
+  if (chosen.empty()) throw InputError("no gene was chosen; raise --top-genes or --marker-genes");
   for (SmallIndex& g : chosen) g = seen[g];
   return chosen;
 }

@@ -88,7 +88,8 @@ class H5adPieces {
     const Communicator& comm = tissue.layout().comm();
     const Index types = std::ssize(estimates.types);
     numbers_ = {{"X", estimates.fractions.values.data(), types},
-                {"obs/total_counts", estimates.total_counts.data(), 1}};
+                {"obs/total_counts", estimates.total_counts.data(), 1},
+                {"obs/misfit", estimates.misfit.data(), 1}};
     for (const auto& [name, fractions] : estimates.layers)
       numbers_.push_back({"layers/" + name, fractions.values.data(), types});
     text_ = {{"obs/_index", keys ? &*keys : &names}};

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "spotwise/core/error.hpp"
+#include "spotwise/core/input_error.hpp"
 #include "spotwise/core/scores.hpp"
 #include "spotwise/parallel/for_each.hpp"
 
@@ -24,10 +24,9 @@ Split split_nodes(const LabelledGraph& data, const GcnOptions& options, std::uin
   split.test = std::llround(options.test_share * static_cast<double>(data.num_labelled));
   split.training = data.num_labelled - split.validation - split.test;
   if (std::min({split.training, split.validation, split.test}) < 1) {
-    refuse(
-        "{} pseudo-spots leave the training, validation or test set empty; raise --pseudo-spots or change "
-        "--validation-share and --test-share",
-        data.num_labelled);
+    throw InputError(std::to_string(data.num_labelled) +
+                     " pseudo-spots leave the training, validation or test set empty; raise --pseudo-spots or change "
+                     "--validation-share and --test-share");
   }
   const Shuffle shuffle(data.num_labelled, Random(seed, Purpose::split));
   const Range own = data.nodes.own();
@@ -51,13 +50,16 @@ void cross_entropy_slopes(const Matrix& fractions, const Matrix& truth, const Sp
       });
 }
 
-/// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD.
+/// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD. Then the training set's
+/// cross-entropy.
 std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role,
                              const Matrix& errors, BlockSums& sums) {
   const Matrix truth = data.truth;
   for_each(
       "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
-        errors(i, 0) = errors(i, 1) = errors(i, 2) = 0;
+        errors(i, 0) = errors(i, 1) = errors(i, 2) = errors(i, 3) = 0;
+        for (Index k = 0; roles(i) == Role::training && k < num_columns(fractions); ++k)
+          errors(i, 3) -= truth(i, k) * simd_log(fractions(i, k));
         for (Index k = 0; roles(i) == role && k < num_columns(fractions); ++k) {
           errors(i, 0) -= truth(i, k) * simd_log(fractions(i, k));
           errors(i, 1) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
@@ -81,15 +83,17 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
   Adam adam(values, options.learning_rate, options.weight_decay);
 
   // Allocating stalls a GPU, so the loop does none.
-  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), 3);
-  BlockSums error_sums(data.nodes.own_blocks(), 3);
+  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), 4);
+  BlockSums error_sums(data.nodes.own_blocks(), 4);
 
   GcnReport report;
   for (; report.epochs <= options.epochs; ++report.epochs) {
     progress(report.epochs, options.epochs);
     const Matrix fractions = gcn.forward();
-    const double loss = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums)[0] /
-                        static_cast<double>(split.validation);
+    const std::vector<Real> sums = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums);
+    const double loss = sums[0] / static_cast<double>(split.validation);
+    report.training_curve.push_back(sums[3] / static_cast<Real>(split.training));
+    report.validation_curve.push_back(static_cast<Real>(loss));
     if (report.epochs == 0 || loss < report.validation_loss) {
       report.validation_loss = loss;
       report.best_epoch = report.epochs;

@@ -98,22 +98,24 @@ TEST_F(Likelihood, SlopesAreTheNegativeBinomialsByFiniteDifferences) {
   }
 }
 
+/// The fractions, then the divergence.
 std::vector<double> solve_serially(const Calibration& fit, std::span<const Real> counts, int steps) {
   const Table basis = fit.basis();
   const double depth = std::accumulate(counts.begin(), counts.end(), 0.0);
   const std::vector<double> shares = mix_profiles(fit.bulk, basis);
   std::vector<Real> a = fit.bulk;
   for (Real& value : a) value *= static_cast<Real>(std::max(depth, 1.0));
+  const auto weight = [&](Index g) {
+    return fit.theta[g] / (fit.theta[g] + std::exp2(std::round(2 * std::log2(depth)) / 2) * shares[g]);
+  };
   for (int step = 0; depth > 0 && step < steps; ++step) {
     const std::vector<double> mean = mix_profiles(a, basis);
     for (Index k = 0; k < basis.rows; ++k) {
       double above = 0;
       double below = 0;
       for (Index g = 0; g < basis.columns; ++g) {
-        const double weight =
-            fit.theta[g] / (fit.theta[g] + std::exp2(std::round(2 * std::log2(depth)) / 2) * shares[g]);
-        above += weight * counts[g] * basis(k, g) / (mean[g] + 1e-6);
-        below += weight * basis(k, g);
+        above += weight(g) * counts[g] * basis(k, g) / (mean[g] + 1e-6);
+        below += weight(g) * basis(k, g);
       }
       a[k] = static_cast<Real>(std::max(1e-8, a[k] * std::pow(above / below, 1.5)));
     }
@@ -122,6 +124,20 @@ std::vector<double> solve_serially(const Calibration& fit, std::span<const Real>
   std::transform(a.begin(), a.end(), fit.size.begin(), cells.begin(), std::divides());
   const double total = std::accumulate(cells.begin(), cells.end(), 0.0);
   for (double& value : cells) value /= total;
+
+  const std::vector<double> mean = mix_profiles(a, basis);
+  double observed = 0;
+  double expected = 0;
+  for (Index g = 0; g < basis.columns; ++g) {
+    observed += weight(g) * counts[g];
+    expected += weight(g) * mean[g];
+  }
+  double divergence = 0;
+  for (Index g = 0; g < basis.columns; ++g) {
+    if (counts[g] > 0)
+      divergence += weight(g) * counts[g] / observed * std::log(counts[g] / (mean[g] * observed / expected));
+  }
+  cells.push_back(divergence);
   return cells;
 }
 
@@ -138,14 +154,16 @@ TEST_F(Likelihood, TheSparseSolveMatchesTheSerialVersionAtEveryLength) {
     fit.size = random_table(1, kinds, 7, 10, 30).values;
     fit.bulk = random_fractions(1, kinds, 8).values;
     Table expected(rows.rows, kinds);
+    std::vector<Real> divergences;
     for (Index i = 0; i < rows.rows; ++i) {
       const std::vector<double> solved = solve_serially(fit, rows.row(i), 8);
-      std::copy(solved.begin(), solved.end(), &expected(i, 0));
+      std::copy_n(solved.begin(), kinds, &expected(i, 0));
+      divergences.push_back(i == 0 ? NAN : static_cast<Real>(solved.back()));
     }
     for_each_simd_width([&] {
-      const Matrix fractions("fractions", rows.rows, kinds);
-      SpotSolver(fit, 8).solve(borrow(sparse), fractions);
-      EXPECT_TRUE(close(to_host(fractions), expected));
+      const SpotSolver::Solved solved = SpotSolver(fit, 8).solve(sparse);
+      EXPECT_TRUE(close(solved.fractions, expected));
+      EXPECT_THAT(solved.divergences, testing::Pointwise(testing::NanSensitiveFloatNear(1e-3), divergences));
     });
   }
 }

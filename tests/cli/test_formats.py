@@ -252,10 +252,8 @@ def test_small_files_that_claim_much_are_refused_under_a_memory_cap(study, tmp_p
 def test_check_says_what_it_found(study, slices, tmp_path):
     folder, data = raw_only(tmp_path / "slice1", slices["slice1"]), slices["slice1"]
     alone = spotwise("check", "--spatial", folder).stdout
-    assert (
-        f"300 spots by 300 genes; {data.X.sum():.0f} counts in all, a median of {np.median(np.ravel(data.X.sum(1))):.0f}"
-        in alone
-    )
+    median = np.median(np.ravel(data.X.sum(1)))
+    assert f"300 spots by 300 genes; {data.X.sum():.0f} counts in all, a median of {median:.0f}" in alone
     assert "150 spots outside the tissue are left out" in alone
     both = spotwise("check", "--reference", study.folder / "reference.h5ad", "--spatial", folder, ranks=2).stdout
     for found in (

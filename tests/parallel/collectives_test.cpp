@@ -1,5 +1,5 @@
-#include "spotwise/core/error.hpp"
 #include "spotwise/core/host_tasks.hpp"
+#include "spotwise/core/input_error.hpp"
 #include "spotwise/parallel/block_sums.hpp"
 #include "spotwise/parallel/fetch_rows.hpp"
 #include "spotwise/parallel/halo.hpp"
@@ -21,7 +21,7 @@ TEST(Layout, EveryRowHasTheOwnerThatListsIt) {
 
 TEST(Communicator, AFailureOnOneRankIsThrownOnAll) {
   const auto last_fails = [] {
-    if (world().rank() == world().size() - 1) refuse("bad {}", "row");
+    if (world().rank() == world().size() - 1) throw InputError("bad row");
   };
   EXPECT_THAT([&] { world().together(last_fails); }, ThrowsMessage<InputError>(StrEq("bad row")));
   EXPECT_THAT([] { world().on_root([] { throw std::bad_alloc(); }); },
@@ -30,7 +30,7 @@ TEST(Communicator, AFailureOnOneRankIsThrownOnAll) {
 
 TEST(HostTasks, ThrowTheFirstTasksError) {
   const auto later_ones_fail = [](Index task) {
-    if (task >= 3) refuse("task {}", task);
+    if (task >= 3) throw InputError("task " + std::to_string(task));
   };
   EXPECT_THAT([&] { run_host_tasks(9, later_ones_fail); }, ThrowsMessage<InputError>(StrEq("task 3")));
 }

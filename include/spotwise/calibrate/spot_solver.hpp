@@ -11,8 +11,15 @@ class SpotSolver {
  public:
   SpotSolver(const Calibration& calibration, Index steps);
 
-  /// Writes each spot's fractions of cells. A spot with no counts gets the tissue's.
-  void solve(const SparseMatrix& counts, const Matrix& fractions) const;
+  /// Writes each spot's fractions of cells, and how far its counts lie from that fit: Σ w y log(y / mean) / Σ w y. A
+  /// spot with no counts gets the tissue's fractions, and NaN.
+  void solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const;
+
+  struct Solved {
+    Table fractions;
+    std::vector<Real> divergences;
+  };
+  [[nodiscard]] Solved solve(const SparseRows& counts) const;
 
  private:
   Matrix basis_;     ///< Genes × types.

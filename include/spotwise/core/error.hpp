@@ -1,16 +1,12 @@
 #pragma once
 #include <fmt/core.h>
 
-#include <stdexcept>
 #include <utility>
 
-namespace spotwise {
+#include "spotwise/core/input_error.hpp"
 
-/// A fault in the user's files or options: exit status 2. Any other exception gives 1.
-class InputError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+// Not for sources that include Kokkos: nvcc cannot compile fmt 9.
+namespace spotwise {
 
 /// Throws an InputError. Name the file, what was found, and what would mend it.
 template <class... Arguments>

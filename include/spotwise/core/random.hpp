@@ -28,6 +28,7 @@ enum class Purpose : std::uint64_t {
   composition_centres,
   simulated_effects,
   simulated_donors,
+  report,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.

@@ -17,14 +17,16 @@ struct Training {
 };
 
 /// What the default preset learns from a sample: all that it takes to deconvolve any spot of that platform. The paper
-/// preset fills in no calibration or networks.
+/// preset fills in no networks, and has its calibration only to judge the fit by.
 struct Model {
   Settings settings;
   Training training;
   std::vector<std::string> types;
   /// The genes that reference and tissue shared, in each of the reference's ways of naming them.
   std::vector<std::vector<std::string>> shared_genes;
-  std::vector<SmallIndex> genes;  ///< The chosen ones among those, ascending.
+  std::vector<SmallIndex> genes;     ///< The chosen ones among those, ascending.
+  std::vector<Real> type_cells;      ///< In the reference.
+  std::vector<Real> highest_shares;  ///< Of each shared gene, in any type of the reference.
   Calibration calibration;
   CountEncoder encoder;
   GcnWeights gcn;

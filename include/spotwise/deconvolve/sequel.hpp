@@ -22,8 +22,8 @@ struct Sequel {
   Fingerprint options;
   /// The bytes that it needs on each of so many ranks, beyond the spots' own.
   std::function<double(const Inputs&, Index ranks)> memory = [](const Inputs&, Index) { return 0.0; };
-  /// Returns what it adds to run.json. Collective.
-  std::function<Json(const Deconvolved&)> run = [](const Deconvolved&) { return Json::object(); };
+  /// Returns what it adds to run.json, and may add to the root's report. Collective.
+  std::function<Json(const Deconvolved&, Json& report)> run = [](const Deconvolved&, Json&) { return Json::object(); };
 };
 
 void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel);

@@ -98,7 +98,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"embedding-rate", "The autoencoder's learning rate", 1e-9, 1}, s.embedding.learning_rate);
   visit(Info{"spatial-neighbours", "Nearest spots to link; 0 for no spatial edges", 0, 100}, s.spatial.neighbours);
   visit(Info{"spatial-reach", "Longest spatial edge, in spot pitches", 0.1, 100}, s.spatial.reach);
-  visit(Info{"mutual-neighbours", "k of the edges between real and pseudo-spots", 0, 1e4, Info::Scope::paper},
+  visit(Info{"mutual-neighbours", "The k of the edges between real and pseudo-spots", 0, 1e4, Info::Scope::paper},
         s.mutual_neighbours);
   visit(Info{"hidden-width", "Width of the GCN's two hidden layers", 1, 4096}, s.gcn.hidden_width);
   visit(Info{"epochs", "Most epochs of the GCN", 1, 1e6}, s.gcn.epochs);

@@ -32,12 +32,14 @@ struct Convergence {
   }
 };
 
+inline constexpr Index trace_points = 150;
+
 /// Pooled over the chains. The vectors are laid out like the model's prior_mean and concentration.
 struct Posterior {
   std::vector<double> mean;
   std::vector<double> deviation;
   std::vector<double> proportions;
-  std::vector<double> worst_trace;  ///< Chain after chain.
+  std::vector<double> worst_trace;  ///< `trace_points` evenly spaced draws of each chain in turn.
   Convergence convergence;
 };
 

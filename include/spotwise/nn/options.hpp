@@ -1,4 +1,6 @@
 #pragma once
+#include <vector>
+
 #include "spotwise/core/index.hpp"
 
 namespace spotwise {
@@ -33,6 +35,8 @@ struct GcnReport {
   double test_loss = 0;
   double test_rmse = 0;
   double test_jsd = 0;
+  std::vector<Real> training_curve;  ///< The loss before each epoch, and after the last.
+  std::vector<Real> validation_curve;
 };
 
 }  // namespace spotwise

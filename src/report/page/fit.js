@@ -1,0 +1,112 @@
+// What deserves doubt, and the views of a sample of spots.
+function findDoubts({types, spots}, fit) {
+  const listed = (names, most = 8) => names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+  const {referenceGain: gain, unexplained} = fit;
+  const rare = range(types.length).filter((k) => fit.typeCells[k] < 25).map((k) => `${types[k]} (${fit.typeCells[k]})`);
+  const pairs = fit.confusable.map(([k, l]) => `${types[k]} and ${types[l]}`);
+  const shallow = fit.shallowSpots / spots;
+  const comparison = `Its types explain the spots ${brief(gain ?? 0)} times as well as they do with their genes shuffled`;
+  return [
+    !(gain >= 1.8) ?
+        [true, `The reference may not fit this tissue. ${comparison}; under 1.8 usually means another tissue, or a very uniform one.`] :
+        [false, `The reference fits this tissue. ${comparison}.`],
+    unexplained.count ?
+        [unexplained.share > 0.1, `${whole(unexplained.count)} genes, with ${percent(unexplained.share)} of the counts, are ten times as common in the tissue as in any type of the reference. A type may be missing, or the platform may favour them: ${unexplained.genes.join(', ')}.`] :
+        [false, 'The reference leaves no common gene unexplained.'],
+    rare.length ? [true, `Types with under 25 reference cells have noisy profiles, and may be underestimated: ${listed(rare)}.`] :
+                  [false, 'Every type has at least 25 reference cells.'],
+    pairs.length ? [true, `At a typical spot's depth, some types are too alike to split, so trust only their sum: ${listed(pairs, 6)}.`] :
+                   [false, 'All types differ enough to be told apart at a typical spot\'s depth.'],
+    [shallow > 0.05 || fit.medianCounts < 50, `A typical spot has ${whole(fit.medianCounts)} counts in the shared genes.` +
+         (shallow ? ` ${whole(fit.shallowSpots)} spots (${percent(shallow)}) have under 10, and get little more than their surroundings' mean.` : '')],
+    ...fit.preset === 'paper' ? [[true, 'This is the paper preset, which is there to reproduce the publication. The default is far more accurate.']] : [],
+  ];
+}
+
+function showDoubts() {
+  const doubts = data.warnings.filter((text) => !data.fit || !text.startsWith('types with under'))
+                     .map((text) => [true, `${text[0].toUpperCase()}${text.slice(1)}.`]);
+  if (data.fit) doubts.unshift(...findDoubts(data.tissue, data.fit));
+  if (data.expression?.fits.every((fit) => fit.converged)) {
+    doubts.push([false, `All chains converged; the highest R-hat is ${extent(data.expression.fits.map((fit) => fit.r_hat))[1].toFixed(3)}.`]);
+  }
+  const list = element(section('doubts', 'What deserves doubt', 'These checks are hints, not tests. Passing them does not prove a result right.'), 'ul');
+  for (const [doubt, textContent] of doubts.sort((one, other) => other[0] - one[0])) element(list, 'li', {className: doubt ? 'doubt' : '', textContent});
+}
+
+function showFit({types}, {training}, choice) {
+  const box = row(section('fit', 'Fit', 'A red patch of misfit is fitted worse than other spots of its depth, and may hold a type that the reference lacks. The losses are on pseudo-spots.'));
+  if (choice) mapPanels(box, 'misfit', choice, [['Misfit', types.length], ['Counts', types.length + 1]], 2, 340);
+  new Figure(box, 'training', 410, 374, (pen) => {
+    const curves = [training.training, training.validation];
+    const [low, high] = extent(curves.flat());
+    const place = axes(pen, {x: 0, y: 0, width: 410, height: 374}, 'Training', ['Epoch', 0, curves[0].length - 1], ['Cross-entropy', low - (high - low) / 20, high]);
+    pen.line([place(training.best, low - (high - low) / 20), place(training.best, high)], faint, 2);
+    curves.forEach((curve, n) => pen.line(curve.map((loss, epoch) => place(epoch, loss)), typeColour(n), 2));
+    legend(pen, 270, 36, 60, ['Training', 'Validation', 'Epoch kept'], (n) => n < 2 ? typeColour(n) : faint);
+    return nearestText(curves[1].map((loss, epoch) => place(epoch, loss)), (epoch) => `Epoch ${epoch}: ${brief(curves[1][epoch])}`, 20);
+  });
+}
+
+function correlation(xs, ys) {
+  const mean = (term) => xs.reduce((sum, x, i) => sum + term(x, ys[i]), 0) / xs.length;
+  const [mx, my] = [mean((x) => x), mean((_, y) => y)];
+  return mean((x, y) => (x - mx) * (y - my)) / Math.sqrt(mean((x) => (x - mx) ** 2) * mean((_, y) => (y - my) ** 2));
+}
+
+function showMarkers({types, spots}, fit, choice) {
+  const places = decode(fit.places, Float32Array);
+  const count = places.length / 3;
+  const box = section('markers', 'Markers', `Each type beside its best markers in the reference, as log(1 + counts per 10,000). r is over ${count < spots ? 'a sample of ' : ''}${whole(count)} spots of all slices. The fit used these genes, so agreement is expected.`);
+  const select = picker(row(box, 'controls'), 'marker-type', 'Type', types.slice(0, fit.markers.length));
+  const figure = new Figure(box, 'type-and-markers', 1116, 330, (pen) => {
+    const {fractions, genes} = fit.markers[select.selectedIndex];
+    const shares = decode(fractions);
+    const own = range(count).filter((i) => places[3 * i] === choice.number && Number.isFinite(places[3 * i + 1] + places[3 * i + 2]));
+    const panels = [[clip(types[select.selectedIndex], 34), shares, (level) => percent(level / topLevel)]];
+    for (const {name, highest, levels} of genes) {
+      const values = decode(levels);
+      const r = correlation(shares, values);
+      panels.push([`${clip(name, 20)}   r = ${Number.isFinite(r) ? r.toFixed(2) : 'none'}`, values, (level) => brief(highest * level / topLevel)]);
+    }
+    const hovers = panels.map(([title, levels, label], n) => {
+      const {scale, place} = choice.slice.frame({x: 279 * n + 10, y: 28, width: 259, height: 262});
+      const radius = Math.max(1, 0.52 * scale * choice.slice.pitch * Math.sqrt(Math.max(1, choice.slice.spots / own.length)));
+      const lowest = n ? levels.slice().sort()[Math.floor(count / 20)] : 0;  // a few zeros would flatten a common gene
+      const highest = Math.max(lowest + 1, extent(levels)[1]);
+      const order = [...own].sort((i, j) => levels[i] - levels[j]);
+      const points = order.map((i) => place(places[3 * i + 1], places[3 * i + 2]));
+      points.forEach((point, m) => pen.disc(...point, Math.min(radius, 9), rising((levels[order[m]] - lowest) / (highest - lowest))));
+      pen.text(title, 279 * n + 140, 12, {weight: 'bold', align: 'center', size: 13});
+      colourBar(pen, 279 * n + 80, 298, 120, rising, label(lowest), label(highest));
+      return nearestText(points, (m) => label(levels[order[m]]));
+    });
+    return (x, y) => hovers.map((hover) => hover(x, y)).join('');
+  });
+  select.onchange = () => figure.redraw();
+  choice.followers.push(select.onchange);
+}
+
+function showUmap({types}, {dominant, rows, distances}) {
+  const box = section('embedding', 'Embedding', `A UMAP of ${whole(dominant.length)} spots' embedding, coloured by dominant type.`);
+  let at = [];
+  const figure = new Figure(box, 'umap', 1116, 540, (pen) => {
+    const [[x0, x1], [y0, y1]] = [0, 1].map((axis) => extent(at.filter((_, e) => e % 2 === axis)));
+    const scale = Math.min(840 / (x1 - x0), 520 / (y1 - y0));
+    const points = range(at.length / 2).map((i) => [440 + scale * (at[2 * i] - (x0 + x1) / 2), 270 + scale * (at[2 * i + 1] - (y0 + y1) / 2)]);
+    points.forEach((point, i) => pen.disc(...point, points.length > 800 ? 2.8 : 4, typeColour(dominant[i])));
+    legend(pen, 894, 0, 540, types);
+    return nearestText(points, (i) => types[dominant[i]]);
+  });
+  const layouts = umap(decode(rows, Int32Array), decode(distances, Float32Array), dominant.length);
+  const advance = () => {
+    const {value, done} = layouts.next();
+    box.ariaBusy = !done;
+    if (done) return;
+    at = value;
+    figure.redraw();
+    setTimeout(advance);
+  };
+  box.ariaBusy = true;
+  setTimeout(advance, 50);
+}

@@ -1,0 +1,18 @@
+const {tissue, fit, expression} = data;
+document.getElementById('summary').textContent = [
+  tissue && `${whole(tissue.spots)} spots in ${tissue.slices.length} slice${tissue.slices.length > 1 ? 's' : ''}`,
+  tissue && `${tissue.types.length} cell types`,
+  fit && `${whole(fit.genes)} genes`,
+  expression?.summary,
+  `version ${data.version}`,
+].filter(Boolean).join(' · ');
+
+showDoubts();
+if (expression?.tests.length) showTests(expression);
+const choice = tissue?.slices.some((slice) => slice.channels) ? showMaps(tissue) : null;
+if (fit) showFit(tissue, fit, choice);
+if (choice) showEachType(tissue, choice);
+if (tissue) showComposition(tissue);
+if (fit && choice) showMarkers(tissue, fit, choice);
+if (fit?.neighbours.dominant.length > 15) showUmap(tissue, fit.neighbours);
+if (expression) showChains(expression);

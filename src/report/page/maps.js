@@ -1,0 +1,247 @@
+// Maps of the slices. A slice's marks are its spots, or the squares of a grid.
+class Slice {
+  constructor(source, types) {
+    Object.assign(this, source, {types});
+    this.levels = source.channels.map((channel) => decode(channel.levels));
+    this.places = source.places === undefined ? null : decode(source.places, Float32Array);
+    this.marks = range(this.levels[0].length).filter((i) => this.levels[0][i] !== missing);
+    this.images = new Map();
+  }
+  value(channel, mark) {
+    const {low, high} = this.channels[channel];
+    return low + (high - low) * this.levels[channel][mark] / topLevel;
+  }
+  quantile(channel, share) {
+    const counts = new Array(256).fill(0);
+    for (const mark of this.marks) ++counts[this.levels[channel][mark]];
+    let left = share * this.marks.length;
+    const {low, high} = this.channels[channel];
+    return low + (high - low) * counts.findIndex((count) => (left -= count) <= 0) / topLevel;
+  }
+  dominant(mark) {
+    let best = 0;
+    for (let k = 1; k < this.types.length; ++k) best = this.levels[k][mark] > this.levels[best][mark] ? k : best;
+    return best;
+  }
+  /** How a channel is coloured. Its scale ends short of the few most extreme marks. */
+  scale(channel) {
+    const high = this.quantile(channel, 0.995);
+    const make = (colours, from, to, label) =>
+        ({key: channel, colours, ends: [from, to].map(label), colourOf: (mark) => colours((this.value(channel, mark) - from) / (to - from))});
+    if (channel < this.types.length) return make(rising, 0, Math.max(0.1, Math.ceil(20 * high) / 20), (v) => `${Math.round(100 * v)}%`);
+    if (channel > this.types.length) return make(rising, this.quantile(channel, 0.005), high, (v) => whole(Math.expm1(v)));
+    const reach = Math.max(0.2, high);
+    return make(diverging, -reach, reach, (v) => v.toFixed(2));
+  }
+  describe(mark) {
+    const types = this.types.length;
+    const shares = range(types).sort((a, b) => this.levels[b][mark] - this.levels[a][mark]).slice(0, 6);
+    const across = this.grid && Math.round(this.grid.side / this.pitch);
+    const lines = [this.names?.[mark] ?? (across > 1 ? `Mean of about ${across} × ${across} spots` : 'One spot')];
+    lines.push(...shares.map((k) => `${percent(this.value(k, mark))}  ${this.types[k]}`));
+    if (this.levels.length > types) {
+      lines.push(`about ${whole(Math.expm1(this.value(types + 1, mark)))} counts, misfit ${this.value(types, mark).toFixed(2)}`);
+    }
+    return lines.join('\n');
+  }
+  gridImage({key, colourOf}) {
+    if (!this.images.has(key)) {
+      const canvas = Object.assign(document.createElement('canvas'), {width: this.grid.columns, height: this.grid.rows});
+      const pixels = new ImageData(canvas.width, canvas.height);
+      const known = {};
+      for (const mark of this.marks) {
+        const colour = colourOf(mark);
+        pixels.data.set(known[colour] ??= [...toRgb(colour), 255], 4 * mark);
+      }
+      canvas.getContext('2d').putImageData(pixels, 0, 0);
+      this.images.set(key, canvas);
+    }
+    return this.images.get(key);
+  }
+  /** The scale and shift that fit the slice into `box`, under a view's zoom and pan. */
+  frame(box, {zoom = 1, x = 0, y = 0} = {}) {
+    const [left, top, right, bottom] = this.box;
+    const scale = zoom * Math.min(box.width / (right - left + 2 * this.pitch), box.height / (bottom - top + 2 * this.pitch));
+    const shift = [box.x + box.width / 2 + x - scale * (left + right) / 2, box.y + box.height / 2 + y - scale * (top + bottom) / 2];
+    return {scale, shift, place: (px, py) => [shift[0] + scale * px, shift[1] + scale * py]};
+  }
+  /** As in the SD² paper, types under 5% are left out. */
+  drawPie(pen, mark, x, y, radius) {
+    let shown = range(this.types.length).filter((k) => this.value(k, mark) >= 0.05);
+    if (!shown.length) shown = [this.dominant(mark)];
+    const total = shown.reduce((sum, k) => sum + this.levels[k][mark], 0);
+    let turn = 0;
+    for (const k of shown) pen.disc(x, y, radius, typeColour(k), turn, turn += this.levels[k][mark] / total);
+  }
+  /** Returns the function for hovering. */
+  draw(pen, box, style, view = {}) {
+    const {scale, shift, place} = this.frame(box, view);
+    const inside = (x, y, margin = 0) => x > box.x - margin && x < box.x + box.width + margin && y > box.y - margin && y < box.y + box.height + margin;
+    const photo = view.photo?.naturalWidth ? view.photo : null;
+    const radius = Math.max(0.8, scale * this.pitch * (photo ? 0.42 : 0.52));
+    const points = this.grid ? [] : this.marks.map((mark) => place(this.places[2 * mark], this.places[2 * mark + 1]));
+    pen.within(box, () => {
+      if (photo) pen.image(photo, ...shift, ...[photo.naturalWidth, photo.naturalHeight].map((n) => n * scale / this.picture.scale), true);
+      if (this.grid) {
+        const {left, top, side, columns, rows} = this.grid;
+        pen.image(this.gridImage(style), ...place(left, top), scale * side * columns, scale * side * rows, scale * side < 1);
+      }
+      points.forEach(([x, y], i) => {
+        if (!inside(x, y, radius)) return;
+        if (style.pies) return this.drawPie(pen, this.marks[i], x, y, radius);
+        if (radius < 1.5) return pen.rect(x - radius, y - radius, 2 * radius, 2 * radius, style.colourOf(this.marks[i]));
+        pen.disc(x, y, radius, style.colourOf(this.marks[i]));
+      });
+    });
+    const nearest = nearestText(points, (i) => this.describe(this.marks[i]), radius + 3);
+    return (x, y) => {
+      if (!inside(x, y)) return '';
+      if (!this.grid) return nearest(x, y);
+      const {left, top, side, columns} = this.grid;
+      const [column, line] = [(x - shift[0]) / scale - left, (y - shift[1]) / scale - top].map((v) => Math.floor(v / side));
+      const mark = line * columns + column;
+      return column >= 0 && column < columns && this.levels[0][mark] < missing ? this.describe(mark) : '';
+    };
+  }
+}
+
+function addZoom(figure, box, view) {
+  const canvas = figure.canvas;
+  canvas.className = 'zooms';
+  let waiting = false;
+  const update = (changes) => {
+    Object.assign(view, changes);
+    if (waiting) return;
+    waiting = true;
+    requestAnimationFrame(() => {
+      waiting = false;
+      figure.redraw();
+    });
+  };
+  const zoomAbout = (times, x = 0, y = 0) => {
+    const zoom = Math.max(1, Math.min(200, view.zoom * times));
+    const [dx, dy] = [[x, view.x], [y, view.y]].map(([at, pan]) => zoom === 1 ? 0 : at + (pan - at) * zoom / view.zoom);
+    update({zoom, x: dx, y: dy});
+  };
+  canvas.addEventListener('wheel', (event) => {
+    if (view.zoom === 1 && event.deltaY > 0) return;  // the page scrolls on
+    event.preventDefault();
+    const [x, y] = figure.placeOf(event);
+    zoomAbout(event.deltaY < 0 ? 1.25 : 0.8, x - box.x - box.width / 2, y - box.y - box.height / 2);
+  }, {passive: false});
+  canvas.addEventListener('pointermove', (event) => event.buttons && update({x: view.x + event.movementX, y: view.y + event.movementY}));
+  for (const [textContent, times] of [['Whole', 0], ['−', 0.5], ['+', 2]]) {
+    canvas.nextSibling.prepend(Object.assign(document.createElement('button'), {textContent, onclick: () => zoomAbout(times)}));
+  }
+}
+
+/** Holds the slice that the reader has picked, and redraws the figures that follow it. */
+class SliceChoice {
+  constructor(parent, tissue) {
+    this.tissue = tissue;
+    this.sources = tissue.slices.filter((slice) => slice.channels);
+    this.select = picker(parent, 'slice', 'Slice', this.sources.map((slice) => slice.name));
+    this.followers = [];
+    this.select.onchange = () => this.load();
+    this.load();
+  }
+  load() {
+    const source = this.sources[this.select.selectedIndex];
+    this.number = this.tissue.slices.indexOf(source);
+    this.slice = new Slice(source, this.tissue.types);
+    for (const follow of this.followers) follow();
+  }
+}
+
+function showMaps(tissue) {
+  const box = section('maps', 'Maps', 'Scroll to zoom, drag to move, and hover for values.');
+  const controls = row(box, 'controls');
+  const choice = new SliceChoice(controls, tissue);
+  const select = picker(controls, 'view', 'Show', []);
+  const label = element(controls, 'label');
+  const showPhoto = element(label, 'input', {type: 'checkbox', checked: true, id: 'photo'});
+  label.append(' Tissue image');
+  const types = tissue.types;
+  const frame = {x: 0, y: 28, width: 880, height: 640};
+  const view = {};
+  let photo;
+  let styles;
+  const reset = () => {
+    const slice = choice.slice;
+    styles = [['Dominant type', () => ({key: 'dominant', colourOf: (mark) => typeColour(slice.dominant(mark))})]];
+    if (!slice.grid && slice.marks.length <= 6000) styles[slice.marks.length <= 1500 ? 'unshift' : 'push'](['Pie charts', () => ({pies: true})]);
+    styles.push(...types.map((name, k) => [name, () => slice.scale(k)]));
+    setOptions(select, styles.map(([name]) => name));
+    Object.assign(view, {zoom: 1, x: 0, y: 0});
+    label.hidden = !slice.picture;
+    photo = slice.picture && Object.assign(new Image(), {src: `data:image/png;base64,${slice.picture.png}`, onload: () => figure.redraw()});
+  };
+  reset();
+  const figure = new Figure(box, 'map', 1116, 672, (pen) => {
+    const [name, make] = styles[select.selectedIndex];
+    const style = make();
+    pen.text(`${clip(choice.slice.name, 50)}: ${clip(name, 50)}`, 0, 12, {weight: 'bold', size: 15});
+    if (style.colours) {
+      pen.text('Fraction of cells', 900, 42);
+      colourBar(pen, 900, 54, 170, style.colours, ...style.ends);
+    } else {
+      legend(pen, 894, 30, 630, types);
+    }
+    view.photo = showPhoto.checked && photo;
+    return choice.slice.draw(pen, frame, style, view);
+  });
+  addZoom(figure, frame, view);
+  select.onchange = showPhoto.onchange = () => figure.redraw();
+  choice.followers.push(reset, () => figure.redraw());
+  return choice;
+}
+
+/** Small maps side by side, one for each of `panels`: a title and a channel. */
+function mapPanels(parent, id, choice, panels, columns, width) {
+  const height = width + 34;
+  const figure = new Figure(parent, id, columns * width, Math.ceil(panels.length / columns) * height, (pen) => {
+    const hovers = panels.map(([title, channel], n) => {
+      const [x, y] = [n % columns * width, Math.floor(n / columns) * height];
+      const style = choice.slice.scale(channel);
+      pen.text(clip(title, Math.floor(width / 7.5)), x + width / 2, y + 12, {weight: 'bold', align: 'center', size: 13});
+      colourBar(pen, x + width / 2 - 60, y + height - 32, 120, style.colours, ...style.ends);
+      return choice.slice.draw(pen, {x: x + 8, y: y + 24, width: width - 16, height: height - 62}, style);
+    });
+    return (x, y) => hovers.map((hover) => hover(x, y)).join('');
+  });
+  choice.followers.push(() => figure.redraw());
+}
+
+function showEachType(tissue, choice) {
+  const shown = tissue.types.slice(0, 60);
+  const box = section('types', 'Each type', `Fractions of cells in the slice picked above, each on its own scale.${
+      shown.length < tissue.types.length ? ' The list above has the other types.' : ''}`);
+  const columns = shown.length > 12 ? 5 : 4;
+  mapPanels(box, 'each-type', choice, shown.map((name, k) => [name, k]), columns, Math.floor(1116 / columns));
+}
+
+function showComposition({types, slices}) {
+  const box = section('composition', 'Composition', 'The mean fractions of each slice\'s spots.');
+  const step = Math.max(4, Math.min(38, 900 / slices.length));
+  const lines = Math.min(20, Math.ceil(types.length / 4));
+  const top = step * slices.length + 28;
+  new Figure(box, 'composition-by-slice', 1116, top + 19 * lines, (pen) => {
+    const place = (share) => 170 + 920 * share;
+    slices.forEach((slice, s) => {
+      if (s % Math.ceil(12 / step) === 0) pen.text(clip(slice.name, 24), 162, step * (s + 0.45), {align: 'end'});
+      let done = 0;
+      slice.composition.forEach((share, k) => pen.rect(place((done += share) - share), step * s, 920 * share, 0.86 * step, typeColour(k)));
+    });
+    for (const share of [0, 0.25, 0.5, 0.75, 1]) pen.text(`${100 * share}%`, place(share), step * slices.length + 10, {align: 'center', size: 11});
+    for (const column of range(4)) {
+      const names = types.slice(column * lines, column < 3 ? (column + 1) * lines : undefined);
+      legend(pen, 170 + 230 * column, top, 19 * lines, names, (k) => typeColour(column * lines + k));
+    }
+    return (x, y) => {
+      const slice = slices[Math.floor(y / step)];
+      let done = 0;
+      const k = x < place(0) || !slice ? -1 : slice.composition.findIndex((share) => place(done += share) > x);
+      return k < 0 ? '' : `${slice.name}: ${whole(slice.spots)} spots\n${percent(slice.composition[k])}  ${types[k]}`;
+    };
+  });
+}

@@ -1,0 +1,241 @@
+"""report.html in a real browser."""
+
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import anndata
+import matplotlib.image
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import tenx
+from conftest import QUICK, Study, spotwise
+from playwright.sync_api import sync_playwright
+from test_dsection import QUICK as QUICK_CHAINS
+from test_dsection import Mixtures, as_in_manual
+
+TISSUE_FIGURES = ["map", "misfit", "training", "each-type", "composition-by-slice", "type-and-markers", "umap"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a report. The test fails if the page logs anything, or asks for anything but itself."""
+    context, faults = browser.new_context(viewport={"width": 1200, "height": 900}, offline=True), []
+
+    def open_report(folder):
+        page, address = context.new_page(), (folder / "report.html").as_uri()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda message: faults.append(str(message)))
+        page.on("request", lambda request: request.url == address or faults.append(request.url))
+        page.goto(address)
+        page.wait_for_selector("[aria-busy=true]", state="detached")
+        return page
+
+    yield open_report
+    context.close()
+    assert faults == []
+
+
+def figures(page):
+    return [figure.get_attribute("id") for figure in page.locator("figure").all()]
+
+
+def picture(page, figure):
+    return page.locator(f"#{figure} canvas").screenshot()
+
+
+def saved(page, figure, kind):
+    with page.expect_download() as download:
+        page.click(f"#{figure} button:text-is('{kind}')")
+    return download.value.path()
+
+
+def svg_texts(page, figure):
+    return [node.text for node in ElementTree.parse(saved(page, figure, "SVG")).findall(".//{*}text")]
+
+
+def hover(page, x=440, y=348):
+    page.hover("#map canvas", position={"x": x, "y": y})
+    return page.inner_text("#tip")
+
+
+def doubts(page):
+    return " ".join(page.locator("li.doubt").all_inner_texts())
+
+
+def try_every_choice(page):
+    for select in page.locator("select").all():
+        for index in range(select.locator("option").count()):
+            select.select_option(index=index)
+
+
+def test_a_sound_run_has_every_view_and_no_doubts(show, clean):
+    page = show(clean.folder)
+    assert figures(page) == TISSUE_FIGURES
+    assert doubts(page) == ""
+    assert "600 spots in 2 slices" in page.inner_text("#summary")
+    correlations = [float(text.split("r = ")[1]) for text in svg_texts(page, "type-and-markers") if "r = " in text]
+    assert len(correlations) == 3
+    assert min(correlations) > 0.3
+    for figure in TISSUE_FIGURES:
+        assert matplotlib.image.imread(saved(page, figure, "PNG"), "png")[..., :3].std() > 0.03
+        assert svg_texts(page, figure)
+
+
+def test_the_reader_can_pick_zoom_and_hover(show, clean):
+    page = show(clean.folder)
+    seen = [picture(page, "map")]
+    for act in (
+        lambda: page.select_option("#view", "Dominant type"),
+        lambda: page.select_option("#view", "type2"),
+        lambda: page.select_option("#slice", "slice2"),
+        lambda: page.click("#map button:text-is('+')"),
+    ):
+        act()
+        seen.append(picture(page, "map"))
+    assert len(set(seen)) == len(seen)
+    spot, *shares, _ = next(filter(None, (hover(page, 440 + step, 348 + step) for step in (0, 20)))).splitlines()
+    assert clean.table.loc[spot, "slice"] == "slice2"
+    assert len(shares) == 4
+    for percent, name in (line.split("%  ") for line in shares):
+        assert float(percent) / 100 == pytest.approx(clean.table.loc[spot, name], abs=0.008)
+
+
+def test_the_report_is_the_same_on_any_ranks(study, clean):
+    assert (study.run(ranks=3).folder / "report.html").read_bytes() == (clean.folder / "report.html").read_bytes()
+
+
+def test_names_stay_text(show, study):
+    names = ["</script><script>alert(1)</script>", "<b>B</b>  & co", "<!--", "{{data}}"]
+    reference, spots = study.load("reference"), study.load("spots")
+    reference.obs["cell_type"] = reference.obs["cell_type"].cat.rename_categories(names)
+    spots.obs["slice"] = spots.obs["slice"].cat.rename_categories(["<img src=x onerror=alert(1)>", "]]>\x01"])
+    page = show(study.run(reference=reference, spots=spots).folder)
+    assert page.locator("#marker-type option").all_text_contents() == sorted(names)
+    assert page.locator("main b, main img").count() == 0
+    assert "<b>B</b>  & co" in svg_texts(page, "composition-by-slice")
+    try_every_choice(page)
+
+
+def test_a_wrong_reference_is_doubted(show, study):
+    reference = study.load("reference")
+    reference.var_names = np.random.default_rng(0).permutation(reference.var_names)
+    assert "The reference may not fit" in doubts(show(study.run(reference=reference).folder))
+
+
+def test_rare_and_like_types_unexplained_genes_and_shallow_spots_are_doubted(show, study):
+    reference, spots = study.load("reference"), study.load("spots")
+    labels = reference.obs["cell_type"].astype(str)
+    labels[labels.index[labels == "type1"][::2]] = "twin"
+    labels[labels.index[labels == "type2"][:5]] = "rare"
+    reference.obs["cell_type"] = labels
+    counts, cells = spots.X.toarray(), np.ravel(reference.X.sum(0))
+    counts = np.random.default_rng(0).binomial(counts.astype(int), 25 / counts.sum(1, keepdims=True))
+    quiet = np.where(cells > 0, cells, np.inf).argmin()
+    counts[:, quiet] = 8
+    spots.X = sp.csr_matrix(counts)
+    said = doubts(show(study.run(reference=reference, spots=spots).folder))
+    for words in ("rare (5)", "twin and type1", spots.var_names[quiet], "A typical spot has 3"):
+        assert words in said
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_misfit_marks_a_type_that_the_reference_lacks(study, preset):
+    reference = study.load("reference")
+    result = study.run("--preset", preset, reference=reference[reference.obs["cell_type"] != "type3"].copy()).h5ad()
+    assert np.corrcoef(result.obs["misfit"], study.truth["type3"])[0, 1] > 0.3
+    assert abs(np.corrcoef(result.obs["misfit"], np.log(result.obs["total_counts"]))[0, 1]) < 0.02
+
+
+def test_the_tissue_image_lies_under_the_spots(show, study, tmp_path):
+    spots = study.load("spots")[:300].copy()
+    spots.obsm["spatial"] = 100 * spots.obsm["spatial"] + 500
+    tenx.write_h5(tmp_path / "filtered_feature_bc_matrix.h5", spots)
+    tenx.write_positions(tmp_path / "spatial/tissue_positions.csv", spots)
+    matplotlib.image.imsave(tmp_path / "spatial/tissue_lowres_image.png", np.tile([1.0, 0, 1], (300, 300, 1)))
+    (tmp_path / "spatial/scalefactors_json.json").write_text(json.dumps({"tissue_lowres_scalef": 0.1}))
+    page = show(study.run(spots=[tmp_path]).folder)
+
+    def magenta():
+        return (matplotlib.image.imread(saved(page, "map", "PNG"), "png")[..., :3] == [1, 0, 1]).all(2).mean()
+
+    assert magenta() > 0.2
+    page.uncheck("#photo")
+    assert magenta() == 0
+
+
+@pytest.mark.parametrize("change", ["paper", "unplaced", "one spot", "an empty slice"])
+def test_odd_runs_still_open(show, study, change):
+    spots, options = study.load("spots"), []
+    if change == "paper":
+        options = ["--preset", "paper"]
+    elif change == "unplaced":
+        spots.obsm, options = {}, ["--spatial-neighbours", 0]
+    elif change == "one spot":
+        spots = spots[:1].copy()
+    else:
+        spots.X = sp.csr_matrix(spots.X.multiply(np.arange(600)[:, None] >= 300))
+    page = show(study.run(*options, spots=spots).folder)
+    assert {"training", "composition-by-slice"} <= set(figures(page))
+    try_every_choice(page)
+
+
+def test_a_large_slice_is_an_image_with_the_right_values(show, tmp_path_factory):
+    large = Study(
+        tmp_path_factory, "--spots", 160_000, "--slices", 1, "--types", 4, "--genes", 100, "--spot-counts", 50
+    )
+    out = tmp_path_factory.mktemp("out")
+    spotwise(*large.arguments(out, "--sample-spots", 600), ranks=2)
+    page = show(out)
+    assert page.locator("#view option").all_text_contents() == ["Dominant type", "type1", "type2", "type3", "type4"]
+    page.click("#map button:text-is('+')", click_count=3)
+    picture(page, "map")
+    shown = dict(reversed(line.split("%  ")) for line in hover(page, 446, 354).splitlines()[1:-1])
+    result = anndata.read_h5ad(out / "result.h5ad")
+    place = result.obsm["spatial"]
+    centre = np.abs(place - place.mean(0) - 0.1).sum(1).argmin()
+    np.testing.assert_allclose([float(shown[name]) / 100 for name in result.var_names], result.X[centre], atol=0.008)
+
+
+def test_dsection_shows_its_tests_and_chains(show, tmp_path):
+    mixtures = Mixtures()
+    (tmp_path / "y").write_text(as_in_manual(mixtures.expression))
+    (tmp_path / "p").write_text(as_in_manual(mixtures.prior))
+    spotwise("dsection", "--expression", "y", "--proportions", "p", "--out", ".", *QUICK_CHAINS, cwd=tmp_path)
+    page = show(tmp_path)
+    assert figures(page) == ["volcano", "p-values", "prior-and-posterior", "trace"]
+    page.select_option("#contrast", "treated-control")
+    page.select_option("#test-type", "B")
+    top = page.locator("#top-genes td:first-child").all_inner_texts()
+    assert len(top) == 15
+    assert all(int(gene[1:]) < 60 for gene in top)
+    assert any(re.search(r"R-hat 1\.\d+", text) for text in svg_texts(page, "trace"))
+    try_every_choice(page)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_atlas_shows_both_halves(show, tmp_path, given):
+    spotwise("simulate", "--study", "--out", tmp_path, "--spots", 1200, "--slices", 4, "--types", 3, "--genes", 400)
+    inputs = [
+        "--reference",
+        "reference.h5ad",
+        "--samples",
+        "samples.csv",
+        *(["--proportions", "truth.csv"] if given else QUICK),
+    ]
+    spotwise(
+        "atlas", *inputs, "--out", "out", "--tiles", 10, "--burn-in", 5, "--draws", 5, "--max-draws", 5, cwd=tmp_path
+    )
+    page = show(tmp_path / "out")
+    assert {"volcano", "map", "trace"} <= set(figures(page))
+    assert ("misfit" in figures(page)) != given
+    assert "converge" in doubts(page)
+    try_every_choice(page)
