@@ -46,6 +46,7 @@ void settle_pairing(Design& design) {
 
 std::string Design::describe() const {
   std::vector<std::string> sizes;
+  sizes.reserve(conditions.size());
   for (Index c = 0; c < std::ssize(conditions); ++c) {
     sizes.push_back(fmt::format("{} {}", std::ranges::count(replicates, c, &Replicate::condition), conditions[c]));
   }

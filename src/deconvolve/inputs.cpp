@@ -37,6 +37,7 @@ void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
   if (job.model.empty()) references = open_input(job.reference, job.layer, log);
   std::vector<std::vector<Input>> tissues;
   inputs.samples = job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
+  tissues.reserve(inputs.samples.size());
   for (const SampleEntry& sample : inputs.samples) tissues.push_back(open_input(sample.path, job.layer, log));
 
   if (job.model.empty() && references[0].format == "table" && !job.labels.empty()) {

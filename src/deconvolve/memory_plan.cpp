@@ -126,7 +126,7 @@ double MemoryPlan::peak_bytes(Index ranks) const {
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {
   const MemoryAllowance allowed =
       limit > 0 ? MemoryAllowance{number(limit), "--memory-limit"} : find_memory_allowance(comm);
-  const std::string lack = describe_shortfall([&](Index count) { return peak_bytes(count); }, ranks, allowed, "memory");
+  std::string lack = describe_shortfall([&](Index count) { return peak_bytes(count); }, ranks, allowed, "memory");
   if (!lack.empty() || !device::is_separate()) return lack;
   const std::vector<std::string> gpus = comm.gather_all(std::vector{device::identity()});
   std::array negated{-device::free_bytes() / number(std::ranges::count(gpus, device::identity()))};

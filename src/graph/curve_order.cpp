@@ -83,6 +83,7 @@ std::vector<KeyedSpot> choose_splitters(const Communicator& comm, const std::vec
   constexpr Index samples_per_rank = 251;
   std::vector<KeyedSpot> sample;
   const Index count = std::min(samples_per_rank, std::ssize(spots));
+  sample.reserve(count);
   for (Index i = 0; i < count; ++i) sample.push_back(spots[even_part(std::ssize(spots), count, i).begin]);
   sample = comm.gather_all(sample);
   std::sort(sample.begin(), sample.end());

@@ -53,14 +53,15 @@ bool MatrixMarketReader::next_line() {
 
 template <class T>
 T MatrixMarketReader::take(const char* what) {
-  const char* last = rest_.data() + rest_.size();
+  const char* first = rest_.data();
+  const char* last = first + rest_.size();
   Index whole = 0;
-  auto parsed = std::from_chars(rest_.data(), last, whole);  // much faster than a real number, and nearly always enough
+  auto parsed = std::from_chars(first, last, whole);  // much faster than a real number, and nearly always enough
   auto value = static_cast<T>(whole);
   const auto failed = [&] { return parsed.ec != std::errc() || (parsed.ptr != last && !is_space(*parsed.ptr)); };
   if (failed()) {
     double real = 0;
-    parsed = std::from_chars(rest_.data(), last, real);  // R writes the index 100000 as 1e+05
+    parsed = std::from_chars(first, last, real);  // R writes the index 100000 as 1e+05
     if (failed() || !(std::abs(real) < 1e18) || (std::is_integral_v<T> && real != std::floor(real))) {
       refuse("{}, line {}: '{:.80}' has no valid {}", lines_.file(), lines_.line_number(), line_, what);
     }

@@ -81,7 +81,8 @@ void RowSorter::pack(Index row, SmallIndex column, Real value) {
   }
   bucket.column = column;
   bucket.size += next - first;
-  if ((held_ += next - first) > limit_) spill();
+  held_ += next - first;
+  if (held_ > limit_) spill();
 }
 
 void RowSorter::spill() {

@@ -21,7 +21,7 @@ void write_run_json(const Communicator& comm, const Json& facts, RunLog& log, co
     record["stages"].push_back(
         {{"name", stage.name}, {"seconds", highest[0]}, {"peak_bytes", static_cast<Index>(highest[1])}});
   }
-  const auto of_each = [&](auto own) { return comm.gather_all(std::vector{own}); };
+  const auto of_each = [&](const auto& own) { return comm.gather_all(std::vector{own}); };
   record["by_rank"] = {{"device", of_each(device::name())},
                        {"gpu_uuid", of_each(device::identity())},
                        {"threads", of_each(host_threads())},

@@ -53,6 +53,7 @@ Vector Parameters::bias(Index layer) const {
 
 std::vector<Affine> Parameters::to_layers() const {
   std::vector<Affine> layers;
+  layers.reserve(places_.size());
   for (Index layer = 0; layer < std::ssize(places_); ++layer) {
     layers.push_back({to_host(weights(layer)), to_host(bias(layer))});
   }

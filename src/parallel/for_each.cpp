@@ -4,7 +4,7 @@ namespace spotwise {
 namespace {
 
 int width_limit = 16;
-Vector scratch_pool;
+Vector scratch_pool;  // NOLINT(bugprone-throwing-static-initialization): an empty view allocates nothing
 
 int widest_supported() {
   if (!host_memory) return 1;

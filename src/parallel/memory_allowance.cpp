@@ -38,7 +38,7 @@ double control_group_limit() {
 
 double number_in(const char* variable) {
   const char* text = std::getenv(variable);
-  return text != nullptr ? std::atof(text) : 0;
+  return text != nullptr ? std::strtod(text, nullptr) : 0;
 }
 
 double slurm_limit() {
