@@ -145,7 +145,8 @@ else()
   list(APPEND host_libraries external::dnnl)
 endif()
 target_link_libraries(spotwise_host PRIVATE spotwise_headers ${host_libraries})
-set_property(SOURCE parallel/runtime.cpp PROPERTY COMPILE_DEFINITIONS SPOTWISE_VERSION="${PROJECT_VERSION}")
+# In a file, as Kokkos' compiler launcher drops the quotes of a definition.
+file(CONFIGURE OUTPUT version.hpp CONTENT "#define SPOTWISE_VERSION \"@PROJECT_VERSION@\"\n" @ONLY)
 
 add_library(spotwise STATIC $<TARGET_OBJECTS:spotwise_kernels> $<TARGET_OBJECTS:spotwise_host>)
 target_link_libraries(spotwise PUBLIC spotwise_headers PRIVATE Kokkos::kokkos ${host_libraries})
@@ -155,4 +156,4 @@ target_link_options(spotwise INTERFACE
 
 include(../cmake/ReportPage.cmake)
 spotwise_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/report/page ${CMAKE_CURRENT_BINARY_DIR}/report_page.inc)
-set_property(SOURCE report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE parallel/runtime.cpp report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

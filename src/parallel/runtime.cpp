@@ -15,6 +15,7 @@
 #include "spotwise/core/device.hpp"
 #include "spotwise/core/error.hpp"
 #include "spotwise/parallel/communicator.hpp"
+#include "version.hpp"
 
 namespace spotwise {
 namespace {
