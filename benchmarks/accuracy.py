@@ -8,9 +8,21 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+import anndata
 import harness
+import numpy as np
 
 NOT_PEERS = {"uniform", "prototype_default", "prototype_paper"}
+
+
+def coverage(out: Path, truth_file: Path) -> tuple[float, float, float]:
+    """How often the intervals hold the true fraction where it is not zero, and anywhere; and their mean width."""
+    result = anndata.read_h5ad(out / "result.h5ad")
+    rows = {next(iter(row.values())): row for row in harness.read_rows(truth_file)}
+    truth = np.array([[float(rows[spot].get(kind, 0)) for kind in result.var_names] for spot in result.obs_names])
+    lower, upper = result.layers["lower"], result.layers["upper"]
+    held = (lower <= truth) & (truth <= upper)
+    return held[truth > 0].mean(), held.mean(), np.nanmean(upper - lower)
 
 
 def main() -> None:
@@ -22,10 +34,14 @@ def main() -> None:
     for row in harness.read_rows(args.data / "baselines.csv"):
         baselines.setdefault(row["set"], {})[row["method"]] = (float(row["rmse"]), float(row["jsd"]))
 
+    covered = {}
+
     def measure(name: str, *options: str) -> tuple[float, float]:
         folder = args.data / "truth" / name
         with tempfile.TemporaryDirectory() as out:
             harness.deconvolve(args.program, folder, Path(out), "--seed", args.seed, *options)
+            if not options:
+                covered[name] = coverage(Path(out), folder / "truth.csv")
             return harness.score(args.program, Path(out) / "proportions.csv", folder / "truth.csv")
 
     print(f"{'set':22} RMSE    JSD     /RCTD  /best  /proto | paper's RMSE and JSD, and over the prototype's")
@@ -51,9 +67,14 @@ def main() -> None:
 
     mean = {key: geometric_mean(ratio[key] for ratio in ratios) for key in ratios[0]}
     print(f"JSD over RCTD's, geometric mean: {mean['rctd_jsd']:.3f}")
+    print(f"{'intervals':22} present  all   width")
+    for name, (present, anywhere, width) in covered.items():
+        print(f"{name:22} {present:.3f}   {anywhere:.3f}  {width:.2f}")
     targets = harness.Targets()
-    targets.at_most("RMSE over RCTD's, geometric mean", mean["rctd"], 0.87)
-    targets.at_most("RMSE over the best peer's, worst set", max(ratio["best"] for ratio in ratios), 1.10)
+    honest = sum(0.85 <= present <= 0.95 for present, _, _ in covered.values())
+    targets.at_least("sets whose intervals cover 85 to 95% of the types present", honest, 12)
+    targets.at_most("RMSE over RCTD's, geometric mean", mean["rctd"], 0.8)
+    targets.at_most("RMSE over the best peer's, worst set", max(ratio["best"] for ratio in ratios), 1)
     for options in ([], ["--sample-spots", "2000"]):
         rmse, _ = measure("merfish_poa", "--gcn-weight", "1", *options)
         targets.at_most(" ".join(["the GCN alone on merfish_poa", *options]), rmse, 0.135)

@@ -136,7 +136,9 @@ void time_streaming(const Report& report) {
   const Table profiles = random_table(types, genes, 2.F / genes);
   const std::vector<Real> ones(genes, 1);
   const std::vector<Real> even(types, 1.F / types);
-  const SpotSolver solver({profiles, profiles, ones, std::vector<Real>(genes, 10), ones, even, even}, steps);
+  const std::vector<Real> none(types);
+  const SpotSolver solver({profiles, profiles, ones, std::vector<Real>(genes, 10), ones, even, even, none, none},
+                          steps);
   const Matrix fractions("spotwise::benchmark::fractions", spots, types);
   const Vector divergences("spotwise::benchmark::divergences", spots);
   report.arithmetic("solve", spots, 2 * steps * types * entries,
@@ -158,6 +160,7 @@ void time_calibration(const Report& report) {
   constexpr Index spots = 5000;
   const DenseFit fit{densify(to_device("spotwise::benchmark::counts", random_spots(spots))),
                      to_device("spotwise::benchmark::abundance", random_table(spots, types, 40)),
+                     to_device("spotwise::benchmark::momentum", Table(spots, types, 1)),
                      to_device("spotwise::benchmark::basis", random_table(types, genes, 2.F / genes)),
                      to_device("spotwise::benchmark::theta", std::vector<Real>(genes, 10))};
   const Matrix partials("spotwise::benchmark::partials", divide_up(spots, default_block_rows), 2 * types * genes);

@@ -17,6 +17,7 @@ add_library(spotwise_kernels OBJECT
   calibrate/calibrate.cpp
   calibrate/diagnose.cpp
   calibrate/likelihood_kernels.cpp
+  calibrate/sparsity.cpp
   calibrate/spot_solver.cpp
   core/host_tasks.cpp
   core/views.cpp
@@ -65,6 +66,7 @@ add_library(spotwise_host OBJECT
   bulk/dsection.cpp
   bulk/least_squares.cpp
   calibrate/bulk_composition.cpp
+  calibrate/slice_factors.cpp
   core/column_moments.cpp
   core/host_arrays.cpp
   core/run_log.cpp
@@ -76,6 +78,7 @@ add_library(spotwise_host OBJECT
   deconvolve/run_record.cpp
   deconvolve/sample.cpp
   deconvolve/settings.cpp
+  deconvolve/slice_correction.cpp
   deconvolve/tissue_report.cpp
   dsection/posterior.cpp
   evaluate/evaluate.cpp
@@ -132,6 +135,7 @@ add_library(spotwise_host OBJECT
   simulate/organ.cpp
   simulate/simulate.cpp
   stats/convergence.cpp
+  stats/intervals.cpp
   stats/misfit.cpp
   stats/testing.cpp)
 set(host_libraries PkgConfig::PETSc Boost::boost Eigen3::Eigen ZLIB::ZLIB external::nanoflann external::csv

@@ -3,6 +3,8 @@ find_package(GTest CONFIG REQUIRED)
 add_library(unit_test_objects OBJECT
   support.cpp
   calibrate/likelihood_test.cpp
+  calibrate/slice_factors_test.cpp
+  calibrate/sparsity_test.cpp
   core/numerics_test.cpp
   dsection/sampler_test.cpp
   genes/gene_scores_test.cpp

@@ -18,6 +18,19 @@ std::vector<Real> softmax(std::vector<Real> logits) {
 
 }  // namespace
 
+Table with_ambient(const Table& shares) {
+  constexpr double ambient = 0.05;
+  const std::vector<double> sums = mix_profiles(std::vector<Real>(shares.rows, 1), shares);
+  Table blended = shares;
+  for (Index k = 0; k < shares.rows; ++k) {
+    for (Index g = 0; g < shares.columns; ++g) {
+      blended(k, g) =
+          static_cast<Real>((1 - ambient) * shares(k, g) + ambient * sums[g] / static_cast<double>(shares.rows));
+    }
+  }
+  return blended;
+}
+
 std::vector<double> mix_profiles(const std::vector<Real>& weights, const Table& profiles) {
   std::vector<double> mixture(profiles.columns);
   for (Index k = 0; k < profiles.rows; ++k) {
@@ -29,7 +42,7 @@ std::vector<double> mix_profiles(const std::vector<Real>& weights, const Table& 
 std::vector<Real> bulk_composition(const std::vector<double>& gene_totals, const Table& profiles) {
   constexpr Index steps = 150;
   constexpr double rate = 0.1;
-  constexpr double ridge = 0.02;  // towards equal shares, for types that the genes cannot tell apart
+  constexpr double ridge = 0.2;  // towards equal shares, for types that the genes cannot tell apart
   const Index types = profiles.rows;
   const Index genes = profiles.columns;
   std::vector<Real> logits(types);

@@ -13,23 +13,20 @@ namespace spotwise {
 namespace {
 
 constexpr Real typical_theta = 10;
+/// The first guess counts as this many spots. Unheld, the platform drifts to fit a small sample's noise.
+constexpr double anchor_spots = 20;
+
+/// How many spots the sample is worth, a shallow one counting for less.
+double effective_spots(const std::vector<Real>& depths) {
+  return std::accumulate(depths.begin(), depths.end(), 0.0,
+                         [](double sum, Real depth) { return sum + depth / (depth + 100.0); });
+}
 
 /// What the reference and the tissue's summed counts alone say.
 Calibration first_guess(const Cells& cells, const std::vector<double>& gene_totals) {
-  constexpr double ambient = 0.05;
-  const Index types = cells.num_types();
   const Index genes = cells.counts.num_columns;
-  const Table& shares = cells.mean_shares;
   Calibration guess;
-  guess.prior = Table(types, genes);
-  for (Index g = 0; g < genes; ++g) {
-    double average = 0;
-    for (Index k = 0; k < types; ++k) average += shares(k, g) / static_cast<double>(types);
-    for (Index k = 0; k < types; ++k) {
-      guess.prior(k, g) = static_cast<Real>((1 - ambient) * shares(k, g) + ambient * average);
-    }
-  }
-  guess.profiles = guess.prior;
+  guess.profiles = guess.prior = with_ambient(cells.mean_shares);
 
   // Depth overstates how much RNA a type brings to a spot: its square root beat both it and no correction.
   for (const Real depth : cells.mean_depths) guess.size.push_back(depth > 0 ? std::sqrt(depth) : 1);
@@ -41,6 +38,7 @@ Calibration first_guess(const Cells& cells, const std::vector<double>& gene_tota
     guess.platform.push_back(static_cast<Real>((gene_totals[g] + 0.5) / all_counts / expected[g]));
   }
   guess.theta.assign(genes, typical_theta);
+  guess.doubt = guess.reach = std::vector<Real>(cells.num_types());
   return guess;
 }
 
@@ -49,30 +47,30 @@ struct GeneParameters {
   Matrix prior;
   Matrix profiles;
   Vector platform;
-  Vector totals;
+  Vector first_platform;
+  double platform_stiffness;  ///< The pull towards first_platform, relative to the data's.
+  Vector profile_stiffness;   ///< Likewise for each type, towards the prior.
 };
 
-/// `slopes` are the totals of sum_slopes(). Both kernels also bring `basis` up to date.
-void update_platform(const GeneParameters& p, const Matrix& slopes, const Matrix& basis) {
+/// `slopes` are the totals of sum_slopes(). Also brings `basis` up to date.
+void update_genes(const GeneParameters& p, const Matrix& slopes, const Matrix& basis) {
   for_each(
-      "spotwise::calibrate::update_platform", std::ssize(p.platform), KOKKOS_LAMBDA(Index g) {
-        const Index types = num_rows(basis);
-        double expected = 0;  // Σ down · mean
-        for (Index k = 0; k < types; ++k) expected += slopes(types + k, g) * basis(k, g);
-        p.platform(g) *= static_cast<Real>((p.totals(g) + 0.1) / (expected + 0.1));
-        for (Index k = 0; k < types; ++k) basis(k, g) = p.profiles(k, g) * p.platform(g);
-      });
-}
-
-void update_profiles(const GeneParameters& p, const Matrix& slopes, double stiffness, const Matrix& basis) {
-  for_each(
-      "spotwise::calibrate::update_profiles", std::ssize(p.platform), KOKKOS_LAMBDA(Index g) {
+      "spotwise::calibrate::update_genes", std::ssize(p.platform), KOKKOS_LAMBDA(Index g) {
         constexpr double pseudo_counts = 10;
         const Index types = num_rows(basis);
+        double all_observed = 0.1;
+        double all_expected = 0.1;
+        for (Index k = 0; k < types; ++k) {
+          all_observed += slopes(k, g) * basis(k, g);
+          all_expected += slopes(types + k, g) * basis(k, g);
+        }
+        p.platform(g) = static_cast<Real>(
+            (p.platform(g) * all_observed / all_expected + p.platform_stiffness * p.first_platform(g)) /
+            (1 + p.platform_stiffness));
         for (Index k = 0; k < types; ++k) {
           const double observed = slopes(k, g) * basis(k, g);
           const double expected = slopes(types + k, g) * p.prior(k, g) * p.platform(g);
-          const double pull = stiffness * expected + pseudo_counts;  // towards the reference
+          const double pull = p.profile_stiffness(k) * expected + pseudo_counts;
           p.profiles(k, g) = static_cast<Real>(p.prior(k, g) * (observed + pull) / (expected + pull));
           basis(k, g) = p.profiles(k, g) * p.platform(g);
         }
@@ -88,8 +86,9 @@ class Fitter {
         genes_(own_spots.num_columns),
         padded_(round_up(genes_, simd_padding)),
         slopes_(spots.own_blocks(), 2 * types_ * padded_),
-        // Shallow spots would overfit the profiles.
-        stiffness_(std::max(0.3, std::pow(100.0 / median_depth(spots.comm(), own_spots), 2))) {
+        effective_spots_(effective_spots(spots.comm().gather_all(row_totals(own_spots)))),
+        // Profiles that move freely would take up shallow spots' noise, and the types' own variation.
+        stiffness_(std::max(2.0, std::pow(100.0 / median_depth(spots.comm(), own_spots), 2))) {
     const SparseMatrix counts = borrow(own_spots);
     std::vector<double> totals = column_moments(spots, counts).mean;
     for (double& total : totals) total *= static_cast<double>(spots.total_rows());
@@ -97,7 +96,9 @@ class Fitter {
     refined_ = {to_device("spotwise::calibrate::prior", model_.prior),
                 to_device("spotwise::calibrate::profiles", model_.profiles),
                 to_device("spotwise::calibrate::platform", model_.platform),
-                to_device("spotwise::calibrate::totals", std::vector<Real>(totals.begin(), totals.end()))};
+                to_device("spotwise::calibrate::first_platform", model_.platform),
+                anchor_spots / effective_spots_,
+                {}};
 
     const std::vector<Real> depths = row_totals(own_spots);
     Table abundance(spots.own_rows(), types_);
@@ -106,14 +107,22 @@ class Fitter {
     }
     fit_.counts = densify(counts);
     fit_.abundance = to_device("spotwise::calibrate::abundance", abundance);
+    fit_.momentum = to_device("spotwise::calibrate::momentum", Table(abundance.rows, types_, 1));
     fit_.basis = to_device("spotwise::calibrate::basis", model_.basis(), simd_padding);
     upload_theta();
   }
 
   void refine_abundance(Index steps) { update_abundance(fit_, steps); }
 
-  void refine_platform() { update_platform(refined_, summed_slopes(), fit_.basis); }
-  void refine_profiles() { update_profiles(refined_, summed_slopes(), stiffness_, fit_.basis); }
+  /// The fewer spots' worth of a type the abundances show, the less its profile may move.
+  void set_stiffness() {
+    std::vector<Real> values = sum_columns(spots_, fit_.abundance);
+    const double total = std::accumulate(values.begin(), values.end(), 0.0);
+    for (Real& value : values) value = static_cast<Real>(stiffness_ + anchor_spots / effective_spots_ * total / value);
+    refined_.profile_stiffness = to_device("spotwise::calibrate::stiffness", values);
+  }
+
+  void refine_genes() { update_genes(refined_, summed_slopes(), fit_.basis); }
 
   /// Genes that fit worse than most get less weight.
   void refine_theta() {
@@ -124,7 +133,7 @@ class Fitter {
     upload_theta();
   }
 
-  CalibratedSample finish() {
+  Calibration finish() {
     model_.profiles = to_host(refined_.profiles);
     model_.platform = to_host(refined_.platform);
     model_.excess = excess_variance();
@@ -132,7 +141,7 @@ class Fitter {
     const std::vector<double> mixture = mix_profiles(model_.bulk, model_.basis());
     const double all_counts = std::accumulate(mixture.begin(), mixture.end(), 0.0);
     for (Real& abundance : model_.bulk) abundance = static_cast<Real>(abundance / all_counts);
-    return {model_, fit_.abundance};
+    return model_;
   }
 
  private:
@@ -163,18 +172,12 @@ class Fitter {
   Index genes_;
   Index padded_;
   BlockSums slopes_;
+  double effective_spots_;
   double stiffness_;
   Calibration model_;
   GeneParameters refined_;
   DenseFit fit_;
 };
-
-void convert_to_fractions(const Matrix& abundance, const Vector& size) {
-  for_each(
-      "spotwise::calibrate::fractions", num_rows(abundance), KOKKOS_LAMBDA(Index i) {
-        to_cell_fractions(row_of(abundance, i), size.data(), num_columns(abundance), row_of(abundance, i));
-      });
-}
 
 }  // namespace
 
@@ -183,23 +186,21 @@ Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
   return std::max(Real{1}, static_cast<Real>(median({depths.begin(), depths.end()})));
 }
 
-CalibratedSample calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots, Index steps,
-                           const Progress& progress) {
+Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots, Index steps,
+                      const Progress& progress) {
   Fitter fitter(cells, spots, own_spots);
-  Index done = std::min(steps, steps / 3 + 1);
+  Index done = std::min(steps, steps / 5 + 1);
   fitter.refine_abundance(done);
+  fitter.set_stiffness();
   for (Index round = 0; done < steps; ++round) {
     progress(done, steps);
-    fitter.refine_platform();
-    fitter.refine_profiles();
+    fitter.refine_genes();
     if (round % 5 == 0) fitter.refine_theta();
     const Index more = std::min<Index>(2, steps - done);
     fitter.refine_abundance(more);
     done += more;
   }
-  CalibratedSample sample = fitter.finish();
-  convert_to_fractions(sample.fractions, to_device("spotwise::calibrate::size", sample.calibration.size));
-  return sample;
+  return fitter.finish();
 }
 
 }  // namespace spotwise

@@ -37,7 +37,7 @@ double reference_gain(const Calibration& calibration, const SparseRows& spots, s
       trial.platform[g] = static_cast<Real>(shares[g] / mixture[source[g]]);
       for (Index k = 0; k < trial.prior.rows; ++k) trial.profiles(k, g) = calibration.prior(k, source[g]);
     }
-    const std::vector<Real> divergences = SpotSolver(trial, steps).solve(spots).divergences;
+    const std::vector<Real> divergences = SpotSolver(trial, steps, 0).solve(spots).divergences;
     double sum = 0;
     for (std::size_t i = 0; i < depths.size(); ++i) sum += depths[i] > 0 ? depths[i] * divergences[i] : 0;
     return sum;

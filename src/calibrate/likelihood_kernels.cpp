@@ -46,11 +46,12 @@ struct UpdateAbundance {
     Real* up_sums = down + genes;
     Real* down_sums = up_sums + types;
     Real* abundance = row_of(fit.abundance, spot);
+    Real* momentum = row_of(fit.momentum, spot);
     for (Index step = 0; step < steps; ++step) {
       slope_parts(lanes, fit, spot, {0, genes}, up, down);
       dot_rows(lanes, up, genes, rows_of(fit.basis), types, up_sums);
       dot_rows(lanes, down, genes, rows_of(fit.basis), types, down_sums);
-      lanes.each(types, [&](Index k) { abundance[k] = stepped_abundance(abundance[k], up_sums[k], down_sums[k]); });
+      lanes.each(types, [&](Index k) { step_abundance(up_sums[k], down_sums[k], momentum[k], abundance[k]); });
     }
   }
 };

@@ -1,6 +1,7 @@
 #include "spotwise/calibrate/spot_solver.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "spotwise/calibrate/bulk_composition.hpp"
 #include "spotwise/calibrate/likelihood_kernels.hpp"
@@ -12,19 +13,34 @@ namespace {
 
 constexpr Index depth_levels = 64;
 
+/// The rows of a SpotSolver's by_type_.
+enum Quantity : std::uint8_t { bulk, size, doubt, reach, prior_counts, prior_exposure, num_quantities };
+
+KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matrix& by_type, Index types,
+                                              Real* fractions) {
+  Real cells = 0;
+  for (Index k = 0; k < types; ++k) cells += abundance[k] / by_type(size, k);
+  Real kept = 0;
+  for (Index k = 0; k < types; ++k) {
+    const Real fraction = abundance[k] / by_type(size, k) / cells;
+    fractions[k] = fraction - by_type(doubt, k) * smaller(fraction, by_type(reach, k));
+    kept += fractions[k];
+  }
+  for (Index k = 0; k < types; ++k) fractions[k] /= kept;
+}
+
 struct SolveSpot {
   SparseMatrix counts;
   Matrix basis;
   Matrix weights;
   Matrix exposure;
-  Vector bulk;
-  Vector size;
+  Matrix by_type;
   Index steps;
   Matrix fractions;
   Vector divergences;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length) const {
-    return 2 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
+    return 3 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
   }
 
   template <class Lanes>
@@ -33,7 +49,7 @@ struct SolveSpot {
     const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
     if (length == 0) {
       return lanes.once([&] {
-        to_cell_fractions(bulk.data(), size.data(), types, row_of(fractions, spot));
+        to_cell_fractions(row_of(by_type, bulk), by_type, types, row_of(fractions, spot));
         divergences(spot) = NAN;
       });
     }
@@ -43,7 +59,8 @@ struct SolveSpot {
     const Index padded_types = num_columns(exposure);
     Real* abundance = lanes.scratch(scratch_floats(length));
     Real* up = abundance + padded_types;
-    Real* weighted = up + padded_types;
+    Real* momentum = up + padded_types;
+    Real* weighted = momentum + padded_types;
     Real* ratio = weighted + width;
     Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
 
@@ -57,21 +74,31 @@ struct SolveSpot {
       const Real* column = row_of(basis, genes[j]);
       for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
     });
-    lanes.each(padded_types, [&](Index k) { abundance[k] = up[k] = k < types ? depth * bulk(k) : 0; });
+    lanes.each(padded_types, [&](Index k) {
+      abundance[k] = larger(least_abundance, depth * by_type(bulk, k));
+      up[k] = 0;
+      momentum[k] = 1;
+    });
 
     const Real* down = row_of(exposure, level);
+    const Real* extra_up = row_of(by_type, prior_counts);
+    const Real* extra_down = row_of(by_type, prior_exposure);
+    const Real per_count = 1 / depth;
     for (Index step = 0; step < steps; ++step) {
       combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
       lanes.each(width, [&](Index j) { ratio[j] = weighted[j] / (ratio[j] + least_mean); });
       dot_rows(lanes, ratio, width, StridedRows{gathered, width}, types, up);
-      lanes.each(padded_types, [&](Index k) { abundance[k] = stepped_abundance(abundance[k], up[k], down[k]); });
+      lanes.each(padded_types, [&](Index k) {
+        step_abundance(up[k] * abundance[k] + extra_up[k], (down[k] + extra_down[k] * per_count) * abundance[k],
+                       momentum[k], abundance[k]);
+      });
     }
     combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
     const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
     const Real surprise =
         lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
     lanes.once([&] {
-      to_cell_fractions(abundance, size.data(), types, row_of(fractions, spot));
+      to_cell_fractions(abundance, by_type, types, row_of(fractions, spot));
       Real expected = 0;  // the last term scales the fit to the spot's own total
       for (Index k = 0; k < types; ++k) expected += abundance[k] * down[k];
       divergences(spot) = surprise / observed + simd_log(expected / observed);
@@ -79,12 +106,22 @@ struct SolveSpot {
   }
 };
 
+Table tabulate_types(const Calibration& calibration, const Table& basis, Real extra_counts) {
+  Table table(num_quantities, round_up(basis.rows, simd_padding));
+  for (Index k = 0; k < basis.rows; ++k) {
+    table(bulk, k) = calibration.bulk[k];
+    table(size, k) = calibration.size[k];
+    table(doubt, k) = calibration.doubt[k];
+    table(reach, k) = calibration.reach[k];
+    table(prior_exposure, k) = extra_counts * std::accumulate(basis.row(k).begin(), basis.row(k).end(), Real{0});
+    table(prior_counts, k) = table(prior_exposure, k) * calibration.bulk[k];
+  }
+  return table;
+}
+
 }  // namespace
 
-SpotSolver::SpotSolver(const Calibration& calibration, Index steps)
-    : bulk_(to_device("spotwise::calibrate::bulk", calibration.bulk)),
-      size_(to_device("spotwise::calibrate::size", calibration.size)),
-      steps_(steps) {
+SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_counts) : steps_(steps) {
   const Table basis = calibration.basis();
   const Index types = basis.rows;
   const Index genes = basis.columns;
@@ -108,10 +145,11 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps)
   basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene);
   weights_ = to_device("spotwise::calibrate::weights", weights);
   exposure_ = to_device("spotwise::calibrate::exposure", exposure);
+  by_type_ = to_device("spotwise::calibrate::by_type", tabulate_types(calibration, basis, prior_counts));
 }
 
 void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const {
-  const SolveSpot kernel{counts, basis_, weights_, exposure_, bulk_, size_, steps_, fractions, divergences};
+  const SolveSpot kernel{counts, basis_, weights_, exposure_, by_type_, steps_, fractions, divergences};
   launch("spotwise::calibrate::solve", counts.rows(), kernel.scratch_floats(num_rows(basis_)), kernel);
 }
 

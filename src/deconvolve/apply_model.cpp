@@ -70,12 +70,13 @@ Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout&
   return to_host(push_to_input(to_device("spotwise::deconvolve::rows", rows), spots, input));
 }
 
-Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<GeneMap>& genes, Shared<Spot> curve,
-                      const Checkpoint& checkpoint, RunLog& log) {
+Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const Checkpoint& checkpoint,
+                      RunLog& log) {
   const Settings& settings = model.settings;
+  const Tissue& tissue = source.tissue;
   log.begin("stream");
   const std::vector<Index> nodes = find_nodes(curve, tissue.layout());
-  Streamed streamed = stream_spots(model, tissue, genes, curve.layout, nodes, checkpoint, log.progress());
+  Streamed streamed = stream_spots(model, source, curve.layout, nodes, checkpoint, log.progress());
 
   log.begin("link");
   unplace_empty_spots(streamed.totals, nodes, curve);

@@ -5,12 +5,15 @@
 
 #include "memory_plan.hpp"
 #include "run_record.hpp"
+#include "spotwise/calibrate/bulk_composition.hpp"
+#include "spotwise/calibrate/slice_factors.hpp"
 #include "spotwise/core/error.hpp"
 #include "spotwise/graph/curve_order.hpp"
 #include "spotwise/io/given_proportions.hpp"
 #include "spotwise/io/output_files.hpp"
 #include "spotwise/report/page.hpp"
 #include "spotwise/report/tissue_maps.hpp"
+#include "spotwise/stats/intervals.hpp"
 #include "spotwise/stats/misfit.hpp"
 #include "stages.hpp"
 #include "tissue_report.hpp"
@@ -75,19 +78,30 @@ Estimates estimate_as_published(const Inputs& inputs, Tissue& tissue, const Shar
 Estimates estimate_with_model(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, Checkpoint& checkpoint,
                               Model& model, RunLog& log) {
   const std::filesystem::path saved = checkpoint.path("model.h5ad");
+  const Communicator& comm = tissue.layout().comm();
+  std::optional<Material> material;
   if (inputs.model) {
     model = *inputs.model;
     if (!checkpoint.is_open()) checkpoint.begin([] {});
   } else if (checkpoint.resumed()) {
-    tissue.layout().comm().together([&] { model = load_model(saved); });
+    comm.together([&] { model = load_model(saved); });
   } else {
-    const Material material = gather_material(inputs, tissue, curve, model, log);
-    learn_model(material.cells, material.sample, model, log);
-    checkpoint.begin([&] { save_model(model, saved); });
+    material = gather_material(inputs, tissue, curve, model, log);
   }
   std::vector<GeneMap> genes = inputs.genes.tissue;
   for (GeneMap& map : genes) map = map.narrowed(inputs.model ? inputs.model_columns : model.genes);
-  return apply_model(model, tissue, genes, std::move(curve), checkpoint, log);
+
+  log.begin("slices");
+  SliceCorrection correction(tissue, genes);
+  if (material) model.pooled = split_among_types(correction.gene_totals(), with_ambient(material->cells.mean_shares));
+  correction.fit(comm, model.pooled);
+  if (material) {
+    correction.apply(material->sample.spots.own, material->sample.counts);
+    learn_model(material->cells, material->sample, model, log);
+    material.reset();
+    checkpoint.begin([&] { save_model(model, saved); });
+  }
+  return apply_model(model, {tissue, genes, correction}, std::move(curve), checkpoint, log);
 }
 
 /// Counts the spots without counts, and makes sure that they alone lack an answer.
@@ -115,7 +129,13 @@ Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, Shared<Spot> 
   if (empty == tissue.layout().total_rows()) refuse("no spot has counts in the shared genes");
   if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
   remove_depth_trend(comm, estimates.total_counts, estimates.misfit);
+  if (inputs.settings.preset == Preset::standard) {
+    Intervals intervals = fraction_intervals(estimates.fractions, model.training.report.test_rmse);
+    estimates.layers.push_back({"lower", std::move(intervals.lower)});
+    estimates.layers.push_back({"upper", std::move(intervals.upper)});
+  }
   write_results(tissue, estimates, out.path("proportions.csv"), out.path("result.h5ad"), log);
+  estimates.layers.clear();
   if (out.has("model.h5ad")) comm.on_root([&] { save_model(model, out.path("model.h5ad")); });
   return estimates;
 }

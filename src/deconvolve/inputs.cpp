@@ -24,6 +24,7 @@ void match_model(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
     ++missing;
     missing_share += shares[j];
     model.calibration.platform[j] = 0;  // so that the likelihood expects no counts of it
+    for (Index k = 0; k < model.pooled.rows; ++k) model.pooled(k, static_cast<Index>(j)) = 0;
   }
   const std::string lack = fmt::format("the tissue lacks {} of the {} genes of {}, with {:.1f}% of the counts", missing,
                                        model.genes.size(), job.model.string(), 100 * missing_share);

@@ -1,3 +1,6 @@
+#include "spotwise/calibrate/calibrate.hpp"
+#include "spotwise/calibrate/sparsity.hpp"
+#include "spotwise/calibrate/spot_solver.hpp"
 #include "spotwise/nn/count_encoder.hpp"
 #include "spotwise/nn/train_encoder.hpp"
 #include "spotwise/nn/train_gcn.hpp"
@@ -16,6 +19,21 @@ std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Inde
   return repeated;
 }
 
+CalibratedSample fit_sample(const Cells& cells, const Sample& sample, const Settings& settings, RunLog& log) {
+  const Layout& spots = sample.spots.layout;
+  Calibration calibration = calibrate(cells, spots, sample.counts, settings.calibration_steps, log.progress());
+  const SparseMatrix counts = borrow(sample.counts);
+  const Matrix fractions = allocate_matrix("spotwise::deconvolve::fractions", spots.own_rows(), cells.num_types());
+  const Vector divergences = allocate_array<Real>("spotwise::deconvolve::divergences", spots.own_rows());
+  // Without prior counts, which would look like a leak and hide the spread.
+  SpotSolver(calibration, settings.solve_steps, 0).solve(counts, fractions, divergences);
+  Table foreign = absorb_leaks(estimate_leaks(spots, fractions), calibration);
+  SpotSolver(calibration, settings.solve_steps, 0).solve(counts, fractions, divergences);
+  doubt_flat_types(spots, fractions, settings.pseudo.max_cells, calibration);
+  SpotSolver(calibration, settings.solve_steps).solve(counts, fractions, divergences);
+  return {std::move(calibration), std::move(foreign), fractions};
+}
+
 }  // namespace
 
 void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
@@ -23,7 +41,7 @@ void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog&
   const Settings& settings = model.settings;
 
   log.begin("calibrate");
-  const CalibratedSample fit = calibrate(cells, spots, sample.counts, settings.calibration_steps, log.progress());
+  const CalibratedSample fit = fit_sample(cells, sample, settings, log);
   model.calibration = fit.calibration;
 
   log.begin("pseudo-spots");

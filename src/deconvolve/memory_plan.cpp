@@ -105,7 +105,7 @@ double MemoryPlan::gpu_bytes(Index ranks) const {
 double MemoryPlan::applying_bytes(double ranks) const {
   const double own = std::ceil(spots_ / ranks);
   const double fractions = real_bytes * types_;
-  const double writing = own * (3 * fractions + 100);
+  const double writing = own * ((settings_.preset == Preset::paper ? 3 : 5) * fractions + 100);
   if (settings_.preset == Preset::paper) return writing;
   const double messages = message_bytes();
   const double round =
@@ -119,7 +119,7 @@ double MemoryPlan::applying_bytes(double ranks) const {
 double MemoryPlan::peak_bytes(Index ranks) const {
   const double parts = number(ranks);
   const double held = spots_ * (2 * sizeof(Spot) + sizeof(Index)) / parts;
-  const double going_on = 3 * real_bytes * types_ * spots_ / parts + sequel_.memory(inputs_, ranks);
+  const double going_on = real_bytes * types_ * spots_ / parts + sequel_.memory(inputs_, ranks);
   return library_bytes + held + std::max({inputs_.model ? 0 : learning_bytes(parts), applying_bytes(parts), going_on});
 }
 

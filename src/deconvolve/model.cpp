@@ -23,11 +23,14 @@ void for_each_part(AnyModel& model, File& file) {
   auto& calibration = model.calibration;
   file.table("X", calibration.profiles, types, genes);
   file.table("layers/reference", calibration.prior, types, genes);
+  file.table("layers/pooled", model.pooled, types, genes);
   file.list("var/platform", calibration.platform, genes);
   file.list("var/theta", calibration.theta, genes);
   file.list("var/excess", calibration.excess, genes);
   file.list("obs/size", calibration.size, types);
   file.list("obs/bulk", calibration.bulk, types);
+  file.list("obs/doubt", calibration.doubt, types);
+  file.list("obs/reach", calibration.reach, types);
   file.list("obs/cells", model.type_cells, types);
   file.list("uns/highest_shares", model.highest_shares, std::ssize(model.shared_genes[0]));
 
@@ -138,7 +141,7 @@ void save_model(const Model& model, const std::filesystem::path& file) {
     out.file.add_dict(dict);
   }
   out.number("uns/spotwise_model_version", format_version);
-  out.file.add_frame("obs", std::ssize(model.types), {"size", "bulk", "cells"});
+  out.file.add_frame("obs", std::ssize(model.types), {"size", "bulk", "doubt", "reach", "cells"});
   out.file.write_text("obs/_index", 0, model.types);
   out.file.add_frame("var", std::ssize(model.genes), {"shared_gene", "platform", "theta", "excess"});
   out.file.write_text("var/_index", 0, model.gene_names());

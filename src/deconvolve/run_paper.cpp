@@ -1,3 +1,4 @@
+#include "spotwise/calibrate/calibrate.hpp"
 #include "spotwise/calibrate/spot_solver.hpp"
 #include "spotwise/graph/mutual_edges.hpp"
 #include "spotwise/nn/train_encoder.hpp"
@@ -16,8 +17,7 @@ Table measure_divergences(const Cells& cells, const Sample& sample, Model& model
   std::vector<Index> wanted = indices_of(some.own());
   for (Index& row : wanted) row = even_part(all.total_rows(), some.total_rows(), row).begin;
   model.calibration =
-      calibrate(cells, some, fetch_rows(all, sample.counts, wanted), model.settings.calibration_steps, log.progress())
-          .calibration;
+      calibrate(cells, some, fetch_rows(all, sample.counts, wanted), model.settings.calibration_steps, log.progress());
   Table divergences(sample.counts.rows(), 1);
   divergences.values = SpotSolver(model.calibration, model.settings.solve_steps).solve(sample.counts).divergences;
   return divergences;

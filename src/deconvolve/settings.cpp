@@ -10,6 +10,7 @@ Settings preset_settings(Preset preset) {
     settings.pseudo = {.spots = 1000, .min_cells = 10, .max_cells = 20};
     settings.spatial.neighbours = 4;
     settings.gcn.self_weights = false;
+    settings.gcn.learning_rate = 0.005;
     settings.gcn.weight_decay = 0;
   }
   return settings;

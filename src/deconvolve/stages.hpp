@@ -1,5 +1,6 @@
 #pragma once
 #include "sample.hpp"
+#include "slice_correction.hpp"
 #include "spotwise/deconvolve/model.hpp"
 #include "spotwise/io/checkpoint.hpp"
 #include "spotwise/io/results.hpp"
@@ -11,10 +12,17 @@ namespace spotwise {
 /// It follows the settings of `model`, and fills in the rest.
 void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log);
 
+/// A tissue as a model reads it.
+struct TissueSource {
+  Tissue& tissue;
+  const std::vector<GeneMap>& genes;  ///< From each file to the model's genes.
+  const SliceCorrection& correction;
+};
+
 /// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
-/// the whole tissue's graph. `genes` map each file to the model's genes.
-[[nodiscard]] Estimates apply_model(const Model& model, Tissue& tissue, const std::vector<GeneMap>& genes,
-                                    Shared<Spot> curve, const Checkpoint& checkpoint, RunLog& log);
+/// the whole tissue's graph.
+[[nodiscard]] Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
+                                    const Checkpoint& checkpoint, RunLog& log);
 
 /// Not collective.
 [[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);

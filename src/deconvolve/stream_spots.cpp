@@ -109,9 +109,9 @@ class SavedBlocks {
 
 }  // namespace
 
-Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<GeneMap>& genes, const Layout& curve,
+Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
                       const std::vector<Index>& nodes, const Checkpoint& checkpoint, const Progress& progress) {
-  const Layout& input = tissue.layout();
+  const Layout& input = source.tissue.layout();
   const Communicator& comm = input.comm();
   const Index round_rows = choose_round_rows(comm, model);
   const SpotSolver solver(model.calibration, model.settings.solve_steps);
@@ -136,9 +136,11 @@ Streamed stream_spots(const Model& model, Tissue& tissue, const std::vector<Gene
   Counts counts;
   Index round_read = -1;
   const auto read = [&](Index number) {
+    if (round_read == number) return;
     const Index first = input.own().begin;
-    if (round_read != number)
-      tissue.read_counts(indices_of({first + rows_in(number).begin, first + rows_in(number).end}), genes, counts);
+    const Range rows = rows_in(number);
+    source.tissue.read_counts(indices_of({first + rows.begin, first + rows.end}), source.genes, counts);
+    source.correction.apply(std::span(source.tissue.own_spots()).subspan(rows.begin), counts.rows);
     round_read = number;
   };
   for (Index number = 0; number < rounds; ++number) {

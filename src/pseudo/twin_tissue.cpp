@@ -11,7 +11,7 @@ namespace {
 
 /// For each spot of the sample, the chance of each type and, in a last column, the depth.
 Matrix make_recipes(const Matrix& fractions, const Vector& depths, GraphOperator& neighbours) {
-  constexpr Real neighbour_share = 0.7F;  // a spot's own fit is noisy, and its cells are drawn afresh anyway
+  constexpr Real neighbour_share = 0.2F;  // more would make the twin smoother than the tissue
   constexpr Real uniform_share = 0.05F;   // so that the GCN meets every type everywhere
   const Index types = num_columns(fractions);
   Matrix recipes = allocate_matrix("spotwise::pseudo::recipes", num_rows(fractions), types + 1);
@@ -29,15 +29,16 @@ Matrix make_recipes(const Matrix& fractions, const Vector& depths, GraphOperator
   return recipes;
 }
 
-/// The cells with the size and the profile that calibration gives their type.
-SparseRows adapt_cells(const Cells& cells, const Calibration& calibration) {
+/// The cells with the size and the own profile that calibration gives their type.
+SparseRows adapt_cells(const Cells& cells, const CalibratedSample& fit) {
   SparseRows adapted = cells.counts;
   const std::vector<Real> depths = row_totals(adapted);
   for (Index k = 0; k < cells.num_types(); ++k) {
     for (const Index cell : indices_of(cells.of_type(k))) {
       for (Index e = adapted.offsets[cell]; e < adapted.offsets[cell + 1]; ++e) {
         const SmallIndex g = adapted.columns[e];
-        adapted.values[e] *= calibration.profiles(k, g) / calibration.prior(k, g) / std::sqrt(depths[cell]);
+        adapted.values[e] *= (fit.calibration.profiles(k, g) - fit.foreign(k, g)) / fit.calibration.prior(k, g) /
+                             std::sqrt(depths[cell]);
       }
     }
   }
@@ -50,13 +51,15 @@ KOKKOS_INLINE_FUNCTION Real factor_to_reach(const Lanes& lanes, Real target, con
   return total > 0 ? target / total : 0;
 }
 
-struct FillTwinSpot {
-  /// The rest is their types' mean, as sampled cells are noisier than real ones.
-  static constexpr Real cell_share = 0.7F;
+/// Of a type's own signal, this much comes from drawn cells and the rest from its mean: they are noisier than real
+/// ones.
+constexpr Real cell_share = 0.85F;
 
+struct FillTwinSpot {
   CellPool pool;
   Matrix recipes;
-  Matrix typical;  ///< Types × padded genes: size × profile.
+  Matrix typical;  ///< Types × padded genes: the part of size × profile that drawn cells do not bring.
+  Vector drawn;    ///< For each type, the sum of the part that they do.
   Vector platform;
   Vector noise;  ///< Each gene's spread on the log scale.
   PseudoOptions options;
@@ -80,12 +83,12 @@ struct FillTwinSpot {
               row_of(truth, i));
     combine_rows(lanes, row_of(truth, i), types, rows_of(typical), padded, smooth);
 
-    const Real cell_factor = factor_to_reach(lanes, cell_share, mean, genes);
-    const Real smooth_factor = factor_to_reach(lanes, 1 - cell_share, smooth, genes);
+    const Real from_cells = lanes.sum(types, [&](Index k) { return truth(i, k) * drawn(k); });
+    const Real cell_factor = factor_to_reach(lanes, from_cells, mean, genes);
     const Random reading(seed, Purpose::pseudo_counts, first_spot + i);
     lanes.each(genes, [&](Index g) {
       const Real efficiency = platform(g) * simd_exp(noise(g) * Random::bell_from(reading.peek(g)));
-      mean[g] = (cell_factor * mean[g] + smooth_factor * smooth[g]) * efficiency;
+      mean[g] = (cell_factor * mean[g] + smooth[g]) * efficiency;
     });
     const Real depth_factor = factor_to_reach(lanes, recipes(i, types), mean, genes);
     lanes.each(genes,
@@ -111,15 +114,21 @@ PseudoSpots twin_tissue(const Cells& cells, const Layout& sample, const SparseRo
   push_rows(make_recipes(fit.fractions, depths, neighbours), moves, layout, recipes);
 
   Table typical = calibration.profiles;
+  std::vector<Real> drawn(typical.rows);
   for (Index k = 0; k < typical.rows; ++k) {
-    for (Index g = 0; g < typical.columns; ++g) typical(k, g) *= calibration.size[k];
+    for (Index g = 0; g < typical.columns; ++g) {
+      const Real from_cells = cell_share * (typical(k, g) - fit.foreign(k, g));
+      drawn[k] += calibration.size[k] * from_cells;
+      typical(k, g) = calibration.size[k] * (typical(k, g) - from_cells);
+    }
   }
-  std::vector<Real> noise = calibration.excess;  // in part the cells bring it themselves
-  for (Real& value : noise) value = 0.7F * std::min(Real{1}, std::sqrt(std::log1p(value)));
-  const SparseRows adapted = adapt_cells(cells, calibration);
+  std::vector<Real> noise = calibration.excess;  // the cells bring most of it themselves
+  for (Real& value : noise) value = 0.3F * std::min(Real{1}, std::sqrt(std::log1p(value)));
+  const SparseRows adapted = adapt_cells(cells, fit);
   const FillTwinSpot fill{CellPool(cells, adapted),
                           recipes,
                           to_device("spotwise::pseudo::typical", typical, simd_padding),
+                          to_device("spotwise::pseudo::drawn", drawn),
                           to_device("spotwise::pseudo::platform", calibration.platform),
                           to_device("spotwise::pseudo::noise", noise),
                           options,

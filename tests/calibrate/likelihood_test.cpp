@@ -9,6 +9,8 @@
 namespace spotwise::test {
 namespace {
 
+double next_step(double ratio, double last) { return std::pow(std::clamp(ratio, 1e-3, 1e3), 1.5) * std::sqrt(last); }
+
 /// Sizes that leave a remainder in every blocked loop.
 class Likelihood : public testing::Test {
  protected:
@@ -22,8 +24,8 @@ class Likelihood : public testing::Test {
   Table theta = random_table(1, genes, 4, 2, 20);
 
   [[nodiscard]] DenseFit on_device() const {
-    return {to_device("counts", counts), to_device("abundance", abundance), to_device("basis", basis),
-            to_device("theta", theta.values)};
+    return {to_device("counts", counts), to_device("abundance", abundance),
+            to_device("momentum", Table(spots, types, 1)), to_device("basis", basis), to_device("theta", theta.values)};
   }
   /// A function of each count, its mean and its gene's theta.
   [[nodiscard]] Table each(const std::function<double(double, double, double)>& term) const {
@@ -40,11 +42,12 @@ class Likelihood : public testing::Test {
 
 TEST_F(Likelihood, AbundanceStepsMatchTheSerialVersion) {
   const Table start = abundance;
+  Table last(spots, types, 1);
   for (int step = 0; step < 3; ++step) {
     const Table above = product(up(), transpose(basis));
     const Table below = product(down(), transpose(basis));
-    abundance = tabulate(spots, types,
-                         [&](Index i, Index k) { return abundance(i, k) * std::pow(above(i, k) / below(i, k), 1.5); });
+    last = tabulate(spots, types, [&](Index i, Index k) { return next_step(above(i, k) / below(i, k), last(i, k)); });
+    abundance = tabulate(spots, types, [&](Index i, Index k) { return abundance(i, k) * last(i, k); });
   }
   const Table expected = std::exchange(abundance, start);
   for_each_simd_width([&] {
@@ -108,22 +111,27 @@ std::vector<double> solve_serially(const Calibration& fit, std::span<const Real>
   const auto weight = [&](Index g) {
     return fit.theta[g] / (fit.theta[g] + std::exp2(std::round(2 * std::log2(depth)) / 2) * shares[g]);
   };
+  std::vector<double> last(a.size(), 1);
   for (int step = 0; depth > 0 && step < steps; ++step) {
     const std::vector<double> mean = mix_profiles(a, basis);
     for (Index k = 0; k < basis.rows; ++k) {
-      double above = 0;
-      double below = 0;
+      double above = 3 * fit.bulk[k] * row_sum(basis, k) / a[k];
+      double below = 3 * row_sum(basis, k) / depth;
       for (Index g = 0; g < basis.columns; ++g) {
         above += weight(g) * counts[g] * basis(k, g) / (mean[g] + 1e-6);
         below += weight(g) * basis(k, g);
       }
-      a[k] = static_cast<Real>(std::max(1e-8, a[k] * std::pow(above / below, 1.5)));
+      last[k] = next_step(above / below, last[k]);
+      a[k] = static_cast<Real>(std::max(1e-8, a[k] * last[k]));
     }
   }
   std::vector<double> cells(a.size());
   std::transform(a.begin(), a.end(), fit.size.begin(), cells.begin(), std::divides());
   const double total = std::accumulate(cells.begin(), cells.end(), 0.0);
-  for (double& value : cells) value /= total;
+  for (Index k = 0; k < basis.rows; ++k)
+    cells[k] = cells[k] / total - fit.doubt[k] * std::min<double>(cells[k] / total, fit.reach[k]);
+  const double kept = std::accumulate(cells.begin(), cells.end(), 0.0);
+  for (double& value : cells) value /= kept;
 
   const std::vector<double> mean = mix_profiles(a, basis);
   double observed = 0;
@@ -153,6 +161,8 @@ TEST_F(Likelihood, TheSparseSolveMatchesTheSerialVersionAtEveryLength) {
     fit.theta = theta.values;
     fit.size = random_table(1, kinds, 7, 10, 30).values;
     fit.bulk = random_fractions(1, kinds, 8).values;
+    fit.doubt = random_table(1, kinds, 9, 0, 0.9).values;
+    fit.reach = random_fractions(1, kinds, 10).values;
     Table expected(rows.rows, kinds);
     std::vector<Real> divergences;
     for (Index i = 0; i < rows.rows; ++i) {
@@ -200,7 +210,7 @@ TEST(BulkComposition, EndsWhereItsLossIsFlatAndIgnoresAFewWildGenes) {
         difference += (size < 1 ? size * size / 2 : size - 0.5) / (2 * step);
       }
     }
-    return difference;
+    return difference + 2 * 0.2 * (std::log(at[k]) - std::log(at[0] * at[1] * at[2]) / 3);
   };
   for (const Index k : {0, 2}) EXPECT_LT(std::abs(slope(found, k)), 0.01 * std::abs(slope({0.33, 0.33, 0.34}, k)));
 }
@@ -215,13 +225,12 @@ TEST(Calibrate, RecoversThePlatformAndTheFractionsAlikeOnAnyRanks) {
   const Cells cells{{"a", "b", "c"}, {1, 1, 1}, {50, 50, 50}, profiles, to_sparse(profiles), {0, 1, 2, 3}};
   const auto fit_on = [&](const Communicator& comm) {
     const Layout spots(comm, 300, 32);
-    return calibrate(cells, spots, to_sparse(rows_in(counts, spots.own())), 60, [](Index, Index) {});
+    return calibrate(cells, spots, to_sparse(rows_in(counts, spots.own())), 100, [](Index, Index) {});
   };
-  const CalibratedSample fit = fit_on(world());
-  const std::vector<Real> fractions = world().gather_all(to_host(fit.fractions).values);
-  EXPECT_TRUE(close(fractions, truth, 0.06));
-  EXPECT_EQ(fractions, to_host(fit_on(Communicator::self()).fractions).values);
-  const std::vector<Real>& platform = fit.calibration.platform;
+  const Calibration fit = fit_on(world());
+  EXPECT_TRUE(close(SpotSolver(fit, 20).solve(to_sparse(counts)).fractions, truth, 0.06));
+  EXPECT_EQ(fit.basis().values, fit_on(Communicator::self()).basis().values);
+  const std::vector<Real>& platform = fit.platform;
   for (Index g = 0; g < 90; ++g)
     EXPECT_NEAR(std::log(platform[g] / platform[0]), efficiency(0, g) - efficiency(0, 0), 0.25);
 }

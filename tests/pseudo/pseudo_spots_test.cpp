@@ -51,9 +51,12 @@ TEST_F(Pseudo, TheTwinMatchesTheSerialVersion) {
   fit.excess = random_table(1, genes, 8, 0.02, 3).values;
   fit.size = {3, 9, 5};
 
+  const Table foreign = tabulate(types, genes, [&](Index k, Index g) { return fit.profiles(k, g) * (k + g % 3) / 9; });
+  const Table own = tabulate(types, genes, [&](Index k, Index g) { return fit.profiles(k, g) - foreign(k, g); });
+
   const Table around = product(dense_graph(n, edges, false), fractions);
   const Table recipes = tabulate(n, types, [&](Index i, Index k) {
-    return 0.95 * (row_sum(around, i) > 0 ? 0.3 * fractions(i, k) + 0.7 * around(i, k) : fractions(i, k)) +
+    return 0.95 * (row_sum(around, i) > 0 ? 0.8 * fractions(i, k) + 0.2 * around(i, k) : fractions(i, k)) +
            0.05 / types;
   });
   Table members(3 * n, 12);
@@ -63,20 +66,22 @@ TEST_F(Pseudo, TheTwinMatchesTheSerialVersion) {
     const auto size = static_cast<Index>(2 * std::pow(21.0 / 2, random.uniform()));
     draw(random, size, recipes.row(i % n).data(), &members(i, 0), &truth(i, 0));
   }
-  const Table drawn =
-      product(members, tabulate(12, genes, [&](Index c, Index g) {
-                const Index k = c < 5 ? 0 : c < 7 ? 1 : 2;
-                return counts(c, g) / std::sqrt(row_sum(counts, c)) * fit.profiles(k, g) / fit.prior(k, g);
-              }));
-  const Table typical =
-      product(truth, tabulate(types, genes, [&](Index k, Index g) { return fit.size[k] * fit.profiles(k, g); }));
+  const Table drawn = product(members, tabulate(12, genes, [&](Index c, Index g) {
+                                const Index k = c < 5 ? 0 : c < 7 ? 1 : 2;
+                                return counts(c, g) / std::sqrt(row_sum(counts, c)) * own(k, g) / fit.prior(k, g);
+                              }));
+  const auto mixed = [&](const Table& profiles) {
+    return product(truth, tabulate(types, genes, [&](Index k, Index g) { return fit.size[k] * profiles(k, g); }));
+  };
+  const Table typical = mixed(own);
+  const Table leaked = mixed(foreign);
   Table expected(3 * n, genes);
   for (Index i = 0; i < 3 * n; ++i) {
     Random random(seed, Purpose::pseudo_counts, i);
     const Table mean = tabulate(1, genes, [&](Index, Index g) {
-      const double noise = 0.7 * std::min(1.0, std::sqrt(std::log(1.0 + fit.excess[g]))) * random.bell();
-      return (0.7 * drawn(i, g) / row_sum(drawn, i) + 0.3 * typical(i, g) / row_sum(typical, i)) * fit.platform[g] *
-             std::exp(noise);
+      const double noise = 0.3 * std::min(1.0, std::sqrt(std::log(1.0 + fit.excess[g]))) * random.bell();
+      const double from_cells = drawn(i, g) / row_sum(drawn, i) * row_sum(typical, i);
+      return (0.85 * from_cells + 0.15 * typical(i, g) + leaked(i, g)) * fit.platform[g] * std::exp(noise);
     });
     for (Index g = 0; g < genes; ++g) {
       expected(i, g) = Random::poisson_from(random.bits(),
@@ -88,9 +93,9 @@ TEST_F(Pseudo, TheTwinMatchesTheSerialVersion) {
   GraphOperator neighbours(spots, assemble_graph(spots, own_edges(edges), Normalisation::neighbour_mean),
                            OperatorKind::kernel);
   for_each_simd_width([&] {
-    const PseudoSpots twin =
-        twin_tissue(cells, spots, to_sparse(rows_in(sample, spots.own())),
-                    {fit, to_device("fractions", rows_in(fractions, spots.own()))}, neighbours, {250, 2, 20}, seed);
+    const PseudoSpots twin = twin_tissue(cells, spots, to_sparse(rows_in(sample, spots.own())),
+                                         {fit, foreign, to_device("fractions", rows_in(fractions, spots.own()))},
+                                         neighbours, {250, 2, 20}, seed);
     EXPECT_TRUE(close(world().gather_all(to_host(twin.truth).values), truth));
     const std::vector<Real> found = world().gather_all(to_dense(twin.counts).values);
     Index different = 0;  // rounding may tip a draw

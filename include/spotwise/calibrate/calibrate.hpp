@@ -1,21 +1,15 @@
 #pragma once
 #include "spotwise/calibrate/calibration.hpp"
 #include "spotwise/core/run_log.hpp"
-#include "spotwise/core/views.hpp"
 #include "spotwise/genes/cells.hpp"
 #include "spotwise/parallel/layout.hpp"
 
 namespace spotwise {
 
-struct CalibratedSample {
-  Calibration calibration;  ///< The same on every rank.
-  Matrix fractions;         ///< This rank's spots × types: the fit's fractions of cells.
-};
-
-/// Fits a Calibration to a sample of spots by `steps` multiplicative updates, of which the first third move only the
+/// Fits a Calibration to a sample of spots by `steps` multiplicative updates, of which the first fifth move only the
 /// abundances. The sample is held dense. Collective.
-[[nodiscard]] CalibratedSample calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
-                                         Index steps, const Progress& progress);
+[[nodiscard]] Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots, Index steps,
+                                    const Progress& progress);
 
 /// The median of the spots' total counts, and at least 1. Collective.
 [[nodiscard]] Real median_depth(const Communicator& comm, const SparseRows& own_spots);

@@ -10,16 +10,21 @@ namespace spotwise {
 struct DenseFit {
   Matrix counts;     ///< This rank's spots × genes.
   Matrix abundance;  ///< Spots × types.
+  Matrix momentum;   ///< Spots × types: each abundance's last step, at first 1.
   Matrix basis;      ///< Types × genes.
   Vector theta;
 };
 
 inline constexpr Real least_mean = 1e-6F;
 
-/// A multiplicative step, over-relaxed by the power 1.5. The floor lets a type come back.
-KOKKOS_INLINE_FUNCTION Real stepped_abundance(Real abundance, Real up, Real down) {
-  const Real ratio = up / down;
-  return larger(1e-8F, abundance * ratio * sqrtf(ratio));
+inline constexpr Real least_abundance = 1e-8F;
+
+/// A multiplicative step, over-relaxed by the power 1.5 and carrying half of the last one, as similar types are slow to
+/// part. The floor lets a type come back.
+KOKKOS_INLINE_FUNCTION void step_abundance(Real up, Real down, Real& momentum, Real& abundance) {
+  const Real ratio = smaller(1e3F, larger(1e-3F, up / down));
+  momentum = ratio * sqrtf(ratio * momentum);
+  abundance = larger(least_abundance, abundance * momentum);
 }
 
 /// Takes `steps` steps on every spot's abundance, with the ratio (up · basisᵀ) / (down · basisᵀ).
@@ -31,12 +36,5 @@ void sum_slopes(const DenseFit& fit, Index block_rows, const Matrix& partials);
 /// Fills each block's row of `partials` with Σ w ((count - mean)² - mean), then Σ w mean², where w = (mean + 1)⁻².
 /// Their ratio estimates a gene's excess variance.
 void sum_dispersion(const DenseFit& fit, Index block_rows, const Matrix& partials);
-
-/// Turns abundances into fractions of cells.
-KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Real* size, Index types, Real* fractions) {
-  Real total = 0;
-  for (Index k = 0; k < types; ++k) total += abundance[k] / size[k];
-  for (Index k = 0; k < types; ++k) fractions[k] = abundance[k] / size[k] / total;
-}
 
 }  // namespace spotwise

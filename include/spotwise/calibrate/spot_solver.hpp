@@ -9,7 +9,9 @@ namespace spotwise {
 /// the nearest half octave, so that the sums over all genes can be tabulated.
 class SpotSolver {
  public:
-  SpotSolver(const Calibration& calibration, Index steps);
+  /// Each spot is fitted as if it had `prior_counts` more counts at the tissue's composition, which steadies shallow
+  /// ones.
+  SpotSolver(const Calibration& calibration, Index steps, Real prior_counts = 3);
 
   /// Writes each spot's fractions of cells, and how far its counts lie from that fit: Σ w y log(y / mean) / Σ w y. A
   /// spot with no counts gets the tissue's fractions, and NaN.
@@ -25,8 +27,7 @@ class SpotSolver {
   Matrix basis_;     ///< Genes × types.
   Matrix weights_;   ///< Depth levels × genes.
   Matrix exposure_;  ///< Depth levels × types: weights · basis.
-  Vector bulk_;
-  Vector size_;
+  Matrix by_type_;   ///< A row for each quantity, and a column for each type.
   Index steps_;
 };
 

@@ -27,6 +27,7 @@ struct Model {
   std::vector<SmallIndex> genes;     ///< The chosen ones among those, ascending.
   std::vector<Real> type_cells;      ///< In the reference.
   std::vector<Real> highest_shares;  ///< Of each shared gene, in any type of the reference.
+  Table pooled;                      ///< Types × genes: the counts that each slice is corrected towards.
   Calibration calibration;
   CountEncoder encoder;
   GcnWeights gcn;

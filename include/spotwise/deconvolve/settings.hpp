@@ -22,14 +22,14 @@ struct Settings {
   Index cells_per_type = 500;
   Index sample_spots = 5000;
   GeneOptions genes;
-  Index calibration_steps = 60;
+  Index calibration_steps = 100;
   Index solve_steps = 20;
   PseudoOptions pseudo;
   EmbeddingOptions embedding;
   SpatialEdgeOptions spatial;
   Index mutual_neighbours = 100;
   GcnOptions gcn;
-  double gcn_weight = 0.5;
+  double gcn_weight = 0.3;
   OperatorKind graph_operator = OperatorKind::kernel;
 };
 

@@ -12,7 +12,7 @@ struct Estimates {
 
   std::vector<std::string> types;
   Table fractions;            ///< Spots × types.
-  std::vector<Layer> layers;  ///< The estimates that `fractions` was made from.
+  std::vector<Layer> layers;  ///< The estimates that `fractions` was made from, and its intervals.
   std::vector<Real> total_counts;
   std::vector<Real> misfit;  ///< How much worse than most spots of its depth each is fitted, on a log scale.
   Table embedding;           ///< Only where there is no model to make it from.

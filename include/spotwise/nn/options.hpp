@@ -20,8 +20,8 @@ struct GcnOptions {
   bool self_weights = true;  ///< Separate weights for a node and for its neighbours.
   Index epochs = 200;
   Index patience = 10;  ///< Training stops after this many epochs without a better validation loss.
-  double learning_rate = 0.005;
-  double weight_decay = 1e-4;
+  double learning_rate = 0.01;
+  double weight_decay = 5e-3;
   double validation_share = 0.1;
   double test_share = 0.1;
 };

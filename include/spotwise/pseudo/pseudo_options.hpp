@@ -4,8 +4,8 @@
 namespace spotwise {
 
 struct PseudoOptions {
-  Index spots = 5000;  ///< A twin tissue has the nearest whole number of copies of the sample, and at least one.
-  Index min_cells = 2;
+  Index spots = 10000;  ///< A twin tissue has the nearest whole number of copies of the sample, and at least one.
+  Index min_cells = 4;
   Index max_cells = 20;
 };
 
