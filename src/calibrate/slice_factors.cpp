@@ -14,7 +14,7 @@ double efficiency_variance(std::span<const double> observed, const std::vector<d
   double excess = 0;
   double scale = 1e-30;
   for (std::size_t g = 0; g < expected.size(); ++g) {
-    const double weight = std::pow(1 + last * expected[g], -2);
+    const double weight = expected[g] > 0 ? std::pow(1 + last * expected[g], -2) : 0;
     excess += weight * (std::pow(observed[g] - expected[g], 2) - expected[g]);
     scale += weight * expected[g] * expected[g];
   }

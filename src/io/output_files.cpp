@@ -33,6 +33,10 @@ void SharedFile::write(Index offset, const void* data, std::size_t bytes) const 
   }
 }
 
+void SharedFile::start_flush() const {
+  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: flush() reports any failure
+}
+
 void SharedFile::flush() const {
   if (fdatasync(descriptor_) != 0) fail();
 }

@@ -67,6 +67,7 @@ class CsvPieces {
       append_fractions(fractions_.row(i), text.append(csv_field(names_[i])).append(slices_[spots_[i].slice]));
     }
     file_.write(starts_[piece], text);
+    file_.start_flush();
   }
 
  private:
@@ -125,6 +126,7 @@ class H5adPieces {
     }
     write_next(slices.data(), sizeof(SmallIndex));
     write_next(positions.data(), 2 * sizeof(double));
+    file_.start_flush();
   }
 
  private:

@@ -18,6 +18,7 @@ TEST(SliceFactors, FindEfficienciesAndLeaveCompositionAlone) {
   for (Index g = 0; g < genes; ++g) totals[g] *= efficiencies(0, g);
   EXPECT_TRUE(close(slice_efficiencies(totals, pooled), efficiencies, 0.08));
   EXPECT_THAT(slice_efficiencies(std::vector<double>(genes), pooled), testing::Each(testing::FloatNear(1, 0.01)));
+  EXPECT_THAT(slice_efficiencies(totals, Table(3, genes)), testing::Each(1));
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ class SharedFile {
 
   void write(Index offset, const void* data, std::size_t bytes) const;
   void write(Index offset, std::string_view text) const { write(offset, text.data(), text.size()); }
+  /// Starts the disk on what has been written, so that flush() has less to wait for.
+  void start_flush() const;
   /// Waits until this process's writes are on disk; a network file system may report a full disk only now.
   void flush() const;
 
