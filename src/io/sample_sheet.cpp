@@ -46,7 +46,7 @@ std::string last_name(const fs::path& path) {
 }  // namespace
 
 std::vector<SampleEntry> read_sample_sheet(const fs::path& file) {
-  TableReader table(file);
+  TableReader table(file, {.named_columns = true});
   if (!table.find("sample") || !table.find("path")) {
     refuse("{} needs the columns 'sample' and 'path', and has '{}'", file.string(), fmt::join(table.header(), "', '"));
   }

@@ -47,17 +47,18 @@ TableReader::TableReader(const std::filesystem::path& file, TableOptions options
     if (filled(row.fields) > 0) waiting_.push_back(row);
   }
   if (waiting_.empty()) refuse("{} is empty", file.string());
-  find_header(options.header);
+  find_header(options);
 }
 
 TableReader::~TableReader() = default;
 
-void TableReader::find_header(bool has_header) {
+void TableReader::find_header(const TableOptions& options) {
+  const bool has_header = options.header;
   // A title fills one field. So does the header of two columns without its corner, but a row follows that.
   const bool wide = std::ranges::any_of(waiting_, [](const Row& row) { return filled(row.fields) > 2; });
   const auto is_title = [&] {
     if (waiting_.size() < 2 || filled(waiting_[0].fields) != 1) return false;
-    return wide || (filled(waiting_[1].fields) == 1 && filled(waiting_.back().fields) > 1);
+    return wide || ((options.named_columns || filled(waiting_[1].fields) == 1) && filled(waiting_.back().fields) > 1);
   };
   while (has_header && is_title()) waiting_.pop_front();
   const auto blank_at = [&](const Row& row) { return margin_ >= row.fields.size() || row.fields[margin_].empty(); };

@@ -264,3 +264,9 @@ def test_check_says_what_it_found(study, slices, tmp_path):
         "peak memory",
     ):
         assert both.count(found) == 1
+
+
+def test_a_sample_sheet_of_two_columns_may_have_a_title(study, tmp_path):
+    sheet = tmp_path / "samples.csv"
+    sheet.write_text(f"Our study\n\nsample,path\nfirst,{study.folder / 'spots.h5ad'}\n")
+    assert "600 spots by 300 genes" in spotwise("check", "--samples", sheet).stdout

@@ -15,6 +15,7 @@ class FieldSplitter;
 struct TableOptions {
   bool comments = false;  ///< As in DSection's manual: `//` at the start of a field or after a space, but not `///`.
   bool header = true;
+  bool named_columns = false;  ///< All of them, so that a line of one field cannot be a header that lacks its corner.
 };
 
 /// Streams a text table as people and spreadsheets save it; docs/inputs.md has the rules. Every fault throws an
@@ -55,7 +56,7 @@ class TableReader {
     Fields fields;
   };
 
-  void find_header(bool has_header);
+  void find_header(const TableOptions& options);
   void note_separator(const std::string& text, std::size_t column);
   [[nodiscard]] std::string where(std::size_t column) const;
 
