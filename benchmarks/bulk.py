@@ -35,7 +35,7 @@ def relabel(folder: Path, work: Path, seed: int) -> None:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--relabellings", type=int, default=0, help="of gse20300; 40 give a standard error near 0.01")
+    parser.add_argument("--relabellings", type=int, default=0, help="of gse20300; each takes a minute or more")
     parser.add_argument("--speed", action="store_true", help="also time it beside the prototype, and on two ranks")
     args = parser.parse_args()
     bulk, targets = args.data / "bulk", harness.Targets()
