@@ -4,15 +4,15 @@
 #include <cstdio>
 #include <string>
 
-#include "spotwise/calibrate/spot_solver.hpp"
-#include "spotwise/core/random.hpp"
-#include "spotwise/graph/graph_operator.hpp"
-#include "spotwise/linalg/gemm.hpp"
-#include "spotwise/linalg/pack.hpp"
-#include "spotwise/linalg/sparse_ops.hpp"
-#include "spotwise/nn/count_encoder.hpp"
-#include "spotwise/parallel/for_each.hpp"
-#include "spotwise/parallel/runtime.hpp"
+#include "base/linalg/gemm.hpp"
+#include "base/linalg/pack.hpp"
+#include "base/linalg/sparse_ops.hpp"
+#include "base/parallel/for_each.hpp"
+#include "base/parallel/runtime.hpp"
+#include "base/random.hpp"
+#include "methods/calibrate/spot_solver.hpp"
+#include "methods/graph/graph_operator.hpp"
+#include "methods/nn/count_encoder.hpp"
 
 namespace spotwise {
 namespace {

@@ -9,7 +9,7 @@ configure_file(cmake/spotwiseConfig.cmake.in spotwiseConfig.cmake @ONLY)
 write_basic_package_version_file(spotwiseConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(TARGETS spotwise spotwise_headers spotwise_kokkos EXPORT spotwiseTargets COMPONENT library)
 install(EXPORT spotwiseTargets NAMESPACE spotwise:: DESTINATION ${SPOTWISE_CMAKE_DIR} COMPONENT library)
-install(DIRECTORY include/spotwise TYPE INCLUDE COMPONENT library)
+install(DIRECTORY src/ TYPE INCLUDE COMPONENT library)
 install(FILES ${PROJECT_BINARY_DIR}/spotwiseConfig.cmake ${PROJECT_BINARY_DIR}/spotwiseConfigVersion.cmake
   cmake/Dependencies.cmake cmake/hide-kokkos.map DESTINATION ${SPOTWISE_CMAKE_DIR} COMPONENT library)
 

@@ -2,7 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "spotwise/io/staged_files.hpp"
+#include "formats/output/staged_files.hpp"
 
 // Each adds its subcommand to the program, with a callback that runs it.
 namespace spotwise {

@@ -1,4 +1,4 @@
-#include "spotwise/bulk/dsection.hpp"
+#include "app/dsection.hpp"
 
 #include "sampling_options.hpp"
 

@@ -1,10 +1,10 @@
-#include "spotwise/evaluate/evaluate.hpp"
+#include "app/evaluate.hpp"
 
 #include <fmt/ranges.h>
 
+#include "base/parallel/communicator.hpp"
 #include "commands.hpp"
-#include "spotwise/io/csv.hpp"
-#include "spotwise/parallel/communicator.hpp"
+#include "formats/text/csv.hpp"
 
 namespace spotwise {
 namespace {

@@ -1,7 +1,7 @@
 #include "job_options.hpp"
 
+#include "base/parallel/transport.hpp"
 #include "sampling_options.hpp"
-#include "spotwise/parallel/transport.hpp"
 
 namespace spotwise {
 namespace {

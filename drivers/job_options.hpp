@@ -1,6 +1,6 @@
 #pragma once
+#include "app/atlas.hpp"
 #include "commands.hpp"
-#include "spotwise/atlas/atlas.hpp"
 
 namespace spotwise {
 

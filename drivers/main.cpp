@@ -1,9 +1,9 @@
 #include <csignal>
 
+#include "base/error.hpp"
+#include "base/parallel/communicator.hpp"
+#include "base/parallel/runtime.hpp"
 #include "commands.hpp"
-#include "spotwise/core/error.hpp"
-#include "spotwise/parallel/communicator.hpp"
-#include "spotwise/parallel/runtime.hpp"
 
 namespace {
 

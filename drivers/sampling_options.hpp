@@ -1,7 +1,7 @@
 #pragma once
+#include "base/error.hpp"
 #include "commands.hpp"
-#include "spotwise/core/error.hpp"
-#include "spotwise/dsection/posterior.hpp"
+#include "methods/dsection/posterior.hpp"
 
 namespace spotwise {
 

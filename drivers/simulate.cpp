@@ -1,4 +1,4 @@
-#include "spotwise/simulate/simulate.hpp"
+#include "app/simulate/simulate.hpp"
 
 #include "commands.hpp"
 

@@ -2,27 +2,27 @@ find_package(GTest CONFIG REQUIRED)
 
 add_library(unit_test_objects OBJECT
   support.cpp
-  calibrate/calibrate_test.cpp
-  calibrate/leaks_test.cpp
-  calibrate/mixed_model_test.cpp
-  calibrate/slice_factors_test.cpp
-  calibrate/spot_solver_test.cpp
-  core/numerics_test.cpp
-  dsection/sampler_test.cpp
-  genes/gene_scores_test.cpp
-  graph/operator_test.cpp
-  graph/spatial_test.cpp
-  linalg/products_test.cpp
-  nn/encoder_test.cpp
-  nn/first_guess_test.cpp
-  nn/gcn_test.cpp
-  parallel/collectives_test.cpp
-  parallel/transport_test.cpp
-  pseudo/pseudo_spots_test.cpp)
+  methods/calibrate/calibrate_test.cpp
+  methods/calibrate/leaks_test.cpp
+  methods/calibrate/mixed_model_test.cpp
+  methods/calibrate/slice_factors_test.cpp
+  methods/calibrate/spot_solver_test.cpp
+  base/numerics_test.cpp
+  methods/dsection/sampler_test.cpp
+  methods/genes/gene_scores_test.cpp
+  methods/graph/operator_test.cpp
+  methods/graph/spatial_test.cpp
+  base/products_test.cpp
+  methods/nn/encoder_test.cpp
+  methods/nn/first_guess_test.cpp
+  methods/nn/gcn_test.cpp
+  base/collectives_test.cpp
+  base/transport_test.cpp
+  methods/pseudo/pseudo_spots_test.cpp)
 target_link_libraries(unit_test_objects PRIVATE spotwise_kokkos)
 
 # These include no Kokkos, and so need no device compiler.
-add_library(host_test_objects OBJECT io/parsers_test.cpp stats/statistics_test.cpp)
+add_library(host_test_objects OBJECT formats/parsers_test.cpp methods/stats/statistics_test.cpp)
 target_include_directories(host_test_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(host_test_objects PRIVATE spotwise_headers ZLIB::ZLIB)
 
@@ -35,8 +35,8 @@ endforeach()
 add_executable(unit_tests $<TARGET_OBJECTS:unit_test_objects> $<TARGET_OBJECTS:host_test_objects>)
 target_link_libraries(unit_tests PRIVATE spotwise GTest::gmock)
 
-add_executable(print_q_values stats/print_q_values.cpp)
-add_executable(lone_failure parallel/lone_failure.cpp)
+add_executable(print_q_values methods/stats/print_q_values.cpp)
+add_executable(lone_failure base/lone_failure.cpp)
 target_link_libraries(print_q_values PRIVATE spotwise)
 target_link_libraries(lone_failure PRIVATE spotwise)
 
@@ -63,7 +63,7 @@ if(SPOTWISE_CUDA)
 endif()
 
 # The linker takes these in place of the library's own device and NCCL files.
-add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/parallel/nccl_transport.cpp)
+add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
 target_include_directories(mock_gpu BEFORE PUBLIC mock)
 target_link_libraries(mock_gpu PUBLIC spotwise_kokkos)
 

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <numeric>
 
-#include "spotwise/parallel/for_each.hpp"
-#include "spotwise/parallel/runtime.hpp"
-#include "spotwise/parallel/transport.hpp"
+#include "base/parallel/for_each.hpp"
+#include "base/parallel/runtime.hpp"
+#include "base/parallel/transport.hpp"
 
 namespace spotwise::test {
 

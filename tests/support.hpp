@@ -7,9 +7,9 @@
 #include <random>
 #include <vector>
 
-#include "spotwise/core/host_arrays.hpp"
-#include "spotwise/graph/spot.hpp"
-#include "spotwise/parallel/layout.hpp"
+#include "base/host_arrays.hpp"
+#include "base/parallel/layout.hpp"
+#include "data/spot.hpp"
 
 // Every test runs on all the ranks that it is started on. Each rank makes the same whole input from a seed, gives its
 // share to the code under test, and checks that against a plain serial version. Use EXPECT, never ASSERT: a rank that

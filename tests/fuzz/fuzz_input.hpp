@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "spotwise/core/error.hpp"
+#include "base/error.hpp"
 
 namespace spotwise::fuzz {
 

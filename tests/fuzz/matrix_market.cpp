@@ -1,6 +1,6 @@
-#include "../../src/io/matrix_market.hpp"
+#include "formats/tenx/matrix_market.hpp"
 
-#include "../../src/io/row_sorter.hpp"
+#include "formats/row_sorter.hpp"
 #include "fuzz_input.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it

@@ -1,7 +1,7 @@
+#include "formats/text/position_reader.hpp"
+#include "formats/text/proportion_reader.hpp"
+#include "formats/text/sample_sheet.hpp"
 #include "fuzz_input.hpp"
-#include "spotwise/io/position_reader.hpp"
-#include "spotwise/io/proportion_reader.hpp"
-#include "spotwise/io/sample_sheet.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

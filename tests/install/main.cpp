@@ -1,7 +1,7 @@
 // usage: uses_spotwise REFERENCE SPOTS OUT
-#include "spotwise/deconvolve/deconvolve.hpp"
-#include "spotwise/parallel/runtime.hpp"
-#include "spotwise/parallel/transport.hpp"
+#include "app/deconvolve.hpp"
+#include "base/parallel/runtime.hpp"
+#include "base/parallel/transport.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;

@@ -1,6 +1,6 @@
 // A device whose arrays' pages are protected except inside kernels, products and copies, so that any other access by
 // the host ends the process. Kokkos's tool callbacks say what is allocated and when a kernel runs.
-#include "spotwise/core/device.hpp"
+#include "base/device.hpp"
 
 #include <Kokkos_Core.hpp>
 #include <sys/mman.h>
@@ -11,8 +11,8 @@
 #include <map>
 #include <string_view>
 
+#include "base/parallel/for_each.hpp"
 #include "mock.hpp"
-#include "spotwise/parallel/for_each.hpp"
 
 namespace spotwise {
 namespace {

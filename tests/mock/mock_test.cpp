@@ -4,8 +4,8 @@
 #include <csetjmp>
 #include <csignal>
 
-#include "spotwise/parallel/for_each.hpp"
-#include "spotwise/parallel/transport.hpp"
+#include "base/parallel/for_each.hpp"
+#include "base/parallel/transport.hpp"
 #include "support.hpp"
 
 namespace spotwise::test {

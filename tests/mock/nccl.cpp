@@ -7,9 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "base/device.hpp"
+#include "base/parallel/communicator.hpp"
 #include "mock.hpp"
-#include "spotwise/core/device.hpp"
-#include "spotwise/parallel/communicator.hpp"
 
 using namespace spotwise;
 

@@ -1,0 +1,200 @@
+#include "app/report/tissue_maps.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "app/report/page.hpp"
+
+namespace spotwise {
+namespace {
+
+namespace fs = std::filesystem;
+
+// With base64's extra third, the markers and the tests, these keep the page under 20 MB.
+constexpr double map_bytes = 7e6;
+constexpr std::uintmax_t picture_bytes = 4'500'000;
+constexpr double most_squares = 400'000;  // of one slice
+
+/// A spot's values: each type's fraction, its misfit, and log(1 + counts).
+class Channels {
+ public:
+  /// Fractions that were given come without the last two.
+  Channels(const Estimates& estimates, bool measured)
+      : estimates_(estimates), types_(estimates.fractions.columns), measured_(measured) {}
+
+  [[nodiscard]] Index size() const { return types_ + (measured_ ? 2 : 0); }
+  [[nodiscard]] bool has(Index spot) const { return !std::isnan(estimates_.fractions(spot, 0)); }
+
+  void read(Index spot, Real* values) const {
+    std::ranges::copy(estimates_.fractions.row(spot), values);
+    if (!measured_) return;
+    values[types_] = std::isnan(estimates_.misfit[spot]) ? 0 : estimates_.misfit[spot];
+    values[types_ + 1] = std::log1p(estimates_.total_counts[spot]);
+  }
+
+  /// `value(i, channel)` for `count` marks. Each channel spans its own range.
+  template <class Value>
+  [[nodiscard]] Json encode(Index count, const Value& value) const {
+    Json channels = Json::array();
+    std::vector<double> values(count);
+    for (Index c = 0; c < size(); ++c) {
+      double low = c < types_ ? 0 : HUGE_VAL;
+      double high = c < types_ ? 1 : -HUGE_VAL;
+      for (Index i = 0; i < count; ++i) {
+        values[i] = value(i, c);
+        low = values[i] < low ? values[i] : low;
+        high = values[i] > high ? values[i] : high;
+      }
+      channels.push_back({{"low", low}, {"high", high}, {"levels", encode_levels(values, low, high)}});
+    }
+    return channels;
+  }
+
+ private:
+  const Estimates& estimates_;
+  Index types_;
+  bool measured_;
+};
+
+/// This rank's spots of one slice that have an answer.
+struct SliceSpots {
+  const Tissue& tissue;
+  const Channels& channels;
+  std::vector<SmallIndex> placed;
+
+  [[nodiscard]] const Communicator& comm() const { return tissue.layout().comm(); }
+};
+
+Json describe_points(const SliceSpots& slice, const std::vector<std::string>& own_names) {
+  const Index width = slice.channels.size();
+  std::vector<Real> values(slice.placed.size() * width);
+  std::vector<Real> places;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < slice.placed.size(); ++i) {
+    const Spot& spot = slice.tissue.own_spots()[slice.placed[i]];
+    slice.channels.read(slice.placed[i], &values[i * width]);
+    places.insert(places.end(), {static_cast<Real>(spot.x), static_cast<Real>(spot.y)});
+    names.push_back(own_names[slice.placed[i]].substr(0, 40));
+  }
+  values = slice.comm().gather_all(values);
+  places = slice.comm().gather_all(places);
+  names = slice.comm().gather_all(names);
+  return {
+      {"places", encode_bytes(places)},
+      {"names", names},
+      {"channels", slice.channels.encode(std::ssize(names), [&](Index i, Index c) { return values[i * width + c]; })}};
+}
+
+/// `box` is -left, -top, right and bottom.
+Json describe_squares(const SliceSpots& slice, const std::array<double, 4>& box, double pitch, double affordable) {
+  constexpr Real unit = 0x1p16F;
+  const double width = box[0] + box[2] + pitch;
+  const double height = box[1] + box[3] + pitch;
+  double side = pitch * std::ceil(std::sqrt(width * height / affordable) / pitch);
+  while (std::ceil(width / side) * std::ceil(height / side) > 1.2 * affordable) side *= 2;  // a long, thin slice
+  const auto columns = static_cast<Index>(std::ceil(width / side - 1e-6));
+  const auto rows = static_cast<Index>(std::ceil(height / side - 1e-6));
+  const double left = -box[0] - pitch / 2;
+  const double top = -box[1] - pitch / 2;
+
+  const Index stride = slice.channels.size() + 1;
+  std::vector<Index> sums(rows * columns * stride);
+  std::vector<Real> values(stride, 1);  // the last counts the spots
+  for (const SmallIndex i : slice.placed) {
+    const Spot& spot = slice.tissue.own_spots()[i];
+    const Index square = std::min(static_cast<Index>((spot.y - top) / side), rows - 1) * columns +
+                         std::min(static_cast<Index>((spot.x - left) / side), columns - 1);
+    slice.channels.read(i, values.data());
+    for (Index c = 0; c < stride; ++c) sums[square * stride + c] += static_cast<Index>(unit * values[c]);
+  }
+  slice.comm().add_up(sums);
+  if (!slice.comm().is_root()) return Json::object();
+  const auto mean = [&](Index square, Index c) {
+    return static_cast<double>(sums[square * stride + c]) / static_cast<double>(sums[(square + 1) * stride - 1]);
+  };
+  return {{"grid", {{"left", left}, {"top", top}, {"side", side}, {"columns", columns}, {"rows", rows}}},
+          {"channels", slice.channels.encode(rows * columns, mean)}};
+}
+
+/// The sharper of Space Ranger's two pictures that fits, if it has its scale.
+Json describe_picture(const fs::path& folder, std::uintmax_t affordable) {
+  if (!fs::is_regular_file(folder / "scalefactors_json.json")) return {};
+  Json scales = Json::parse(std::ifstream(folder / "scalefactors_json.json"), nullptr, false);
+  for (const std::string size : {"hires", "lowres"}) {
+    const fs::path file = folder / ("tissue_" + size + "_image.png");
+    const std::string key = "tissue_" + size + "_scalef";
+    std::error_code absent;
+    if (!scales.is_object() || !scales[key].is_number() || !(scales[key] > 0) ||
+        fs::file_size(file, absent) > affordable)
+      continue;
+    std::vector<char> bytes(fs::file_size(file));
+    std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
+    return {{"png", encode_bytes(bytes)}, {"scale", scales[key]}};
+  }
+  return {};
+}
+
+/// Slices × (types, then all spots with an answer), in fixed point.
+TableOf<Index> sum_compositions(const Tissue& tissue, const Table& fractions) {
+  TableOf<Index> sums(std::ssize(tissue.slices()), fractions.columns + 1);
+  for (Index i = 0; i < fractions.rows; ++i) {
+    if (std::isnan(fractions(i, 0))) continue;
+    Index* row = &sums(tissue.own_spots()[i].slice, 0);
+    for (Index k = 0; k < fractions.columns; ++k) row[k] += static_cast<Index>(0x1p24F * fractions(i, k));
+    ++row[fractions.columns];
+  }
+  tissue.layout().comm().add_up(sums.values);
+  return sums;
+}
+
+}  // namespace
+
+Json describe_maps(const Tissue& tissue, const Estimates& estimates, const std::vector<double>& pitches,
+                   const std::vector<SampleEntry>& samples) {
+  const Communicator& comm = tissue.layout().comm();
+  const Index types = estimates.fractions.columns;
+  const Index count = std::ssize(tissue.slices());
+  const auto total = static_cast<double>(tissue.layout().total_rows());
+  const Channels channels(estimates, comm.sum(std::ssize(estimates.misfit)) > 0);
+  std::vector<SliceSpots> slices(count, {tissue, channels, {}});
+  for (SmallIndex i = 0; i < estimates.fractions.rows; ++i) {
+    const Spot& spot = tissue.own_spots()[i];
+    if (spot.placed() && channels.has(i)) slices[spot.slice].placed.push_back(i);
+  }
+  const TableOf<Index> compositions = sum_compositions(tissue, estimates.fractions);
+  const bool by_spot = total * static_cast<double>(channels.size() + 45) <= map_bytes;
+  std::vector<std::string> names;
+  comm.together([&] { names = by_spot ? tissue.read_names(tissue.layout().own()) : names; });
+  const Index pictures =
+      std::ranges::count_if(tissue.files(), [](const Input& file) { return !file.spatial_folder.empty(); });
+
+  Json described = Json::array();
+  for (Index s = 0; s < count; ++s) {
+    const auto spots = static_cast<double>(compositions(s, types));
+    std::vector<double> composition(types);
+    for (Index k = 0; k < types && spots > 0; ++k)
+      composition[k] = static_cast<double>(compositions(s, k)) / 0x1p24 / spots;
+    Json slice{{"name", tissue.slices()[s]}, {"spots", compositions(s, types)}, {"composition", composition}};
+    std::array box{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+    for (const SmallIndex i : slices[s].placed) {
+      const Spot& spot = tissue.own_spots()[i];
+      box = {std::max(box[0], -spot.x), std::max(box[1], -spot.y), std::max(box[2], spot.x), std::max(box[3], spot.y)};
+    }
+    comm.maximise(box);
+    if (box[2] > -HUGE_VAL) {
+      const double pitch = pitches[s] > 0 ? pitches[s] : 1;
+      const double affordable =
+          std::clamp(map_bytes / static_cast<double>(channels.size()) * spots / total, 4.0, most_squares);
+      slice.update({{"pitch", pitch}, {"box", {-box[0], -box[1], box[2], box[3]}}});
+      slice.update(by_spot ? describe_points(slices[s], names) : describe_squares(slices[s], box, pitch, affordable));
+    }
+    const auto sample = std::ranges::find(samples, tissue.slices()[s], &SampleEntry::name);
+    const fs::path folder = sample == samples.end() ? "" : tissue.files()[sample - samples.begin()].spatial_folder;
+    if (!comm.is_root()) continue;
+    if (!folder.empty()) slice["picture"] = describe_picture(folder, picture_bytes / pictures);
+    described.push_back(std::move(slice));
+  }
+  return {{"types", estimates.types}, {"spots", tissue.layout().total_rows()}, {"slices", std::move(described)}};
+}
+
+}  // namespace spotwise

@@ -1,0 +1,80 @@
+#include "app/run_record.hpp"
+
+#include <fstream>
+
+#include "base/parallel/transport.hpp"
+#include "formats/input_files.hpp"
+
+namespace spotwise {
+namespace {
+
+Json describe_options(const DeconvolveJob& job, const Settings& settings) {
+  Json options{{"preset", shown(settings.preset)},
+               {"cell-type-key", job.cell_type_key},
+               {"slice-key", job.slice_key},
+               {"layer", job.layer}};
+  for_each_setting(settings, [&](const SettingInfo& info, auto value) {
+    if (info.applies_to(settings.preset)) options[info.name] = shown(value);
+  });
+  return options;
+}
+
+Json describe_model(const Model& model) {
+  const GcnReport& gcn = model.training.report;
+  return {
+      {"reference_cells_used", model.training.reference_cells},
+      {"sample_spots", model.training.sample_spots},
+      {"training", {{"epochs", gcn.epochs}, {"best_epoch", gcn.best_epoch}, {"validation_loss", gcn.validation_loss}}},
+      {"test",
+       {{"pseudo_spots", gcn.test_spots}, {"loss", gcn.test_loss}, {"rmse", gcn.test_rmse}, {"jsd", gcn.test_jsd}}},
+      {"genes", model.gene_names()}};
+}
+
+}  // namespace
+
+Json describe_run(const DeconvolveJob& job, const Model& model, const Deconvolved& run) {
+  const auto& [inputs, tissue, estimates, checkpoint, out, log] = run;
+  const Communicator& comm = tissue.layout().comm();
+  const auto describe = [](const Input& file, const char* rows) {
+    return Json{{"path", file.path}, {"format", file.format}, {"matrix", file.matrix.name}, {rows, file.matrix.rows}};
+  };
+  Json spatial = Json::array();
+  for (const Input& file : tissue.files()) spatial.push_back(describe(file, "spots"));
+  Json record{{"job_digest", checkpoint.job_digest()},
+              {"options", describe_options(job, inputs.settings)},
+              {"seed", inputs.settings.seed},
+              {"transport", comm.transport().name()},
+              {"reference", inputs.reference ? describe(*inputs.reference, "cells") : Json()},
+              {"model", inputs.model ? Json(job.model.string()) : Json()},
+              {"spatial", spatial},
+              {"spots", tissue.layout().total_rows()},
+              {"by_rank", {{"spots", comm.gather_all(std::vector{tissue.layout().own_rows()})}}},
+              {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(estimates.resumed_spots)}}},
+              {"slices", tissue.slices()},
+              {"cell_types", estimates.types},
+              {"shared_genes", inputs.genes.reference.num_columns}};
+  if (job.proportions.empty()) {
+    record["empty_spots"] = comm.sum(std::ranges::count(estimates.total_counts, 0));
+    record.update(describe_model(model));
+  } else {
+    record["proportions"] = job.proportions.string();
+  }
+  return record;
+}
+
+bool is_finished(const Communicator& comm, const std::filesystem::path& out, const std::vector<std::string>& names,
+                 const std::string& job_digest) {
+  bool finished = false;
+  comm.on_root([&] {
+    if (!is_regular_file(out / "run.json")) return;
+    Json record = Json::parse(std::ifstream(out / "run.json"), nullptr, false);
+    finished = record.is_object() && record["job_digest"] == job_digest &&
+               std::ranges::all_of(names, [&](const std::string& name) {
+                 return name == "run.json" ||
+                        (is_regular_file(out / name) && record["files"][name] == checksum_file(out / name));
+               });
+  });
+  return comm.sum(static_cast<Index>(finished)) > 0;
+}
+
+}  // namespace spotwise

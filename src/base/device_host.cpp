@@ -1,0 +1,28 @@
+#include <cmath>
+#include <cstring>
+
+#include "base/device.hpp"
+
+namespace spotwise::device {
+
+void choose(int /*place_on_node*/) {}
+std::string name() { return "CPU"; }
+std::string identity() { return ""; }
+bool is_separate() { return false; }
+double free_bytes() { return HUGE_VAL; }
+std::size_t guard_bytes() { return 0; }
+void* stream() { return nullptr; }
+bool is_idle() { return true; }
+void wait() {}
+
+void start_copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
+}
+
+void start_zeroing(void* memory, std::size_t bytes) {
+  if (bytes > 0) std::memset(memory, 0, bytes);
+}
+
+std::shared_ptr<void> allocate_pinned(std::size_t bytes) { return std::make_shared<std::byte[]>(bytes); }
+
+}  // namespace spotwise::device

@@ -1,0 +1,17 @@
+#pragma once
+#include <functional>
+
+#include "base/index.hpp"
+
+namespace spotwise {
+
+[[nodiscard]] Index host_threads();
+
+/// Runs task(0) to task(count - 1) on the host's threads, for work that belongs on the host: files, text and trees.
+/// If tasks throw, the exception of the lowest-numbered one is thrown here once all have ended.
+void run_host_tasks(Index count, const std::function<void(Index)>& task);
+
+/// Runs `task` on pieces of `range` that are `length` long.
+void run_host_tasks(Range range, Index length, const std::function<void(Range)>& task);
+
+}  // namespace spotwise

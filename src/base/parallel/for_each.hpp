@@ -1,0 +1,128 @@
+#pragma once
+#include "base/parallel/lanes.hpp"
+
+// Launches kernels. On CPUs each is compiled once for every SIMD width, and the widest that the processor has is
+// chosen at run time. On a GPU a team of threads takes the place of the SIMD lanes.
+namespace spotwise {
+
+/// Floats in a vector register, as the kernels use them: 16 (AVX-512), 8 (AVX2), 4 (other CPUs) or 1 (teams).
+[[nodiscard]] int simd_width();
+
+/// Holds the CPU kernels to at most `width` lanes, so that tests can reach every variant. At 1 they run as on a GPU.
+void limit_simd_width(int width);
+
+namespace detail {
+
+struct TeamShape {
+  int teams;
+  int threads;
+};
+
+[[nodiscard]] TeamShape team_shape(Index items, Index scratch_floats);
+
+/// A row of `floats` for each worker. It lasts until the next call.
+[[nodiscard]] Matrix worker_scratch(Index workers, Index floats);
+
+template <class Kernel>
+struct TeamWorker {
+  Kernel kernel;
+  Index items;
+  Matrix scratch;
+  int fast_bytes;
+
+  KOKKOS_INLINE_FUNCTION void operator()(const TeamPolicy::member_type& team) const {
+    const TeamLanes lanes{team, fast_bytes > 0 ? team.team_scratch(0).get_shmem_aligned(fast_bytes, 16) : nullptr,
+                          row_of(scratch, team.league_rank())};
+    for (Index i = team.league_rank(); i < items; i += team.league_size()) kernel(lanes, i);
+  }
+};
+
+template <class Kernel>
+void launch_teams(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+  const TeamShape shape = team_shape(items, scratch_floats);
+  const int fast_bytes = scratch_floats > 0 ? static_cast<int>(TeamLanes::fast_bytes) : 0;
+  TeamPolicy policy(shape.teams, shape.threads);
+  if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(fast_bytes + 16));
+  Kokkos::parallel_for(label, policy,
+                       TeamWorker<Kernel>{kernel, items, worker_scratch(shape.teams, scratch_floats), fast_bytes});
+}
+
+#ifndef KOKKOS_ENABLE_CUDA
+template <int Width, class Kernel>
+void run_items(const Kernel& kernel, Range items, Real* scratch) {
+  for (Index i = items.begin; i < items.end; ++i) kernel(SimdLanes<Width>{scratch}, i);
+}
+
+// `flatten` inlines the whole kernel, so that all of it is compiled for the wrapper's instruction set.
+template <class Kernel>
+[[gnu::flatten]] void run_baseline(const Kernel& kernel, Range items, Real* scratch) {
+  run_items<4>(kernel, items, scratch);
+}
+
+#ifdef __x86_64__
+template <class Kernel>
+[[gnu::flatten, gnu::target("avx2,fma,bmi2")]] void run_avx2(const Kernel& kernel, Range items, Real* scratch) {
+  run_items<8>(kernel, items, scratch);
+}
+
+template <class Kernel>
+[[gnu::flatten, gnu::target("avx512f,avx512vl,avx512dq,avx512bw,fma,bmi2")]] void run_avx512(const Kernel& kernel,
+                                                                                             Range items,
+                                                                                             Real* scratch) {
+  run_items<16>(kernel, items, scratch);
+}
+#endif
+
+/// Each thread takes a run of the items, and a row of scratch to share among them.
+template <class Kernel>
+void launch_simd(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+  const Matrix scratch = worker_scratch(std::min<Index>(items, ExecSpace().concurrency()), scratch_floats);
+  [[maybe_unused]] const int width = simd_width();
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace>(0, num_rows(scratch)), [&](Index worker) {
+    const Range own = even_part(items, num_rows(scratch), worker);
+#ifdef __x86_64__
+    if (width == 16) return run_avx512(kernel, own, row_of(scratch, worker));
+    if (width == 8) return run_avx2(kernel, own, row_of(scratch, worker));
+#endif
+    run_baseline(kernel, own, row_of(scratch, worker));
+  });
+}
+#endif
+
+}  // namespace detail
+
+/// Calls `kernel(lanes, i)` for each i in [0, items), with up to `scratch_floats` of scratch.
+template <class Kernel>
+void launch(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+  if (items == 0) return;
+#ifndef KOKKOS_ENABLE_CUDA
+  if (simd_width() > 1) return detail::launch_simd(label, items, scratch_floats, kernel);
+#endif
+  detail::launch_teams(label, items, scratch_floats, kernel);
+}
+
+/// Likewise for a SPOTWISE_ROW_LAMBDA, which needs no scratch.
+template <class Body>
+void for_each_row(const char* label, Index rows, const Body& body) {
+  launch(label, rows, 0, body);
+}
+
+/// Calls `body(i)`, a KOKKOS_LAMBDA, for each i in [0, items): for items too small or too irregular to share out.
+template <class Body>
+void for_each(const char* label, Index items, const Body& body) {
+#ifdef KOKKOS_ENABLE_CUDA
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>>(0, items), body);
+#else
+  if (items > 0) detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); });
+#endif
+}
+
+}  // namespace spotwise
+
+// NOLINTBEGIN(bugprone-macro-parentheses): they are parameters' names
+#ifdef KOKKOS_ENABLE_CUDA  // nvcc's device lambdas cannot be generic
+#define SPOTWISE_ROW_LAMBDA(lanes, row) KOKKOS_LAMBDA(const ::spotwise::TeamLanes& lanes, ::spotwise::Index row)
+#else
+#define SPOTWISE_ROW_LAMBDA(lanes, row) [=](const auto& lanes, ::spotwise::Index row)
+#endif
+// NOLINTEND(bugprone-macro-parentheses)

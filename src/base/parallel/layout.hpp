@@ -1,0 +1,58 @@
+#pragma once
+#include <algorithm>
+#include <vector>
+
+#include "base/parallel/communicator.hpp"
+
+namespace spotwise {
+
+/// Rows that are multiplied and summed as one unit. It is part of every result, as it fixes the order of the sums.
+inline constexpr Index default_block_rows = 128;
+
+/// Rows cut into fixed blocks, of which each rank owns a run; a rank may own none. The blocks are the same on any
+/// number of ranks, and so is every result that is worked out block by block.
+class Layout {
+ public:
+  Layout(const Communicator& comm, Index total_rows, Index block_rows = default_block_rows)
+      : comm_(comm), total_rows_(total_rows), block_rows_(block_rows) {}
+
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
+  [[nodiscard]] Index total_rows() const { return total_rows_; }
+  [[nodiscard]] Index block_rows() const { return block_rows_; }
+  [[nodiscard]] Index total_blocks() const { return divide_up(total_rows_, block_rows_); }
+
+  [[nodiscard]] Range blocks_of(int rank) const { return even_part(total_blocks(), comm_.size(), rank); }
+  [[nodiscard]] Range rows_of(int rank) const {
+    const Range blocks = blocks_of(rank);
+    return {std::min(blocks.begin * block_rows_, total_rows_), std::min(blocks.end * block_rows_, total_rows_)};
+  }
+  [[nodiscard]] int owner(Index row) const {
+    return static_cast<int>(((row / block_rows_ + 1) * comm_.size() - 1) / total_blocks());
+  }
+
+  [[nodiscard]] Range own() const { return rows_of(comm_.rank()); }
+  [[nodiscard]] Index own_rows() const { return own().size(); }
+  [[nodiscard]] Index own_blocks() const { return blocks_of(comm_.rank()).size(); }
+
+ private:
+  Communicator comm_;
+  Index total_rows_;
+  Index block_rows_;
+};
+
+/// A list of which each rank holds the rows that it owns.
+template <class T>
+struct Shared {
+  Layout layout;
+  std::vector<T> own;
+};
+
+/// Joins the ranks' items in rank order, and deals them out as a Layout does. Collective.
+template <class T>
+[[nodiscard]] Shared<T> share_evenly(const Communicator& comm, std::vector<T> items) {
+  const Layout layout(comm, comm.sum(std::ssize(items)));
+  Index row = comm.sum_before(std::ssize(items));
+  return {layout, comm.route(std::move(items), [&](const T&) { return layout.owner(row++); })};
+}
+
+}  // namespace spotwise

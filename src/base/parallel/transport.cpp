@@ -1,0 +1,116 @@
+#include "base/parallel/transport.hpp"
+
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include <set>
+
+#include "base/device.hpp"
+#include "base/error.hpp"
+
+namespace spotwise {
+namespace {
+
+bool mpi_reaches_device() {
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+  if (MPIX_Query_cuda_support() != 0) return true;
+#endif
+  return !device::is_separate();
+}
+
+class MpiTransport final : public Transport {
+ public:
+  MpiTransport(const Communicator& comm, bool staged) : comm_(comm.handle()), staged_(staged), transfers_(comm) {}
+
+  [[nodiscard]] const char* name() const override { return staged_ ? "mpi-staged" : "mpi"; }
+
+  void start(const Exchange& exchange) override {
+    Exchange posted = exchange;
+    if (staged_) {
+      stage(posted.sends, outgoing_);
+      stage(posted.receives, incoming_);
+      for (std::size_t m = 0; m < posted.sends.size(); ++m) {
+        device::start_copy(posted.sends[m].values, exchange.sends[m].values, posted.sends[m].count * sizeof(Real));
+      }
+      targets_ = exchange.receives;
+    }
+    device::wait();  // MPI knows nothing of the stream
+    for (const auto& [rank, values, count] : posted.receives) transfers_.receive(rank, values, count * sizeof(Real));
+    for (const auto& [rank, values, count] : posted.sends) transfers_.send(rank, values, count * sizeof(Real));
+  }
+
+  void finish() override {
+    transfers_.wait();
+    const Real* next = incoming_.reserve<Real>(0);
+    for (const auto& [rank, values, count] : targets_) {
+      device::start_copy(values, next, count * sizeof(Real));
+      next += count;
+    }
+    if (staged_) device::wait();
+  }
+
+  void share(Real* values, Index count) override {
+    const auto part_of = [&](int owner, int peer) {
+      const Range part = even_part(count, comm_.size(), owner);
+      return Exchange::Message{peer, values + part.begin, part.size()};
+    };
+    Exchange exchange;
+    for (int r = 0; r < comm_.size(); ++r) {
+      if (r == comm_.rank()) continue;
+      exchange.sends.push_back(part_of(comm_.rank(), r));
+      exchange.receives.push_back(part_of(r, r));
+    }
+    start(exchange);
+    finish();
+  }
+
+ private:
+  /// Points the messages at places in `buffer`, end to end.
+  static void stage(std::vector<Exchange::Message>& messages, device::PinnedBuffer& buffer) {
+    Index total = 0;
+    for (const Exchange::Message& message : messages) total += message.count;
+    Real* next = buffer.reserve<Real>(total);
+    for (Exchange::Message& message : messages) {
+      message.values = next;
+      next += message.count;
+    }
+  }
+
+  Communicator comm_;
+  bool staged_;
+  Transfers transfers_;
+  device::PinnedBuffer outgoing_;
+  device::PinnedBuffer incoming_;
+  std::vector<Exchange::Message> targets_;
+};
+
+bool each_rank_has_a_gpu(const Communicator& comm) {
+  const std::vector<std::string> all = comm.gather_all(std::vector{device::identity()});
+  const std::set<std::string> distinct(all.begin(), all.end());
+  return distinct.size() == all.size() && !distinct.contains("");
+}
+
+}  // namespace
+
+std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKind kind) {
+  if (kind == TransportKind::nccl) {
+    if (!has_nccl()) refuse("this build has no NCCL; use --transport mpi");
+    if (!each_rank_has_a_gpu(comm)) refuse("NCCL needs a GPU for each rank, and some share one; use --transport mpi");
+    return make_nccl_transport(comm);
+  }
+  if (kind == TransportKind::automatic && has_nccl() && comm.size() > 1 && each_rank_has_a_gpu(comm))
+    return make_nccl_transport(comm);
+  return std::make_shared<MpiTransport>(comm, kind == TransportKind::mpi_staged || !mpi_reaches_device());
+}
+
+Communicator::Communicator(MPI_Comm handle, TransportKind kind) : Communicator(handle) {
+  transport_ = make_transport(*this, kind);
+}
+
+Transport& Communicator::transport() const {
+  if (!transport_) throw std::logic_error("this communicator was made without a transport");
+  return *transport_;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,30 @@
+#include "data/cells.hpp"
+
+namespace spotwise {
+
+Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
+  const SparseRows narrowed = select_columns(cells.counts, genes);
+  std::vector<Index> kept;
+  std::vector<Index> type_offsets{0};
+  for (Index k = 0; k < cells.num_types(); ++k) {
+    for (const Index cell : indices_of(cells.of_type(k))) {
+      if (narrowed.entries(cell).size() > 0) kept.push_back(cell);
+    }
+    if (std::ssize(kept) == type_offsets.back()) kept.push_back(cells.of_type(k).begin);
+    type_offsets.push_back(std::ssize(kept));
+  }
+
+  Table shares(cells.num_types(), std::ssize(genes));
+  std::vector<Real> depths = cells.mean_depths;
+  for (Index k = 0; k < shares.rows; ++k) {
+    double kept_share = 0;
+    for (const SmallIndex g : genes) kept_share += cells.mean_shares(k, g);
+    for (Index j = 0; kept_share > 0 && j < shares.columns; ++j) {
+      shares(k, j) = static_cast<Real>(cells.mean_shares(k, genes[j]) / kept_share);
+    }
+    depths[k] *= static_cast<Real>(kept_share);
+  }
+  return {cells.types, cells.type_totals, depths, shares, select_rows(narrowed, kept), type_offsets};
+}
+
+}  // namespace spotwise

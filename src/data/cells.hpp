@@ -1,0 +1,26 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/host_arrays.hpp"
+
+namespace spotwise {
+
+/// The reference, the same on every rank: each type's means over all its cells, and a bounded number of the cells.
+struct Cells {
+  std::vector<std::string> types;   ///< Sorted by bytes.
+  std::vector<Real> type_totals;    ///< How many cells each type has.
+  std::vector<Real> mean_depths;    ///< Each type's mean counts a cell.
+  Table mean_shares;                ///< Types × genes: the mean share of a cell's counts.
+  SparseRows counts;                ///< The kept cells × genes, type by type.
+  std::vector<Index> type_offsets;  ///< Type k has the rows [type_offsets[k], type_offsets[k + 1]), at least one.
+
+  [[nodiscard]] Index num_types() const { return std::ssize(types); }
+  [[nodiscard]] Range of_type(Index k) const { return {type_offsets[k], type_offsets[k + 1]}; }
+};
+
+/// Keeps the listed genes, and the cells that have counts in them. A type with no such cell keeps an empty one.
+[[nodiscard]] Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes);
+
+}  // namespace spotwise

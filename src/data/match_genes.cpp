@@ -1,0 +1,151 @@
+#include "data/match_genes.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/error.hpp"
+#include "data/names.hpp"
+
+namespace spotwise {
+namespace {
+
+using Names = std::vector<std::string>;
+using Places = std::vector<SmallIndex>;
+
+std::string exact_key(const std::string& name) {
+  const std::size_t dot = name.find_last_not_of("0123456789");
+  const bool versioned =
+      caseless_key(name.substr(0, 3)) == "ens" && name[dot] == '.' && std::isdigit(name[dot - 1]) != 0;
+  return name_key(versioned ? name.substr(0, dot) : name);
+}
+
+Index count_distinct(Places places) {
+  std::erase(places, -1);
+  std::ranges::sort(places);
+  return std::ranges::unique(places).begin() - places.begin();
+}
+
+/// The places of the genes of whichever of the file's lists has most names of `index`.
+Places find_best(const GeneIndex& index, const GeneNames& file) {
+  Places best;
+  Index most = -1;
+  for (const Names& list : file.lists) {
+    Places places = index.find(list);
+    if (const Index count = count_distinct(places); count > most) std::tie(most, best) = std::pair(count, places);
+  }
+  return best;
+}
+
+/// The list of `one` that shares most with `other`, and how many.
+std::pair<std::size_t, Index> best_list(const GeneNames& one, const GeneNames& other) {
+  std::pair<std::size_t, Index> best{0, 0};
+  for (std::size_t list = 0; list < one.lists.size(); ++list) {
+    const Index count = count_distinct(find_best(GeneIndex(one.lists[list]), other));
+    if (count > best.second) best = {list, count};
+  }
+  return best;
+}
+
+std::string examples(const GeneNames& genes) {
+  const Names& names = genes.lists[0];
+  return fmt::format("{} has {}", genes.file,
+                     fmt::join(names.begin(), names.begin() + std::min<Index>(3, std::ssize(names)), ", "));
+}
+
+}  // namespace
+
+GeneMap GeneMaps::of_file(std::size_t file) const {
+  GeneMap map{*to_reference_[file], num_columns()};
+  for (SmallIndex& column : map.columns) column = column < 0 ? GeneMap::ignored : from_reference_.columns[column];
+  return map;
+}
+
+GeneMaps GeneMaps::narrowed(std::span<const SmallIndex> chosen) const {
+  GeneMaps maps = *this;
+  maps.from_reference_ = from_reference_.narrowed(chosen);
+  return maps;
+}
+
+double GeneMaps::bytes() const {
+  double total = 0;
+  for (const auto& places : std::set(to_reference_.begin(), to_reference_.end()))
+    total += static_cast<double>(places->size() * sizeof(SmallIndex));
+  return total;
+}
+
+GeneIndex::GeneIndex(const Names& names) {
+  for (SmallIndex g = 0; g < std::ssize(names); ++g) {
+    const std::string key = exact_key(names[g]);
+    if (key.empty() || !exact_.try_emplace(key, g).second) continue;
+    if (const auto [entry, added] = caseless_.try_emplace(caseless_key(key), g); !added) entry->second = -1;
+  }
+}
+
+Places GeneIndex::find(const Names& names) const {
+  Places places(names.size(), -1);
+  std::vector<std::size_t> by_case;
+  for (std::size_t g = 0; g < names.size(); ++g) {
+    const std::string key = exact_key(names[g]);
+    if (const auto exact = exact_.find(key); exact != exact_.end()) {
+      places[g] = exact->second;
+    } else if (const auto loose = caseless_.find(caseless_key(key)); loose != caseless_.end()) {
+      places[g] = loose->second;
+      by_case.push_back(g);
+    }
+  }
+  if (by_case.empty()) return places;
+  const GeneIndex own(names);
+  for (const std::size_t g : by_case) {
+    if (own.caseless_.at(caseless_key(exact_key(names[g]))) < 0) places[g] = -1;
+  }
+  return places;
+}
+
+Index count_shared(const GeneNames& one, const GeneNames& other) { return best_list(one, other).second; }
+
+GeneMatcher::GeneMatcher(GeneNames reference, const GeneNames& first_file)
+    : reference_(std::move(reference)),
+      best_list_(best_list(reference_, first_file).first),
+      index_(reference_.lists[best_list_]),
+      in_all_(reference_.lists[best_list_].size(), 1) {}
+
+const Places& GeneMatcher::add(const GeneNames& file) {
+  auto& known = maps_.to_reference_;
+  if (!known.empty() && file.lists == last_lists_) return *known.emplace_back(known.back());
+  last_lists_ = file.lists;
+  const auto places = std::make_shared<const Places>(find_best(index_, file));
+  std::vector<char> here(in_all_.size());
+  for (const SmallIndex place : *places) {
+    if (place >= 0) here[place] = in_all_[place];
+  }
+  in_all_ = std::move(here);
+  if (std::ranges::count(in_all_, 1) == 0) {
+    refuse("no shared genes: {}, but {}. Name the genes alike, or give both a var column of gene_symbols or gene_ids",
+           examples(reference_), examples(file));
+  }
+  const auto same = std::ranges::find_if(known, [&](const auto& other) { return *other == *places; });
+  return *known.emplace_back(same != known.end() ? *same : places);
+}
+
+SharedGenes GeneMatcher::shared() const {
+  SharedGenes shared{std::vector<Names>(reference_.lists.size()), {}, maps_};
+  GeneMap& map = shared.reference;
+  const Places firsts = index_.find(reference_.lists[best_list_]);
+  for (SmallIndex g = 0; g < std::ssize(firsts); ++g) {
+    if (firsts[g] != g || in_all_[g] == 0) {
+      map.columns.push_back(firsts[g] >= 0 && firsts[g] < g ? map.columns[firsts[g]] : GeneMap::ignored);
+      continue;
+    }
+    map.columns.push_back(static_cast<SmallIndex>(map.num_columns++));
+    for (std::size_t list = 0; list < shared.names.size(); ++list)
+      shared.names[list].push_back(reference_.lists[list][g]);
+  }
+  std::swap(shared.names[0], shared.names[best_list_]);
+  shared.tissue.from_reference_ = map;
+  return shared;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,53 @@
+#include "data/names.hpp"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <unordered_map>
+
+namespace spotwise {
+namespace {
+
+bool is_plain(std::string_view name) {
+  return std::ranges::all_of(name, [](unsigned char letter) { return letter > ' ' && letter < 127; });
+}
+
+std::string normalise(std::string_view name, int more_options) {
+  const int options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE | UTF8PROC_LUMP |
+                      UTF8PROC_STRIPCC | more_options;
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &mapped,
+                                   static_cast<utf8proc_option_t>(options));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
+  if (length < 0) return std::string(name);
+  std::string key;
+  for (const char letter : std::string_view(reinterpret_cast<const char*>(mapped), length)) {
+    if (letter != ' ' || (!key.empty() && key.back() != ' ')) key += letter;
+  }
+  if (key.ends_with(' ')) key.pop_back();
+  return key;
+}
+
+}  // namespace
+
+std::string name_key(std::string_view name) { return is_plain(name) ? std::string(name) : normalise(name, 0); }
+
+std::string caseless_key(std::string_view name) {
+  if (!is_plain(name)) return normalise(name, UTF8PROC_CASEFOLD);
+  std::string key(name);
+  for (char& letter : key) letter = static_cast<char>(std::tolower(letter));
+  return key;
+}
+
+void merge_spellings(std::vector<std::string>& names) {
+  std::unordered_map<std::string, std::string> chosen{{"", ""}};
+  for (const std::string& name : names) {
+    const auto entry = chosen.try_emplace(name_key(name), name).first;
+    if (entry->first == name) entry->second = name;
+  }
+  for (std::string& name : names) name = chosen[name_key(name)];
+}
+
+}  // namespace spotwise

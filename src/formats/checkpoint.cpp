@@ -1,0 +1,166 @@
+#include "formats/checkpoint.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <libdeflate.h>
+#include <nlohmann/json.hpp>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <regex>
+
+#include "base/error.hpp"
+#include "formats/input_files.hpp"
+#include "formats/output/output_files.hpp"
+
+namespace spotwise {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+constexpr Index file_bytes = Index{4} << 20;  // writers of one file take turns, so there are many
+
+std::uint32_t checksum(std::uint32_t seed, std::span<const std::byte> bytes) {
+  return bytes.empty() ? seed : libdeflate_crc32(seed, bytes.data(), bytes.size());
+}
+
+std::uint32_t checksum(std::uint32_t seed, const std::string& text) {
+  return checksum(seed, std::as_bytes(std::span(text.c_str(), text.size() + 1)));
+}
+
+template <class Parts>
+std::uint32_t checksum(std::uint32_t seed, Index number, const Parts& parts) {
+  seed = checksum(seed, std::as_bytes(std::span(&number, 1)));
+  for (const auto& part : parts) seed = checksum(seed, part);
+  return seed;
+}
+
+/// Whatever else a user has put there stays, and so does the folder then.
+void remove_own_files(const fs::path& folder, std::error_code& error) {
+  const std::regex own(R"(job\.partial|model\.h5ad|(spots|replicates)-\d+)");
+  if (!fs::is_directory(folder, error)) return error.clear();
+  fs::remove(folder / "job.json", error);  // first, so that a kill leaves no checkpoint rather than part of one
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (!error && std::regex_match(entry.path().filename().string(), own)) fs::remove(entry.path(), error);
+  }
+  fs::remove(folder, ignored);
+}
+
+}  // namespace
+
+std::string fingerprint_file(const fs::path& file) {
+  const auto changed = std::chrono::file_clock::to_sys(fs::last_write_time(file)).time_since_epoch();
+  return fmt::format("{}, changed at {} ns", checksum_file(file, 1 << 20), std::chrono::nanoseconds(changed).count());
+}
+
+std::string digest(const Fingerprint& fingerprint) {
+  std::uint32_t sum = 0;
+  for (const auto& [name, value] : fingerprint) sum = checksum(checksum(sum, name), value);
+  return fmt::format("{:08x}", sum);
+}
+
+RecordStore::RecordStore(fs::path stem, Index record_bytes, const std::string& key)
+    : stem_(std::move(stem)), stride_(round_up(record_bytes + Index{sizeof(seed_)}, 4096)), seed_(checksum(0, key)) {}
+
+fs::path RecordStore::file_of(Index number) const {
+  return fmt::format("{}-{}", stem_.string(), number / divide_up(file_bytes, stride_));
+}
+
+Index RecordStore::offset_of(Index number) const { return number % divide_up(file_bytes, stride_) * stride_; }
+
+void RecordStore::save(Index number, std::initializer_list<std::span<const std::byte>> parts) const {
+  const OutputFile file(file_of(number));
+  Index offset = offset_of(number);
+  for (const auto& part : parts) {
+    file.write(offset, part.data(), part.size());
+    offset += std::ssize(part);
+  }
+  const std::uint32_t sum = checksum(seed_, number, parts);
+  file.write(offset, &sum, sizeof(sum));
+}
+
+bool RecordStore::load(Index number, std::initializer_list<std::span<std::byte>> parts) const {
+  std::uint32_t sum = 0;
+  std::vector<iovec> pieces;
+  Index wanted = sizeof(sum);
+  for (const auto& part : parts) {
+    pieces.push_back({part.data(), part.size()});
+    wanted += std::ssize(part);
+  }
+  pieces.push_back({&sum, sizeof(sum)});
+  const int file = open(file_of(number).c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const Index got = preadv(file, pieces.data(), static_cast<int>(pieces.size()), offset_of(number));
+  close(file);
+  return got == wanted && sum == checksum(seed_, number, parts);
+}
+
+Checkpoint::Checkpoint(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume)
+    : comm_(comm), folder_(out / "spotwise-checkpoint"), job_(std::move(job)) {
+  comm_.on_root([&] { resumed_ = resume && holds_this_job(); });
+  resumed_ = comm_.sum(static_cast<Index>(resumed_)) > 0;
+}
+
+bool Checkpoint::holds_this_job() const {
+  std::ifstream file(path("job.json"));
+  if (!file) return false;
+  constexpr auto advice = "run without --resume to start afresh";
+  Fingerprint saved;
+  try {
+    const auto record = nlohmann::json::parse(file);
+    if (record.at("format_version") != format_version) {
+      refuse("{} has format version {}, and this spotwise reads {}; {}", folder_.string(),
+             record.at("format_version").dump(), format_version, advice);
+    }
+    saved = record.at("job").get<Fingerprint>();
+    if (record.at("digest") == job_digest()) return true;
+  } catch (const nlohmann::json::exception&) {
+    refuse("{} is damaged; {}", path("job.json").string(), advice);
+  }
+  Fingerprint now = job_;
+  for (const auto& entry : saved) now.try_emplace(entry.first, "not given");
+  for (const auto& [name, value] : now) {
+    if (const std::string& before = saved.try_emplace(name, "not given").first->second; before != value) {
+      refuse("{} was made from other inputs or options: {} was '{}', and is now '{}'. Restore that, or {}",
+             folder_.string(), name, before, value, advice);
+    }
+  }
+  refuse("{} is damaged; {}", path("job.json").string(), advice);
+}
+
+RecordStore Checkpoint::records(const std::string& name, Index record_bytes) const {
+  return {path(name), record_bytes, job_digest() + name};
+}
+
+void Checkpoint::begin(const std::function<void()>& write) {
+  remove();
+  begun_ = true;
+  comm_.on_root([&] {
+    fs::create_directory(folder_);
+    write();
+    if (fs::exists(path("model.h5ad"))) OutputFile(path("model.h5ad")).flush();
+    const nlohmann::ordered_json record{{"format_version", format_version}, {"digest", job_digest()}, {"job", job_}};
+    const OutputFile marker(path("job.partial"));
+    marker.write(0, record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+    marker.flush();
+    fs::rename(path("job.partial"), path("job.json"));
+  });
+}
+
+void Checkpoint::remove() {
+  comm_.on_root([&] {
+    std::error_code error;
+    remove_own_files(folder_, error);
+    if (error) throw fs::filesystem_error("cannot remove the checkpoint", folder_, error);
+  });
+}
+
+void Checkpoint::abandon() {
+  std::error_code ignored;
+  if (begun_ && comm_.is_root()) remove_own_files(folder_, ignored);
+}
+
+}  // namespace spotwise

@@ -1,0 +1,146 @@
+#include "formats/hdf5/hdf5_matrix.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/error.hpp"
+#include "base/host_tasks.hpp"
+#include "formats/hdf5/array_cursor.hpp"
+#include "formats/row_sorter.hpp"
+
+namespace spotwise {
+namespace {
+
+/// One thread's way into the two long arrays of a compressed matrix.
+struct EntryCursor {
+  ArrayCursor indices;
+  ArrayCursor data;
+
+  explicit EntryCursor(const Hdf5Node& matrix)
+      : indices(matrix["indices"], hdf5_type<SmallIndex>()), data(matrix["data"], hdf5_type<Real>()) {}
+
+  void read(Range entries, SparseRows& out) {
+    out.columns.resize(entries.size());
+    out.values.resize(entries.size());
+    indices.read(entries, out.columns.data());
+    data.read(entries, out.values.data());
+  }
+};
+
+/// Runs of a data set of `length` rows, each `width` wide.
+std::vector<Real> sample_values(const Hdf5Node& source, Index length, Index width) {
+  constexpr Index places = 16;
+  constexpr Index values_per_place = 1 << 16;
+  std::vector<Real> values;
+  for (Index place = 0; place < places; ++place) {
+    const Range rows = fixed_piece(even_part(length, places, place), divide_up(values_per_place, width), 0);
+    values.resize(values.size() + rows.size() * width);
+    source.read(rows, values.data() + values.size() - rows.size() * width);
+  }
+  return values;
+}
+
+std::vector<Index> read_offsets(const Hdf5Node& matrix, Range lines) {
+  std::vector<Index> offsets = matrix["indptr"].read<Index>({lines.begin, lines.end + 1});
+  if (offsets.front() < 0 || !std::ranges::is_sorted(offsets) || offsets.back() > matrix["data"].length()) {
+    refuse("{} is damaged: its indptr does not fit its data", matrix.where());
+  }
+  return offsets;
+}
+
+std::vector<RowReader> read_by_rows(const Hdf5Node& matrix, Range share, Index count) {
+  const auto offsets = std::make_shared<const std::vector<Index>>(read_offsets(matrix, share));
+  const RowReader reader = [offsets, share, open = matrix.opener(), cursor = std::shared_ptr<EntryCursor>()](
+                               Range rows, SparseRows& out) mutable {
+    if (!cursor) {
+      const auto lock = lock_hdf5();
+      cursor = std::make_shared<EntryCursor>(open());
+    }
+    const Index* starts = offsets->data() + (rows.begin - share.begin);
+    out.offsets.assign(starts, starts + rows.size() + 1);
+    for (Index& offset : out.offsets) offset -= starts[0];
+    cursor->read({starts[0], starts[rows.size()]}, out);
+  };
+  return std::vector(count, reader);
+}
+
+std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index columns, Range share, Index count) {
+  const std::vector<Index> starts = read_offsets(matrix, {0, columns});
+  const Index tasks = std::min<Index>(host_threads(), 8);  // each holds buckets of its own
+  std::vector<RowSorter> sorters(tasks, RowSorter(share));
+  std::deque<EntryCursor> cursors;
+  for (Index task = 0; task < tasks; ++task) cursors.emplace_back(matrix);
+  run_host_tasks(tasks, [&](Index task) {
+    const Range part = even_part(starts.back() - starts.front(), tasks, task);
+    SparseRows piece;
+    SmallIndex column = 0;
+    for_each_piece({starts.front() + part.begin, starts.front() + part.end}, 1 << 16, [&](Range entries) {
+      cursors[task].read(entries, piece);
+      for (Index e = 0; e < entries.size(); ++e) {
+        while (entries.begin + e >= starts[column + 1]) ++column;
+        const Index row = piece.columns[e];
+        if (row < 0 || row >= rows) refuse("{} is damaged: it has an entry in row {} of {}", matrix.where(), row, rows);
+        sorters[task].add(row, column, piece.values[e]);
+      }
+    });
+  });
+  return RowSorter::readers(std::move(sorters), count);
+}
+
+}  // namespace
+
+CountMatrix dense_matrix(const Hdf5Node& dataset) {
+  const std::vector<Index> shape = dataset.shape(2);
+  const Index columns = shape[1];
+  CountMatrix matrix{dataset.where(), dataset.name(), shape[0], columns, 0, {}, {}};
+  check_shape(matrix);
+  std::vector<Real> values = sample_values(dataset, matrix.rows, columns);
+  matrix.entries = static_cast<double>(matrix.rows * columns) *
+                   (1 - static_cast<double>(std::ranges::count(values, 0)) / static_cast<double>(values.size()));
+  matrix.probe = [open = dataset.opener(), shape] {
+    std::vector<Real> filled = sample_values(open(), shape[0], shape[1]);
+    std::erase(filled, 0);
+    return filled;
+  };
+  const RowReader reader = [open = dataset.opener(), opened = std::optional<Hdf5Node>(), columns,
+                            dense = std::vector<Real>()](Range rows, SparseRows& out) mutable {
+    if (!opened) {
+      const auto lock = lock_hdf5();
+      opened = open();
+    }
+    out.clear();
+    for_each_piece(rows, divide_up(1 << 22, columns), [&](Range piece) {
+      dense.resize(piece.size() * columns);
+      opened->read(piece, dense.data());
+      for (Index i = 0; i < piece.size(); ++i, out.end_row()) {
+        for (Index j = 0; j < columns; ++j) {
+          if (dense[i * columns + j] != 0) out.add(j, dense[i * columns + j]);
+        }
+      }
+    });
+  };
+  matrix.readers = [reader](Range /*share*/, Index count) { return std::vector(count, reader); };
+  return matrix;
+}
+
+CountMatrix compressed_matrix(const Hdf5Node& group, Index rows, Index columns, bool by_rows) {
+  const Index entries = group["data"].length();
+  const auto open = group.opener();
+  const CountMatrix matrix{group.where(),
+                           group.name(),
+                           rows,
+                           columns,
+                           static_cast<double>(entries),
+                           [=] { return sample_values(open()["data"], entries, 1); },
+                           [=](Range share, Index count) {
+                             return by_rows ? read_by_rows(open(), share, count)
+                                            : read_by_columns(open(), rows, columns, share, count);
+                           }};
+  check_shape(matrix);
+  if (group["indptr"].length() - 1 != (by_rows ? rows : columns) || group["indices"].length() != entries) {
+    refuse("{} is damaged: its shape and the lengths of its arrays disagree", group.where());
+  }
+  return matrix;
+}
+
+}  // namespace spotwise

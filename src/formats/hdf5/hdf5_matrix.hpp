@@ -1,0 +1,13 @@
+#pragma once
+#include "data/count_matrix.hpp"
+#include "formats/hdf5/hdf5.hpp"
+
+namespace spotwise {
+
+/// A 2-D data set.
+[[nodiscard]] CountMatrix dense_matrix(const Hdf5Node& dataset);
+
+/// A group of data, indices and indptr, compressed by rows or by columns.
+[[nodiscard]] CountMatrix compressed_matrix(const Hdf5Node& group, Index rows, Index columns, bool by_rows);
+
+}  // namespace spotwise

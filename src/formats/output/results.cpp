@@ -1,0 +1,227 @@
+#include "formats/output/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/host_tasks.hpp"
+#include "base/parallel/any_repeat.hpp"
+#include "formats/h5ad/h5ad_writer.hpp"
+#include "formats/hdf5/text_heap.hpp"
+#include "formats/output/output_files.hpp"
+#include "formats/text/csv.hpp"
+
+namespace spotwise {
+namespace {
+
+using Names = std::vector<std::string>;
+constexpr Index rows_per_task = 8192;
+
+/// By way of 64-bit hashes.
+bool any_repeat(const Communicator& comm, const Names& names) {
+  std::vector<std::uint64_t> hashes(names.size());
+  std::ranges::transform(names, hashes.begin(), std::hash<std::string>());
+  return spotwise::any_repeat(comm, std::move(hashes));
+}
+
+/// Where each task's piece of this rank's rows starts, when all ranks' pieces lie end to end; then where they end.
+template <class Measure>
+std::vector<Index> place_pieces(const Layout& layout, const Measure& bytes_of) {
+  std::vector<Index> starts(divide_up(layout.own_rows(), rows_per_task) + 1);
+  run_host_tasks({0, layout.own_rows()}, rows_per_task,
+                 [&](Range rows) { starts[rows.begin / rows_per_task + 1] = bytes_of(rows); });
+  starts[0] = layout.comm().sum_before(std::reduce(starts.begin(), starts.end()));
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+/// Makes the pieces of this rank's rows on all threads, and writes them in order from this one.
+template <class Make, class Write>
+void make_and_write(const Layout& layout, const Make& make, const Write& write) {
+  layout.comm().together([&] {
+    for_each_piece({0, layout.own_rows()}, 2 * host_threads() * rows_per_task, [&](Range batch) {
+      std::vector<decltype(make(batch))> made(divide_up(batch.size(), rows_per_task));
+      run_host_tasks(std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(batch, rows_per_task, n)); });
+      for (Index n = 0; n < std::ssize(made); ++n) write(fixed_piece(batch, rows_per_task, n), made[n]);
+    });
+  });
+}
+
+void write_csv(const Tissue& tissue, const Names& names, const Estimates& estimates,
+               const std::filesystem::path& path) {
+  const Layout& layout = tissue.layout();
+  const std::vector<Spot>& spots = tissue.own_spots();
+  const Table& fractions = estimates.fractions;
+  Names slices = tissue.slices();
+  for (std::string& slice : slices) slice = ',' + csv_field(slice);
+  const std::vector<Index> starts = place_pieces(layout, [&](Range rows) {
+    Index bytes = 0;
+    for (Index i = rows.begin; i < rows.end; ++i)
+      bytes +=
+          std::ssize(csv_field(names[i])) + std::ssize(slices[spots[i].slice]) + fractions_length(fractions.row(i));
+    return bytes;
+  });
+  const auto format = [&](Range rows) {
+    const Index piece = rows.begin / rows_per_task;
+    std::string text;
+    text.reserve(starts[piece + 1] - starts[piece]);
+    for (Index i = rows.begin; i < rows.end; ++i)
+      append_fractions(fractions.row(i), text.append(csv_field(names[i])).append(slices[spots[i].slice]));
+    return text;
+  };
+  const std::string header = proportions_header(estimates.types);
+  SharedFile file(layout.comm(), path);
+  layout.comm().on_root([&] { file.write(0, header); });
+  make_and_write(layout, format, [&](Range rows, const std::string& text) {
+    file.write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
+  });
+  file.close();
+}
+
+/// The root lays the file out through HDF5, and each rank fills in its rows of the arrays, which parallel HDF5 could
+/// not do for text of variable length. Both steps are collective.
+class H5adPieces {
+ public:
+  /// `keys` are the index where barcodes repeat.
+  H5adPieces(const Tissue& tissue, const Names& names, const std::optional<Names>& keys, const Estimates& estimates,
+             const std::filesystem::path& path)
+      : tissue_(tissue), path_(path) {
+    const Communicator& comm = tissue.layout().comm();
+    const Index types = std::ssize(estimates.types);
+    if (comm.sum(std::ranges::count(tissue.own_spots(), 0, &Spot::z)) < tissue.layout().total_rows()) axes_ = 3;
+    numbers_ = {{"X", estimates.fractions.values.data(), types},
+                {"obs/total_counts", estimates.total_counts.data(), 1},
+                {"obs/misfit", estimates.misfit.data(), 1}};
+    for (const auto& [name, fractions] : estimates.layers)
+      numbers_.push_back({"layers/" + name, fractions.values.data(), types});
+    text_ = {{"obs/_index", keys ? &*keys : &names}};
+    if (keys) text_.push_back({"obs/spot", &names});
+    heap_starts_ = place_pieces(tissue.layout(), [&](Range rows) {
+      Index bytes = 0;
+      for (const Text& column : text_) bytes += text_heap_bytes(column.of(rows));
+      return bytes;
+    });
+    const Index heap_bytes = comm.sum(heap_starts_.back() - heap_starts_.front());
+    comm.on_root([&] { offsets_ = lay_out(estimates.types, heap_bytes, path); });
+    offsets_ = comm.gather_all(offsets_);
+  }
+
+  void write() const {
+    SharedFile file(tissue_.layout().comm(), path_);
+    make_and_write(
+        tissue_.layout(), [&](Range rows) { return encode_text(rows); },
+        [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(file, rows, heaps); });
+    file.close();
+  }
+
+ private:
+  struct Numbers {
+    std::string path;
+    const Real* values;
+    Index width;
+  };
+  struct Text {
+    std::string path;
+    const Names* values;
+
+    [[nodiscard]] std::span<const std::string> of(Range rows) const {
+      return std::span(*values).subspan(rows.begin, rows.size());
+    }
+  };
+
+  [[nodiscard]] Index heap_address(Range rows) const {
+    return offsets_.back() + heap_starts_[rows.begin / rows_per_task];
+  }
+
+  [[nodiscard]] std::vector<TextHeap> encode_text(Range rows) const {
+    std::vector<TextHeap> heaps;
+    Index address = heap_address(rows);
+    for (const Text& column : text_)
+      address += std::ssize(heaps.emplace_back(encode_text_heap(column.of(rows), address)).collection);
+    return heaps;
+  }
+
+  void write_rows(const SharedFile& file, Range rows, const std::vector<TextHeap>& heaps) const {
+    auto offset = offsets_.begin();
+    const auto write_next = [&](const void* values, Index row_bytes) {
+      file.write(*offset++ + (tissue_.layout().own().begin + rows.begin) * row_bytes, values, rows.size() * row_bytes);
+    };
+    for (const auto& [path, values, width] : numbers_) write_next(values + rows.begin * width, width * sizeof(Real));
+    Index address = heap_address(rows);
+    for (const TextHeap& heap : heaps) {
+      file.write(address, heap.collection);
+      address += std::ssize(heap.collection);
+      write_next(heap.references.data(), text_reference_bytes);
+    }
+    std::vector<SmallIndex> slices;
+    std::vector<double> positions;
+    for (const Spot& spot : std::span(tissue_.own_spots()).subspan(rows.begin, rows.size())) {
+      slices.push_back(spot.slice);
+      positions.insert(positions.end(), {spot.x, spot.y});
+      if (axes_ == 3) positions.push_back(spot.z);
+    }
+    write_next(slices.data(), sizeof(SmallIndex));
+    write_next(positions.data(), axes_ * sizeof(double));
+  }
+
+  /// Returns where each array starts, in the order in which write() fills them, and then where the heap does.
+  [[nodiscard]] std::vector<Index> lay_out(const Names& types, Index heap_bytes,
+                                           const std::filesystem::path& path) const {
+    const Index spots = tissue_.layout().total_rows();
+    H5adWriter file(path);
+    for (const char* dict : {"layers", "obsm", "uns"}) file.add_dict(dict);
+    file.add_frame("var", std::ssize(types), {});
+    file.write_text("var/_index", 0, types);
+    Names columns = text_.size() > 1 ? Names{"spot", "slice"} : Names{"slice"};
+    for (const Numbers& array : numbers_) {
+      if (array.path.starts_with("obs/")) columns.push_back(array.path.substr(4));
+    }
+    file.add_frame("obs", spots, columns);
+    if (text_.size() > 1) file.add_text("obs/spot", spots);
+    file.add_categorical("obs/slice", spots, tissue_.slices());
+    file.add_array<double>("obsm/spatial", {spots, axes_});
+
+    std::vector<Index> offsets;
+    for (const Numbers& array : numbers_) {
+      file.add_array<Real>(array.path, array.width == 1 ? std::vector{spots} : std::vector{spots, array.width});
+      offsets.push_back(file.offset_of(array.path));
+    }
+    for (const Text& column : text_) offsets.push_back(file.offset_of(column.path));
+    offsets.insert(offsets.end(),
+                   {file.offset_of("obs/slice/codes"), file.offset_of("obsm/spatial"), file.reserve(heap_bytes)});
+    file.close();
+    return offsets;
+  }
+
+  const Tissue& tissue_;
+  std::filesystem::path path_;
+  Index axes_ = 2;
+  std::vector<Numbers> numbers_;
+  std::vector<Text> text_;
+  std::vector<Index> heap_starts_;
+  std::vector<Index> offsets_;
+};
+
+}  // namespace
+
+void write_results(const Tissue& tissue, const Estimates& estimates, const std::filesystem::path& csv,
+                   const std::filesystem::path& h5ad, RunLog& log) {
+  const Layout& layout = tissue.layout();
+  Names names;
+  layout.comm().together([&] { names = tissue.read_names(layout.own()); });
+  std::optional<Names> keys;
+  if (any_repeat(layout.comm(), names)) {
+    keys = names;
+    for (Index i = 0; i < layout.own_rows(); ++i)
+      (*keys)[i].insert(0, tissue.slices()[tissue.own_spots()[i].slice] + ':');
+    if (any_repeat(layout.comm(), *keys)) {
+      log.warn(
+          "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
+    }
+  }
+  write_csv(tissue, names, estimates, csv);
+  H5adPieces(tissue, names, keys, estimates, h5ad).write();
+}
+
+}  // namespace spotwise

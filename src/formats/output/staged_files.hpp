@@ -1,0 +1,57 @@
+#pragma once
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "app/run_json.hpp"
+#include "formats/output/folder_lock.hpp"
+
+namespace spotwise {
+
+/// Where a command's results go.
+struct Destination {
+  std::filesystem::path folder;
+  bool overwrite = false;  ///< Allows replacing any file of a result's name, and removing another job's results.
+};
+
+/// Files that take their final names in a folder only once all are whole. Without commit(), they are removed and what
+/// the folder held stays. The last is a JSON record, which is absent while the others change, and so marks the set as
+/// whole. It lists them with their checksums, by which a later run knows what it may replace. Construction and commit()
+/// are collective.
+class StagedFiles {
+ public:
+  /// Creates the folder, and the files empty.
+  /// @throws InputError if it cannot be written, another run is writing there, or the ranks see different folders; and
+  /// unless `out` allows it, if one of `inputs` or a user's file would be replaced, or another job's results would
+  /// stay.
+  StagedFiles(const Communicator& comm, Destination out, std::vector<std::string> names,
+              std::vector<std::filesystem::path> inputs);
+  ~StagedFiles();
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+
+  [[nodiscard]] bool has(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+  /// Where to write `name` for now.
+  [[nodiscard]] std::filesystem::path path(const std::string& name) const;
+  /// Writes the root's `record` as the last file, and gives all their names.
+  void commit(Json record);
+
+ private:
+  [[nodiscard]] std::filesystem::path record_in_transit() const;
+  [[nodiscard]] bool is_input(const std::filesystem::path& file) const;
+  /// Each file that the folder's record lists, with its checksum.
+  [[nodiscard]] Json earlier_results() const;
+  [[nodiscard]] bool is_edited(const std::string& name, const Json& checksum) const;
+  void refuse_losses() const;
+  void prepare();
+  void discard() noexcept;
+
+  Communicator comm_;
+  Destination out_;
+  std::vector<std::string> names_;
+  std::vector<std::filesystem::path> inputs_;
+  std::optional<FolderLock> lock_;
+  bool made_folder_ = false;
+};
+
+}  // namespace spotwise

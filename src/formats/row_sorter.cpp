@@ -1,0 +1,184 @@
+#include "formats/row_sorter.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <numeric>
+#include <system_error>
+
+// An entry is its row within the bucket, with the top bit set if a step to another column follows (zigzag, 7 bits a
+// byte); then its value, as one byte or as `escape` and a float.
+namespace spotwise {
+namespace {
+
+constexpr Index bucket_rows = 128;
+constexpr std::size_t longest_entry = 1 + 5 + 1 + sizeof(Real);
+constexpr std::uint8_t escape = 255;
+
+/// One for the process. It has no name, so it vanishes however the process ends.
+class SpillFile {
+ public:
+  static SpillFile& shared() {
+    static SpillFile file;
+    return file;
+  }
+
+  Index append(const std::vector<std::uint8_t>& bytes) {
+    const Index offset = size_.fetch_add(std::ssize(bytes));
+    for (Index done = 0; done < std::ssize(bytes);)
+      done += check(pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done));
+    return offset;
+  }
+
+  void read(Index offset, Index bytes, std::uint8_t* out) const {
+    for (Index done = 0; done < bytes;) done += check(pread(descriptor_, out + done, bytes - done, offset + done));
+  }
+
+ private:
+  SpillFile() {
+    std::string name = std::filesystem::temp_directory_path() / "spotwise-XXXXXX";
+    descriptor_ = static_cast<int>(check(mkostemp(name.data(), O_CLOEXEC)));
+    unlink(name.c_str());
+  }
+
+  static Index check(Index result) {
+    if (result > 0) return result;
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot use a temporary file to sort the counts; set TMPDIR to a folder with room");
+  }
+
+  int descriptor_;
+  std::atomic<Index> size_ = 0;
+};
+
+}  // namespace
+
+RowSorter::RowSorter(Range share, Index held_bytes)
+    : share_(share),
+      limit_(held_bytes > 0 ? held_bytes : std::max<Index>(16 << 20, 32 * share.size())),
+      buckets_(divide_up(share.size(), bucket_rows)) {}
+
+void RowSorter::pack(Index row, SmallIndex column, Real value) {
+  Bucket& bucket = buckets_[row / bucket_rows];
+  if (bucket.size + longest_entry > bucket.held.size()) bucket.held.resize(bucket.size * 3 / 2 + 64);
+  std::uint8_t* const first = &bucket.held[bucket.size];
+  std::uint8_t* next = first;
+  const Index step = Index{column} - bucket.column;
+  *next++ = static_cast<std::uint8_t>(row % bucket_rows + (step != 0 ? 128 : 0));
+  for (Index rest = step < 0 ? -2 * step - 1 : 2 * step; rest > 0; rest >>= 7)
+    *next++ = static_cast<std::uint8_t>(rest % 128 + (rest >= 128 ? 128 : 0));
+  if (value > 0 && value < escape && value == static_cast<Real>(static_cast<int>(value))) {
+    *next++ = static_cast<std::uint8_t>(value);
+  } else {
+    *next++ = escape;
+    std::memcpy(next, &value, sizeof(Real));
+    next += sizeof(Real);
+  }
+  bucket.column = column;
+  bucket.size += next - first;
+  held_ += next - first;
+  if (held_ > limit_) spill();
+}
+
+void RowSorter::spill() {
+  std::vector<std::uint8_t> all;
+  all.reserve(held_);
+  for (const Bucket& bucket : buckets_) all.insert(all.end(), bucket.held.data(), bucket.held.data() + bucket.size);
+  Index offset = SpillFile::shared().append(all);
+  for (Bucket& bucket : buckets_) {
+    if (bucket.size > 0) bucket.spilled.push_back({offset, static_cast<Index>(bucket.size)});
+    offset += static_cast<Index>(bucket.size);
+    if (bucket.held.size() > 4 * static_cast<std::size_t>(limit_) / buckets_.size())
+      bucket.held = std::vector<std::uint8_t>();
+    bucket.size = 0;
+  }
+  held_ = 0;
+}
+
+/// Keeps the last bucket that it unpacked.
+class RowSorter::Reader {
+ public:
+  explicit Reader(std::shared_ptr<const std::vector<RowSorter>> sorters) : sorters_(std::move(sorters)) {}
+
+  void operator()(Range rows, SparseRows& out) {
+    const Index first = sorters_->front().share_.begin;
+    out.clear();
+    for (Index row = rows.begin - first; row < rows.end - first;) {
+      if (row / bucket_rows != number_) unpack(row / bucket_rows);
+      const Index count = std::min(rows.end - first - row, bucket_rows - row % bucket_rows);
+      out.append(rows_, {row % bucket_rows, row % bucket_rows + count});
+      row += count;
+    }
+  }
+
+ private:
+  struct Entry {
+    std::uint8_t row;
+    SmallIndex column;
+    Real value;
+  };
+
+  /// Appends the entries to those up to `count_`.
+  void decode(const Bucket& bucket) {
+    bytes_.clear();
+    for (const auto& [offset, bytes] : bucket.spilled) {
+      bytes_.resize(bytes_.size() + bytes);
+      SpillFile::shared().read(offset, bytes, bytes_.data() + bytes_.size() - bytes);
+    }
+    bytes_.insert(bytes_.end(), bucket.held.data(), bucket.held.data() + bucket.size);
+    entries_.resize(std::max(entries_.size(), count_ + bytes_.size() / 2));
+    Entry* entry = entries_.data() + count_;
+    Index column = 0;
+    for (const std::uint8_t *next = bytes_.data(), *end = next + bytes_.size(); next < end; ++entry) {
+      entry->row = *next % 128;
+      Index zigzag = 0;
+      for (int shift = 0; *next++ >= 128; shift += 7) zigzag |= Index{*next % 128} << shift;
+      entry->column = static_cast<SmallIndex>(column += zigzag % 2 == 0 ? zigzag / 2 : -zigzag / 2 - 1);
+      entry->value = *next;
+      if (*next++ != escape) continue;
+      std::memcpy(&entry->value, next, sizeof(Real));
+      next += sizeof(Real);
+    }
+    count_ = entry - entries_.data();
+  }
+
+  void unpack(Index number) {
+    number_ = number;
+    count_ = 0;
+    for (const RowSorter& sorter : *sorters_) decode(sorter.buckets_[number]);
+    const std::span entries(entries_.data(), count_);
+    rows_.offsets.assign(bucket_rows + 1, 0);
+    for (const Entry& entry : entries) ++rows_.offsets[entry.row + 1];
+    std::partial_sum(rows_.offsets.begin(), rows_.offsets.end(), rows_.offsets.begin());
+    rows_.columns.resize(count_);
+    rows_.values.resize(count_);
+    std::vector<Index> next = rows_.offsets;
+    for (const auto& [row, column, value] : entries) {
+      rows_.columns[next[row]] = column;
+      rows_.values[next[row]++] = value;
+    }
+  }
+
+  std::shared_ptr<const std::vector<RowSorter>> sorters_;
+  Index number_ = -1;
+  std::vector<std::uint8_t> bytes_;
+  std::vector<Entry> entries_;
+  std::size_t count_ = 0;
+  SparseRows rows_;
+};
+
+std::vector<RowReader> RowSorter::readers(std::vector<RowSorter> sorters, Index count) {
+  for (RowSorter& sorter : sorters) {
+    if (sorter.held_ > 1 << 12) sorter.spill();  // a study may have thousands of files
+    for (Bucket& bucket : sorter.buckets_)
+      bucket.held = std::vector(bucket.held.data(), bucket.held.data() + bucket.size);
+  }
+  return std::vector<RowReader>(count, Reader(std::make_shared<const std::vector<RowSorter>>(std::move(sorters))));
+}
+
+}  // namespace spotwise

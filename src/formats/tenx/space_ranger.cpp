@@ -1,0 +1,215 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "formats/readers.hpp"
+#include "formats/text/joined_tables.hpp"
+#include "formats/text/position_reader.hpp"
+
+namespace spotwise {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+std::string listed(const std::vector<fs::path>& paths) {
+  Names names;
+  for (const fs::path& path : paths) names.push_back(path.filename().string());
+  names.resize(std::min<std::size_t>(names.size(), 8));
+  return fmt::format("'{}'", fmt::join(names, "', '"));
+}
+
+/// The only one, or nothing. A gzipped copy beside its plain file does not count.
+fs::path only(std::vector<fs::path> found, const fs::path& folder) {
+  std::erase_if(found, [](const fs::path& path) {
+    return path.extension() == ".gz" && exists(path.parent_path() / path.stem());
+  });
+  if (found.size() > 1)
+    refuse("{} holds several samples or sizes ({}); give the path of one", folder.string(), listed(found));
+  return found.empty() ? fs::path() : found[0];
+}
+
+fs::path choose_bin_size(const fs::path& folder, RunLog& log) {
+  std::vector<fs::path> sizes = files_ending(folder, "um");
+  if (is_directory(folder / "square_008um")) sizes = {folder / "square_008um"};
+  const fs::path size = only(sizes, folder);
+  if (size.empty()) refuse("{} has no folder such as square_008um", folder.string());
+  log.record(fmt::format("{}: the bins of {} are used", folder.string(), size.filename().string()));
+  return size;
+}
+
+/// The table of positions that goes with a matrix of one of Space Ranger's names, or in a folder of such a name.
+fs::path find_positions(const fs::path& matrix, bool& raw) {
+  for (const fs::path& named : {matrix, fs::absolute(matrix).lexically_normal().parent_path()}) {
+    const std::string name = named.filename().string();
+    std::size_t start = name.find("filtered_feature_bc_matrix");
+    raw = start == std::string::npos && (start = name.find("raw_feature_bc_matrix")) != std::string::npos;
+    if (start == std::string::npos && named == matrix) start = name.find("matrix.mtx");  // a download with no folders
+    if (start == std::string::npos) continue;
+    for (const fs::path& folder : {named.parent_path() / "spatial", named.parent_path()}) {
+      for (const char* ending : {"tissue_positions.csv", "tissue_positions_list.csv", "tissue_positions_list.txt"}) {
+        std::vector<fs::path> tables = files_ending(folder, ending);
+        // Another prefix means another sample.
+        std::erase_if(tables, [&](const fs::path& table) {
+          const std::string own = table.filename().string();
+          return !own.starts_with(ending) && !own.starts_with(name.substr(0, start));
+        });
+        if (!tables.empty()) return only(tables, folder);
+      }
+    }
+  }
+  return {};
+}
+
+/// From s_008um_ROW_COLUMN-1, in micrometres.
+bool parse_grid(const std::string& barcode, double& x, double& y) {
+  unsigned size = 0;
+  unsigned row = 0;
+  unsigned column = 0;
+  // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): the widths keep them in range
+  const bool parsed = std::sscanf(barcode.c_str(), "s_%3uum_%8u_%8u", &size, &row, &column) == 3;
+  x = parsed ? static_cast<double>(size) * column : NAN;
+  y = parsed ? static_cast<double>(size) * row : NAN;
+  return parsed;
+}
+
+using RangerPositions = std::unordered_map<std::string, PositionReader::Row>;
+
+RangerPositions read_ranger_positions(const fs::path& file) {
+  RangerPositions known;
+  for (PositionReader table(file, ""); table.next();) known[table.row().spot] = table.row();
+  return known;
+}
+
+/// `source` is the file that says which spots are inside.
+template <class Inside>
+void keep_in_tissue(Input& input, const fs::path& source, const Inside& inside, RunLog& log) {
+  const auto rows = std::make_shared<std::vector<Index>>();
+  const Names names = input.read_names({0, input.matrix.rows});
+  for (Index row = 0; row < std::ssize(names); ++row) {
+    if (inside(names[row])) rows->push_back(row);
+  }
+  if (rows->empty()) refuse("{} has no spot with in_tissue 1", source.string());
+  log.record(fmt::format("{}: {} spots outside the tissue are left out", input.matrix_file.string(),
+                         names.size() - rows->size()));
+  input.matrix = select_rows(input.matrix, rows);
+  input.read_names = [read_all = std::move(input.read_names), rows](Range part) {
+    Names kept;
+    if (part.size() == 0) return kept;
+    const Index first = (*rows)[part.begin];
+    Names all = read_all({first, (*rows)[part.end - 1] + 1});
+    for (Index i = part.begin; i < part.end; ++i) kept.push_back(std::move(all[(*rows)[i] - first]));
+    return kept;
+  };
+}
+
+/// The file or the folder that has Space Ranger's name for a raw matrix, or nothing.
+fs::path raw_name(const fs::path& matrix) {
+  for (const fs::path& named : {matrix, fs::absolute(matrix).lexically_normal().parent_path()}) {
+    if (named.filename().string().find("raw_feature_bc_matrix") != std::string::npos) return named;
+  }
+  return {};
+}
+
+/// Visium HD says which bins are in the tissue in a Parquet file, and by its filtered matrix.
+void keep_filtered_bins(const fs::path& raw, Input& input, RunLog& log) {
+  const std::string name = raw.filename().string();
+  const std::string stem = name.substr(0, name.find("raw_feature_bc_matrix")) + "filtered_feature_bc_matrix";
+  for (const fs::path& filtered : {raw.parent_path() / (stem + ".h5"), raw.parent_path() / stem}) {
+    if (!exists(filtered)) continue;
+    RunLog unheard(false);
+    const Input inside = open_input(filtered, "", unheard)[0];
+    const RowsByName bins = index_names(inside.read_names({0, inside.matrix.rows}));
+    std::ranges::copy(inside.files, std::back_inserter(input.files));
+    return keep_in_tissue(
+        input, filtered, [&](const std::string& bin) { return bins.contains(bin); }, log);
+  }
+  refuse(
+      "{} is a raw Visium HD matrix, which has bins outside the tissue too. Give the filtered matrix, or put it beside "
+      "this one, or save spatial/tissue_positions.parquet as tissue_positions.csv",
+      raw.string());
+}
+
+}  // namespace
+
+std::vector<fs::path> files_ending(const fs::path& folder, const std::string& ending) {
+  std::vector<fs::path> found;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, absent)) {
+    const std::string name = entry.path().filename().string();
+    if (!name.starts_with('.') && (name.ends_with(ending) || name.ends_with(ending + ".gz")))
+      found.push_back(entry.path());
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+fs::path find_matrix(const fs::path& given, RunLog& log) {
+  fs::path folder = given;
+  for (const char* inner : {"outs", "binned_outputs"}) {
+    if (is_directory(folder / inner)) folder /= inner;
+  }
+  if (fs::canonical(folder).filename() == "binned_outputs") folder = choose_bin_size(folder, log);
+  for (const char* name : {"filtered_feature_bc_matrix.h5", "filtered_gene_bc_matrices_h5.h5",
+                           "filtered_feature_bc_matrix", "filtered_gene_bc_matrices", "raw_feature_bc_matrix.h5",
+                           "raw_feature_bc_matrix", ".mtx", "probe_bc_matrix.h5"}) {
+    const fs::path found = only(files_ending(folder, name), folder);
+    if (!found.empty()) return is_directory(found) ? find_matrix(found, log) : found;
+  }
+  const std::vector<fs::path> held = files_ending(folder, "");
+  if (fs::canonical(folder).filename() == "filtered_gene_bc_matrices" && !held.empty())
+    return find_matrix(only(held, folder), log);
+  refuse(
+      "{} has no filtered_feature_bc_matrix.h5, raw_feature_bc_matrix.h5 or matrix.mtx, only {}. Give Space Ranger's "
+      "outs "
+      "folder, an MTX folder, or a file",
+      given.string(), listed(held));
+}
+
+void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
+  bool raw = false;
+  const fs::path file = find_positions(matrix, raw);
+  if (file.empty()) {
+    if (double x = 0, y = 0; !raw_name(matrix).empty() && parse_grid(input.read_names({0, 1})[0], x, y))
+      keep_filtered_bins(raw_name(matrix), input, log);
+    return;
+  }
+  const RangerPositions known = read_ranger_positions(file);
+  const Names names = input.read_names({0, input.matrix.rows});
+  if (std::ranges::none_of(names, [&](const std::string& name) { return known.contains(name); })) {
+    refuse("no barcode matches: {} has '{}', and {} has '{}'. Give the right table with --positions", matrix.string(),
+           names.front(), file.string(), known.empty() ? "" : known.begin()->first);
+  }
+  if (raw)
+    keep_in_tissue(
+        input, file, [&](const std::string& name) { return known.contains(name) && known.at(name).in_tissue; }, log);
+  input.read_positions = [file, read_names = input.read_names](Range rows) {
+    RangerPositions all = read_ranger_positions(file);
+    Positions positions;
+    for (const std::string& name : read_names(rows)) {
+      positions[0].push_back(all[name].x);
+      positions[1].push_back(all[name].y);
+    }
+    return positions;
+  };
+  input.files.push_back(file);
+  input.spatial_folder = file.parent_path();
+  log.record(fmt::format("{}: positions are from {}", input.path, file.string()));
+}
+
+void add_grid_positions(Input& input, RunLog& log) {
+  if (double x = 0, y = 0; !parse_grid(input.read_names({0, 1})[0], x, y)) return;
+  input.read_positions = [read_names = input.read_names](Range rows) {
+    Positions positions{std::vector<double>(rows.size()), std::vector<double>(rows.size()), {}};
+    const Names names = read_names(rows);
+    for (Index i = 0; i < rows.size(); ++i) parse_grid(names[i], positions[0][i], positions[1][i]);
+    return positions;
+  };
+  log.record(input.path + ": positions are from the Visium HD barcodes");
+}
+
+}  // namespace spotwise

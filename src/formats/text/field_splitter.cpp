@@ -1,0 +1,122 @@
+#include "formats/text/field_splitter.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+
+namespace spotwise {
+namespace {
+
+std::string_view without_comment(std::string_view line) {
+  for (std::size_t at = line.find("//"); at != std::string::npos; at = line.find("//", at + 2)) {
+    const bool starts_word = at == 0 || std::string_view(" \t,;").find(line[at - 1]) != std::string::npos;
+    if (starts_word && !line.substr(at).starts_with("///")) return line.substr(0, at);
+    // A spreadsheet quotes a comment that it took for a field.
+    if (at > 0 && line[at - 1] == '"' &&
+        (at == 1 || std::string_view("\t,;").find(line[at - 2]) != std::string::npos)) {
+      return line.substr(0, at - 1);
+    }
+  }
+  return line;
+}
+
+/// Also of the spaces inside quotes, and of those that do not break.
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t before = 0; !text.empty() && before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\xC2\xA0"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+FieldSplitter::FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once)
+    : lines_(file, read_once), comments_(comments) {
+  for (std::pair<Index, std::string> line; sample_.size() < sample_lines && read_line(line);) sample_.push_back(line);
+  double best = 0;
+  char chosen = ',';
+  for (const char candidate : {'\t', ';', ',', ' '}) {
+    if (candidate == ' ' && best > 0) break;
+    if (const double score = evenness(candidate); score > best) std::tie(best, chosen) = std::pair(score, candidate);
+  }
+  restart(chosen);
+}
+
+FieldSplitter::~FieldSplitter() { csv_free(&parser_); }
+
+bool FieldSplitter::read_line(std::pair<Index, std::string>& line) {
+  std::string_view text;
+  if (!lines_.next(text)) return false;
+  line.first = lines_.line_number();
+  line.second.assign(comments_ ? without_comment(text) : text).push_back('\n');
+  return true;
+}
+
+void FieldSplitter::restart(char delimiter) {
+  delimiter_ = delimiter;
+  csv_free(&parser_);
+  csv_init(&parser_, CSV_REPALL_NL);
+  csv_set_delim(&parser_, delimiter);
+  if (delimiter == ' ') csv_set_space_func(&parser_, [](unsigned char /*letter*/) { return 0; });
+}
+
+bool FieldSplitter::add_line(const std::string& line, std::vector<std::string>& fields) {
+  struct Sink {
+    std::vector<std::string>& fields;
+    bool ended = false;
+  } sink{fields};
+  const auto add_field = [](void* text, std::size_t size, void* to) {
+    static_cast<Sink*>(to)->fields.emplace_back(trimmed({static_cast<const char*>(text), size}));
+  };
+  csv_parse(
+      &parser_, line.data(), line.size(), add_field,
+      [](int /*ending*/, void* to) { static_cast<Sink*>(to)->ended = true; }, &sink);
+  if (std::ssize(fields) > LineReader::most_fields + 1)
+    refuse("{} has a row with more fields than the limit of {}", file(), LineReader::most_fields);
+  if (sink.ended && delimiter_ == ' ') std::erase(fields, "");
+  return sink.ended;
+}
+
+/// How many of the sample's rows it splits into the commonest number of fields, if that is two or more. A header one
+/// field short counts too.
+double FieldSplitter::evenness(char delimiter) {
+  restart(delimiter);
+  std::map<std::size_t, double> rows_of_width;
+  std::vector<std::string> fields;
+  for (const auto& line : sample_) {
+    if (!add_line(line.second, fields)) continue;
+    // Under the wrong delimiter, the quotes around fields are left inside them.
+    const bool stray =
+        std::ranges::any_of(fields, [](const std::string& field) { return field.find('"') != std::string::npos; });
+    if (fields.size() > 1) rows_of_width[fields.size()] += stray ? 0.9 : 1;
+    fields.clear();
+  }
+  double most = 0;
+  for (const auto& [width, rows] : rows_of_width)
+    most = std::max(most, rows + (rows_of_width.contains(width - 1) ? 1 : 0));
+  return most;
+}
+
+bool FieldSplitter::next(Index& line, std::vector<std::string>& fields) {
+  constexpr Index most_lines_in_a_row = 1000;
+  fields.clear();
+  std::pair<Index, std::string> text;
+  for (line = 0; !sample_.empty() || read_line(text);) {
+    if (!sample_.empty()) {
+      text = std::move(sample_.front());
+      sample_.pop_front();
+    }
+    if (line == 0) line = text.first;
+    if (add_line(text.second, fields)) return true;
+    if (text.first - line > most_lines_in_a_row) break;
+  }
+  if (line > 0) refuse("{}, line {}: a quote is never closed", file(), line);
+  return false;
+}
+
+}  // namespace spotwise

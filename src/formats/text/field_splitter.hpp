@@ -1,0 +1,41 @@
+#pragma once
+#include <csv.h>
+
+#include <deque>
+#include <vector>
+
+#include "formats/text/line_reader.hpp"
+
+namespace spotwise {
+
+/// Cuts a text file into rows of fields, quoted as in RFC 4180, at whichever delimiter its first lines show.
+class FieldSplitter {
+ public:
+  static constexpr std::size_t sample_lines = 30;
+
+  FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once);
+  ~FieldSplitter();
+  FieldSplitter(const FieldSplitter&) = delete;
+  FieldSplitter& operator=(const FieldSplitter&) = delete;
+
+  [[nodiscard]] const std::string& file() const { return lines_.file(); }
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+
+  /// Gives the next row and the line on which it starts; false at the end.
+  bool next(Index& line, std::vector<std::string>& fields);
+
+ private:
+  bool read_line(std::pair<Index, std::string>& line);
+  void restart(char delimiter);
+  /// Returns whether the line ends a row, as it does unless a quote is open.
+  bool add_line(const std::string& line, std::vector<std::string>& fields);
+  [[nodiscard]] double evenness(char delimiter);
+
+  LineReader lines_;
+  bool comments_;
+  std::deque<std::pair<Index, std::string>> sample_;
+  char delimiter_ = ',';
+  csv_parser parser_{};
+};
+
+}  // namespace spotwise

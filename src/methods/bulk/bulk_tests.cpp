@@ -1,0 +1,176 @@
+#include "methods/bulk/bulk_tests.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "base/host_tasks.hpp"
+#include "base/random.hpp"
+#include "methods/bulk/least_squares.hpp"
+
+namespace spotwise {
+namespace {
+
+using Groups = std::vector<std::vector<Index>>;
+
+Groups groups_of(const BulkStudy& study) {
+  Groups groups(study.conditions.size());
+  for (Index c = 0; c < std::ssize(groups); ++c) groups[c] = indices_of(study.samples_of(c));
+  return groups;
+}
+
+/// Row `later` of a fit's x, less row `earlier`.
+class Contrast {
+ public:
+  Contrast(const LeastSquares& fit, Index earlier, Index later) : fit_(fit), earlier_(earlier), later_(later) {
+    const Index types = fit.unscaled.columns;
+    const double shared = earlier / types == later / types ? fit.unscaled(earlier, later % types) : 0;
+    unscaled_ = fit.unscaled(earlier, earlier % types) + fit.unscaled(later, later % types) - 2 * shared;
+  }
+
+  [[nodiscard]] double estimate(Index g) const { return fit_.x(later_, g) - fit_.x(earlier_, g); }
+  [[nodiscard]] double t(Index g) const { return estimate(g) / std::sqrt(unscaled_ * fit_.variance[g]); }
+
+  /// A constant gene gets a difference of zero, and no test.
+  [[nodiscard]] std::vector<GeneTests::Row> test(const BulkStudy& study) const {
+    std::vector<GeneTests::Row> rows(study.genes.size());
+    for (SmallIndex g = 0; g < std::ssize(rows); ++g) rows[g] = {g, 0};
+    run_host_tasks({0, std::ssize(study.varying)}, 1024, [&](Range genes) {
+      for (Index g = genes.begin; g < genes.end; ++g)
+        rows[study.varying[g]] = {study.varying[g], estimate(g), t(g), t_test(t(g), fit_.freedom)};
+    });
+    return rows;
+  }
+
+ private:
+  const LeastSquares& fit_;
+  Index earlier_;
+  Index later_;
+  double unscaled_;
+};
+
+/// The number of ways to choose `k` of `n`.
+double arrangements(Index n, Index k) {
+  double count = 1;
+  for (Index i = 0; i < k; ++i) count *= static_cast<double>(n - i) / static_cast<double>(i + 1);
+  return count;
+}
+
+/// Replaces the p-values of `tests`, one list a type, by the share of all genes' |t| that reach theirs when the samples
+/// of conditions c and d are relabelled. Genes vary together, so a study's |t| are often all large or all small.
+bool calibrate(const Communicator& comm, const BulkStudy& study, const DoubleTable& p, Index c, Index d,
+               std::uint64_t seed, GeneTests* tests) {
+  const Groups groups = groups_of(study);
+  std::vector<Index> pooled = groups[c];
+  pooled.insert(pooled.end(), groups[d].begin(), groups[d].end());
+  if (arrangements(std::ssize(pooled), std::ssize(groups[c])) < 100) return false;
+  const Index types = p.columns;
+  const Index genes = study.y.columns;
+  std::vector<std::vector<double>> observed(types);
+  for (Index t = 0; t < types; ++t) {
+    for (const SmallIndex g : study.varying) observed[t].push_back(std::abs(tests[t].rows[g].t));
+    std::ranges::sort(observed[t]);
+  }
+
+  TableOf<Index> passed(types, genes + 1);  // how many relabelled |t| reach just that many observed ones
+  std::mutex mutex;
+  const Range own = even_part(std::clamp<Index>(4'000'000 / genes, 250, 5000), comm.size(), comm.rank());
+  run_host_tasks(own, 1, [&](Range one) {
+    const Shuffle shuffle(std::ssize(pooled), Random(seed, Purpose::permutations, one.begin));
+    Groups relabelled = groups;
+    Index next = 0;
+    for (const Index condition : {c, d}) {
+      for (Index& sample : relabelled[condition]) sample = pooled[shuffle(next++)];
+      if (find_dependent_type(p, relabelled[condition]) >= 0) return;
+    }
+    const LeastSquares fit = fit_least_squares(study.y, p, relabelled);
+    std::vector<Index> places;
+    for (Index t = 0; t < types; ++t) {
+      const Contrast contrast(fit, c * types + t, d * types + t);
+      for (Index g = 0; g < genes; ++g) {
+        places.push_back(t * passed.columns +
+                         (std::ranges::upper_bound(observed[t], std::abs(contrast.t(g))) - observed[t].begin()));
+      }
+    }
+    const std::scoped_lock lock(mutex);
+    for (const Index place : places) ++passed.values[place];
+  });
+  comm.add_up(passed.values);
+
+  for (Index t = 0; t < types; ++t) {
+    for (Index i = genes; i > 0; --i) passed(t, i - 1) += passed(t, i);
+    for (const SmallIndex g : study.varying) {
+      GeneTests::Row& row = tests[t].rows[g];
+      const Index below = std::ranges::lower_bound(observed[t], std::abs(row.t)) - observed[t].begin();
+      row.p = static_cast<double>(passed(t, below + 1) + 1) / static_cast<double>(passed(t, 0) + 1);
+    }
+  }
+  return true;
+}
+
+std::string difference(const std::string& later, const std::string& earlier) {
+  return later == earlier ? later : later + '-' + earlier;
+}
+
+}  // namespace
+
+std::vector<GeneTests> test_conditions(const Communicator& comm, const BulkStudy& study, const DoubleTable& blind,
+                                       std::uint64_t seed) {
+  const LeastSquares fit = fit_least_squares(study.y, blind, groups_of(study));
+  const Index types = blind.columns;
+  std::vector<GeneTests> tests;
+  for (Index c = 0; c < std::ssize(study.conditions); ++c) {
+    for (Index d = c + 1; d < std::ssize(study.conditions); ++d) {
+      for (Index t = 0; t < types; ++t) {
+        tests.push_back({study.types[t], difference(study.conditions[d], study.conditions[c]), "t",
+                         Contrast(fit, c * types + t, d * types + t).test(study)});
+      }
+      const std::span added = std::span(tests).last(types);
+      if (!calibrate(comm, study, blind, c, d, seed, added.data())) continue;
+      for (GeneTests& list : added) list.method = "permutation";
+    }
+  }
+  for (GeneTests& list : tests) add_q_values(&list);
+  return tests;
+}
+
+std::vector<GeneTests> test_types(const BulkStudy& study) {
+  const LeastSquares fit = fit_least_squares(study.y, study.prior, groups_of(study));
+  const Index types = study.prior.columns;
+  std::vector<GeneTests> tests;
+  for (Index c = 0; c < std::ssize(study.conditions); ++c) {
+    for (Index t = 0; t < types; ++t) {
+      for (Index u = t + 1; u < types; ++u) {
+        tests.push_back({difference(study.types[u], study.types[t]), study.conditions[c], "t",
+                         Contrast(fit, c * types + t, c * types + u).test(study)});
+        add_q_values(&tests.back());
+      }
+    }
+  }
+  return tests;
+}
+
+std::vector<GeneTests> test_as_in_manual(const std::vector<ExpressionColumn>& columns) {
+  std::vector<GeneTests> tests;
+  for (auto one = columns.begin(); one != columns.end(); ++one) {
+    for (auto other = one + 1; other != columns.end(); ++other) {
+      GeneTests& list = tests.emplace_back(GeneTests{difference(other->type, one->type),
+                                                     difference(other->condition, one->condition),
+                                                     "manual (uncalibrated)",
+                                                     {}});
+      const auto n = static_cast<double>(one->size);
+      const auto m = static_cast<double>(other->size);
+      for (SmallIndex g = 0; g < std::ssize(one->mean); ++g) {
+        const double pooled =
+            ((n - 1) * std::pow(one->deviation[g], 2) + (m - 1) * std::pow(other->deviation[g], 2)) / (n + m - 2);
+        const double estimate = other->mean[g] - one->mean[g];
+        const double t = estimate / std::sqrt(pooled * (1 / n + 1 / m));
+        list.rows.push_back({g, estimate, t, t_test(t, n + m - 2)});
+      }
+      add_q_values(&list);
+    }
+  }
+  return tests;
+}
+
+}  // namespace spotwise

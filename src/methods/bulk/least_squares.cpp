@@ -1,0 +1,155 @@
+#include "methods/bulk/least_squares.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
+
+#include <numeric>
+
+#include "base/host_tasks.hpp"
+
+namespace spotwise {
+namespace {
+
+using Eigen::MatrixXd;
+
+MatrixXd select_rows(const DoubleTable& table, const std::vector<Index>& rows) {
+  MatrixXd selected(rows.size(), table.columns);
+  for (Index i = 0; i < selected.rows(); ++i) {
+    for (Index j = 0; j < table.columns; ++j) selected(i, j) = table(rows[i], j);
+  }
+  return selected;
+}
+
+/// out += Σ weights[j] · (row j of `table`), over the listed rows.
+template <class Weights>
+void add_rows(const Weights& weights, const DoubleTable& table, const std::vector<Index>& rows, double* out) {
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const double weight = weights(i);
+    const double* row = table.row(rows[i]).data();
+    for (Index g = 0; g < table.columns; ++g) out[g] += weight * row[g];
+  }
+}
+
+/// The maximum-likelihood shape of a gamma, by Newton's method, held to `highest`.
+double gamma_shape(double mean, double mean_log, double highest) {
+  const double gap = std::log(mean) - mean_log;
+  if (gap < 0.5 / highest) return highest;
+  double shape = 0.5 / gap;  // a lower bound, from which the steps rise
+  for (int step = 0; step < 50; ++step) {
+    shape -= (std::log(shape) - boost::math::digamma(shape) - gap) / (1 / shape - boost::math::trigamma(shape));
+  }
+  return std::min(shape, highest);
+}
+
+/// The x ≥ 0 that is nearest to `best` under the metric `gram`, by Lawson and Hanson's method.
+Eigen::VectorXd nearest_non_negative(const MatrixXd& gram, const Eigen::VectorXd& best) {
+  const Eigen::VectorXd response = gram * best;
+  Eigen::VectorXd x = Eigen::VectorXd::Zero(best.size());
+  std::vector<Index> free;
+  for (Index round = 0; round < 3 * best.size(); ++round) {
+    Eigen::VectorXd slope = response - gram * x;
+    for (const Index t : free) slope(t) = 0;
+    Index steepest = 0;
+    if (slope.maxCoeff(&steepest) <= 1e-12 * response.cwiseAbs().maxCoeff()) break;
+    free.push_back(steepest);
+    for (bool blocked = true; blocked && !free.empty();) {
+      const std::span<const Index> at = free;
+      const Eigen::VectorXd goal = MatrixXd(gram(at, at)).llt().solve(Eigen::VectorXd(response(at)));
+      std::pair<double, Index> step{1, -1};  // as far as the first value that reaches zero
+      for (Index i = 0; i < goal.size(); ++i) {
+        if (goal(i) < 0) step = std::min(step, {x(free[i]) / (x(free[i]) - goal(i)), i});
+      }
+      x(at) += step.first * (goal - x(at)).eval();
+      blocked = step.second >= 0;
+      if (!blocked) continue;
+      x(free[step.second]) = 0;
+      free.erase(free.begin() + step.second);
+    }
+  }
+  return x.cwiseMax(0);
+}
+
+}  // namespace
+
+Index find_dependent_type(const DoubleTable& proportions, const std::vector<Index>& samples) {
+  MatrixXd p = select_rows(proportions, samples);
+  for (Index t = 0; t < p.cols(); ++t) {  // Gram-Schmidt
+    for (Index u = 0; u < t; ++u) p.col(t) -= p.col(u).dot(p.col(t)) * p.col(u);
+    if (p.col(t).norm() < 1e-6) return t;
+    p.col(t).normalize();
+  }
+  return -1;
+}
+
+LeastSquares fit_least_squares(const DoubleTable& y, const DoubleTable& proportions,
+                               const std::vector<std::vector<Index>>& groups) {
+  const Index types = proportions.columns;
+  LeastSquares fit{DoubleTable(std::ssize(groups) * types, y.columns), DoubleTable(std::ssize(groups) * types, types),
+                   std::vector<double>(y.columns), static_cast<double>(y.rows - std::ssize(groups) * types)};
+  std::vector<double> residual;
+  for (Index c = 0; c < std::ssize(groups); ++c) {
+    const MatrixXd p = select_rows(proportions, groups[c]);
+    const MatrixXd unscaled = MatrixXd(p.transpose() * p).llt().solve(MatrixXd::Identity(types, types));
+    const MatrixXd solver = unscaled * p.transpose();
+    std::copy_n(unscaled.data(), types * types, &fit.unscaled(c * types, 0));
+    for (Index t = 0; t < types; ++t) add_rows(solver.row(t), y, groups[c], &fit.x(c * types + t, 0));
+    const std::vector<Index> profiles = indices_of({c * types, (c + 1) * types});
+    for (Index i = 0; i < p.rows(); ++i) {
+      residual.assign(y.row(groups[c][i]).begin(), y.row(groups[c][i]).end());
+      add_rows(-p.row(i), fit.x, profiles, residual.data());
+      for (Index g = 0; g < y.columns; ++g) fit.variance[g] += residual[g] * residual[g];
+    }
+  }
+  // A gene that fits exactly would have an infinite precision.
+  for (Index g = 0; g < y.columns; ++g) {
+    const double level = std::abs(y(0, g)) + std::abs(y(y.rows - 1, g)) + 1e-100;
+    fit.variance[g] = std::max(fit.variance[g] / fit.freedom, 1e-14 * level * level);
+  }
+  return fit;
+}
+
+MixingModel make_bulk_model(const DoubleTable& y, const DoubleTable& prior, const std::vector<Index>& condition_starts,
+                            double prior_weight) {
+  MixingModel model{condition_starts, y, {}, {}, {}, prior};
+  for (double& value : model.concentration.values) value *= prior_weight;
+  std::vector<std::vector<Index>> groups(model.conditions());
+  for (Index c = 0; c < model.conditions(); ++c) groups[c] = indices_of(model.samples_of(c));
+  LeastSquares fit = fit_least_squares(y, prior, groups);
+
+  // One gene that fits exactly would set the mean precision alone.
+  const double least_variance = 1e-9 * median(fit.variance);
+  std::erase_if(fit.variance, [&](double variance) { return variance < least_variance; });
+  const auto genes = static_cast<double>(fit.variance.size());
+  double mean = 0;
+  double mean_log = 0;
+  for (const double variance : fit.variance) {
+    mean += 1 / variance / genes;
+    mean_log -= std::log(variance) / genes;
+  }
+  model.shape = gamma_shape(mean, mean_log, genes * fit.freedom / 2);  // all residuals together say no more
+  model.rate = model.shape / mean;
+  model.prior_precision = DoubleTable(fit.x.rows, fit.x.columns, mean);
+  model.prior_mean = std::move(fit.x);
+  return model;
+}
+
+MixingModel without_negatives(MixingModel model) {
+  model.non_negative = true;
+  const DoubleTable prior = floor_proportions(model.concentration);
+  const Index genes = model.y.columns;
+  for (Index c = 0; c < model.conditions(); ++c) {
+    const MatrixXd p = select_rows(prior, indices_of(model.samples_of(c)));
+    const MatrixXd gram = p.transpose() * p;
+    Eigen::Map<MatrixXd> by_gene(&model.prior_mean(c * model.types(), 0), genes, model.types());
+    run_host_tasks({0, genes}, 1024, [&](Range part) {
+      for (Index g = part.begin; g < part.end; ++g) {
+        if (by_gene.row(g).minCoeff() < 0) by_gene.row(g) = nearest_non_negative(gram, by_gene.row(g));
+      }
+    });
+  }
+  return model;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,101 @@
+#include "methods/calibrate/agreement.hpp"
+
+#include <Eigen/Core>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/host_tasks.hpp"
+#include "methods/calibrate/expression_clusters.hpp"
+#include "methods/calibrate/profiles.hpp"
+
+namespace spotwise {
+namespace {
+
+using Eigen::ArrayXXd;
+using Eigen::MatrixXd;
+
+constexpr Index most_genes = 1000;
+/// Beyond Poisson, a cluster's counts of a gene vary by about this share of their squared mean.
+constexpr double excess_variance = 0.1;
+
+template <class T>
+MatrixXd columns_of(const TableOf<T>& table, const std::vector<Index>& columns) {
+  return MatrixXd::NullaryExpr(table.rows, std::ssize(columns),
+                               [&](Index i, Index j) { return static_cast<double>(table(i, columns[j])); });
+}
+
+/// Types × `genes`: each type's part of a gene's counts in the whole tissue. A little of every type is assumed, and a
+/// little ambient RNA.
+ArrayXXd type_parts(const Calibration& calibration, const std::vector<Index>& genes) {
+  const MatrixXd shares = columns_of(calibration.prior, genes);
+  const Eigen::ArrayXd bulk = Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), shares.rows()).cast<double>();
+  const ArrayXXd parts =
+      (shares.rowwise() + 0.05 * shares.colwise().mean()).array().colwise() * (bulk + 0.25 * bulk.mean());
+  return parts.rowwise() / (parts.colwise().sum() + 1e-30);
+}
+
+/// Clusters × types: the multiples of `basis` that best explain `sums`.
+MatrixXd fit_amounts(const MatrixXd& sums, const MatrixXd& basis) {
+  constexpr int steps = 40;
+  MatrixXd amounts = (sums.rowwise().sum() / basis.sum()).replicate(1, basis.rows());
+  const ArrayXXd weights = 1 / (1 + excess_variance * (amounts * basis).array());
+  const ArrayXXd exposure = (weights.matrix() * basis.transpose()).array() + 1e-30;
+  for (int step = 0; step < steps; ++step) {
+    const MatrixXd ratios = weights * sums.array() / ((amounts * basis).array() + 1e-9);
+    amounts.array() *= ((ratios * basis.transpose()).array() / exposure).pow(1.5);
+  }
+  return amounts;
+}
+
+/// What each cluster would have of each gene if all clusters were alike.
+ArrayXXd if_alike(const MatrixXd& sums) { return sums.rowwise().sum() * sums.colwise().sum() / (sums.sum() + 1e-30); }
+
+/// Σ observed × predicted, Σ predicted², Σ observed² and what counting noise brings to the last, of the clusters'
+/// departures from their mean on the root scale.
+Eigen::Array4d compare(const Calibration& calibration, const SparseRows& spots, const std::vector<Index>& fitted,
+                       const std::vector<Index>& held_out) {
+  const DoubleTable all_sums = cluster_by_expression(spots, fitted).sums;
+  const auto basis = [&](const std::vector<Index>& genes) -> MatrixXd {
+    return type_parts(calibration, genes).rowwise() * columns_of(all_sums, genes).colwise().sum().array();
+  };
+  const MatrixXd sums = columns_of(all_sums, held_out);
+  const MatrixXd mixed = fit_amounts(columns_of(all_sums, fitted), basis(fitted)) * basis(held_out);
+  const ArrayXXd alike = if_alike(sums);
+  const ArrayXXd weights = (1 + alike * excess_variance / 3).rsqrt();
+  const auto departure = [&](const ArrayXXd& counts) -> ArrayXXd {
+    return weights * 2 * ((counts + 1).sqrt() - (alike + 1).sqrt());
+  };
+  const ArrayXXd observed = departure(sums);
+  const ArrayXXd predicted = departure(alike * mixed.array() / (if_alike(mixed) + 1e-30));
+  return {(observed * predicted).sum(), predicted.square().sum(), observed.square().sum(),
+          (weights.square() * alike / (alike + 1)).sum()};
+}
+
+double level_spread(const Calibration& calibration, const std::vector<Index>& genes, const SparseRows& spots) {
+  const std::vector<double> totals = column_totals(spots);
+  const std::vector<double> expected = mix_profiles(calibration.bulk, calibration.prior);
+  std::vector<double> levels(genes.size());
+  std::ranges::transform(genes, levels.begin(), [&](Index g) { return std::log(totals[g] / (expected[g] + 1e-30)); });
+  const double centre = median(levels);
+  for (double& level : levels) level = std::abs(level - centre);
+  constexpr double sd_per_deviation = 1.4826;
+  return sd_per_deviation * median(levels);
+}
+
+}  // namespace
+
+Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots) {
+  const std::vector<Index> genes = commonest_genes(spots, most_genes);
+  if (genes.size() < 2) return {};
+  std::array<std::vector<Index>, 2> halves;
+  for (std::size_t j = 0; j < genes.size(); ++j) halves[j % 2].push_back(genes[j]);
+  std::array<Eigen::Array4d, 2> sums;
+  run_host_tasks(2, [&](Index h) { sums[h] = compare(calibration, spots, halves[h], halves[1 - h]); });
+  const Eigen::Array4d total = sums[0] + sums[1];
+  const double signal = std::max(total(2) - total(3), 0.2 * total(2));
+  return {std::min(1.0, total(0) / std::sqrt(total(1) * signal + 1e-30)), level_spread(calibration, genes, spots)};
+}
+
+}  // namespace spotwise

@@ -1,0 +1,21 @@
+#pragma once
+#include "methods/calibrate/calibration.hpp"
+
+namespace spotwise {
+
+/// How well the reference, as it came, describes a tissue.
+struct Agreement {
+  /// Clusters of spots are made and fitted on half of the genes. This is the correlation, on the other half, between
+  /// how they should differ and how they do, less counting noise. Types of another organ predict nothing.
+  double variation = 0;
+  /// How far the genes' overall levels lie from the fitted mixture's: a robust SD on the log scale.
+  double level_spread = 0;
+};
+
+/// References of other organs stay below this `variation`, and so do tissues of a single type.
+inline constexpr double least_agreement = 0.33;
+
+/// `spots` are a few thousand, in the calibration's genes.
+[[nodiscard]] Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots);
+
+}  // namespace spotwise

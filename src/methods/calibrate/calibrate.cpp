@@ -1,0 +1,204 @@
+#include "methods/calibrate/calibrate.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/host_tasks.hpp"
+#include "base/parallel/block_sums.hpp"
+#include "base/parallel/exact_sums.hpp"
+#include "base/parallel/fetch_rows.hpp"
+#include "methods/calibrate/agreement.hpp"
+#include "methods/calibrate/cell_sizes.hpp"
+#include "methods/calibrate/dispersion.hpp"
+#include "methods/calibrate/leaks.hpp"
+#include "methods/calibrate/mixed_model.hpp"
+#include "methods/calibrate/spot_solver.hpp"
+#include "methods/stats/k_means.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Real typical_theta = 10;
+/// Of the spots' fractions under each of two first guesses. Any one clustering is partly chance.
+constexpr Index clusterings = 2;
+constexpr Index gathered_spots = 5000;
+constexpr Index compared_spots = 2500;
+/// In the tissue's composition, so that each spot's fit can find any type.
+constexpr Real least_share = 1e-4F;
+
+std::vector<Real> with_floor(std::vector<Real> abundance) {
+  const Real total = std::accumulate(abundance.begin(), abundance.end(), Real{0});
+  for (Real& value : abundance) value = value / total + least_share;
+  return abundance;
+}
+
+/// Moves `from` that `part` of the way to `to`.
+MixedFit blend(MixedFit from, const MixedFit& to, double part) {
+  const auto t = static_cast<Real>(part);
+  std::ranges::transform(from.profiles.values, to.profiles.values, from.profiles.values.begin(),
+                         [&](Real a, Real b) { return a * std::pow(b / a, t); });
+  std::ranges::transform(from.composition, to.composition, from.composition.begin(),
+                         [&](Real a, Real b) { return std::lerp(a, b, t); });
+  from.platform_sd = std::lerp(from.platform_sd, to.platform_sd, part);
+  return from;
+}
+
+class Calibrator {
+ public:
+  Calibrator(const Cells& cells, const Layout& spots, const SparseRows& own_spots, const CalibrationOptions& options,
+             Index solve_steps)
+      : spots_(spots),
+        own_spots_(own_spots),
+        counts_(borrow(own_spots)),
+        reference_(smooth_profiles(cells)),
+        reference_depths_(cells.mean_depths),
+        totals_(sum_groups(std::vector<SmallIndex>(own_spots.rows()), 1)),
+        options_(options),
+        solve_steps_(solve_steps) {
+    fit_.prior = reference_.shares;
+    fit_.theta.assign(own_spots.num_columns, typical_theta);
+  }
+
+  /// Returns the evidence for a platform effect, from 0 to 1. Without one, the summed counts alone give the
+  /// composition, and clusters would only add their own biases.
+  double fit_profiles() {
+    const MixedFit whole = fit_mixed_model(totals_, reference_, options_.mixed);
+    std::vector<DoubleTable> sums;
+    for (const MixedFit& guess : {unfitted(reference_), whole}) {
+      adopt(guess);
+      sum_clusters(sums);
+    }
+    std::vector<MixedFit> fits(sums.size());
+    run_host_tasks(std::ssize(fits),
+                   [&](Index n) { fits[n] = fit_mixed_model(sums[n], reference_, options_.mixed, whole.composition); });
+    MixedFit mean = fits[0];
+    for (std::size_t n = 1; n < fits.size(); ++n) mean = blend(mean, fits[n], 1 / static_cast<double>(n + 1));
+
+    const double evidence = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
+    adopt(blend(whole, mean, evidence * trust_in_clusters()));
+    return evidence;
+  }
+
+  /// Genes that fit worse than most get less weight.
+  void fit_dispersion() {
+    fit_.excess = excess_variance(fit_, spots_, counts_, fractions());
+    const double typical = median({fit_.excess.begin(), fit_.excess.end()});
+    std::ranges::transform(fit_.excess, fit_.theta.begin(),
+                           [&](Real excess) { return typical_theta * static_cast<Real>(std::sqrt(typical / excess)); });
+  }
+
+  void fit_leaks(double evidence) {
+    // Without prior counts, which would look like a leak.
+    Table leaks = estimate_leaks(spots_, fractions(0));
+    for (Real& leak : leaks.values) leak *= static_cast<Real>(evidence);
+    absorb_leaks(leaks, fit_);
+    std::vector<Real> abundance = sum_columns(spots_, fractions(0));
+    std::ranges::transform(abundance, fit_.size, abundance.begin(), std::multiplies());
+    set_bulk(abundance);
+  }
+
+  void fit_sizes() {
+    Table depths(own_spots_.rows(), 1);
+    depths.values = row_totals(own_spots_);
+    fit_.size =
+        refine_cell_sizes(fit_, gather_some(to_host(fractions())), gather_some(depths).values, options_.depth_weight);
+  }
+
+  [[nodiscard]] const Calibration& calibration() const { return fit_; }
+
+ private:
+  [[nodiscard]] DoubleTable sum_groups(const std::vector<SmallIndex>& groups, Index count) const {
+    CountSums sums(count, own_spots_.num_columns);
+    for (Index i = 0; i < own_spots_.rows(); ++i) sums.add(groups[i], own_spots_, i);
+    return sums.total(spots_.comm());
+  }
+
+  /// This rank's rows among at most `count` evenly spaced ones of the sample.
+  [[nodiscard]] std::vector<Index> evenly_spaced(Index count) const {
+    const Index stride = divide_up(spots_.total_rows(), count);
+    std::vector<Index> rows;
+    for (Index i = round_up(spots_.own().begin, stride) - spots_.own().begin; i < spots_.own_rows(); i += stride)
+      rows.push_back(i);
+    return rows;
+  }
+
+  /// Evenly spaced rows of the sample, on every rank.
+  [[nodiscard]] Table gather_some(const Table& own) const {
+    return gather_rows(spots_.comm(), own, evenly_spaced(gathered_spots));
+  }
+
+  /// Spots that differ in ways that the types do not predict differ in state, which a mixture would take for types.
+  [[nodiscard]] double trust_in_clusters() const {
+    const SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(compared_spots)));
+    return std::clamp(measure_agreement(fit_, some).variation / least_agreement, 0.0, 1.0);
+  }
+
+  [[nodiscard]] Matrix fractions(Real prior_counts = SpotSolver::default_prior_counts) const {
+    return SpotSolver(fit_, solve_steps_, prior_counts).solve(counts_).fractions;
+  }
+
+  /// Clusters the spots by the roots of their present fractions, and appends each clustering's summed counts.
+  void sum_clusters(std::vector<DoubleTable>& sums) const {
+    Table points = to_host(fractions());
+    for (Real& value : points.values) value = std::sqrt(value);
+    const Table some = gather_some(points);
+    const Index clusters = std::min(options_.clusters, std::max<Index>(some.rows / 4, 3));
+    Parcels<SmallIndex> groups(clusterings);
+    run_host_tasks(clusterings, [&](Index way) {
+      const Table centres = find_centres(some, clusters, Random(0, Purpose::calibration_clusters, way));
+      for (Index i = 0; i < points.rows; ++i) groups[way].push_back(nearest_centre(centres, points.row(i)));
+    });
+    for (const std::vector<SmallIndex>& way : groups) sums.push_back(sum_groups(way, clusters));
+  }
+
+  /// The platform factors are then what makes the fit add up to the sample's counts.
+  void adopt(const MixedFit& fit) {
+    fit_.profiles = fit.profiles;
+    const std::vector<double> expected = mix_profiles(with_floor(fit.composition), fit.profiles);
+    const double all_counts = std::accumulate(totals_.values.begin(), totals_.values.end(), 1.0);
+    fit_.platform.resize(expected.size());
+    for (Index g = 0; g < totals_.columns; ++g)
+      fit_.platform[g] = static_cast<Real>((totals_(0, g) + 0.5) / all_counts / expected[g]);
+    fit_.size = cell_sizes(fit_, reference_depths_);
+    set_bulk(fit.composition);
+  }
+
+  void set_bulk(const std::vector<Real>& abundance) {
+    fit_.bulk = with_floor(abundance);
+    const std::vector<double> mixture = mix_profiles(fit_.bulk, fit_.basis());
+    const double counts = std::accumulate(mixture.begin(), mixture.end(), 0.0);
+    for (Real& value : fit_.bulk) value = static_cast<Real>(value / counts);
+  }
+
+  Layout spots_;
+  const SparseRows& own_spots_;
+  SparseMatrix counts_;
+  ReferenceProfiles reference_;
+  std::vector<Real> reference_depths_;
+  DoubleTable totals_;  ///< One row: each gene's counts in the whole sample.
+  CalibrationOptions options_;
+  Index solve_steps_;
+  Calibration fit_;
+};
+
+}  // namespace
+
+Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
+  const std::vector<Real> depths = comm.gather_all(row_totals(own_spots));
+  return std::max(Real{1}, static_cast<Real>(median({depths.begin(), depths.end()})));
+}
+
+Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
+                      const CalibrationOptions& options, Index solve_steps, const Progress& progress) {
+  Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
+  const double evidence = calibrator.fit_profiles();
+  calibrator.fit_dispersion();
+  for (Index round = 0; round < options.leak_rounds; ++round) {
+    progress(1 + round, 1 + options.leak_rounds);
+    calibrator.fit_leaks(evidence);
+  }
+  calibrator.fit_sizes();
+  return calibrator.calibration();
+}
+
+}  // namespace spotwise

@@ -1,0 +1,18 @@
+#pragma once
+#include "base/parallel/layout.hpp"
+#include "base/run_log.hpp"
+#include "data/cells.hpp"
+#include "methods/calibrate/calibration.hpp"
+#include "methods/calibrate/options.hpp"
+
+namespace spotwise {
+
+/// Fits a Calibration to a sample of spots, whose rows should follow their positions. `solve_steps` are those of each
+/// spot's fit. The result depends on no seed. Collective.
+[[nodiscard]] Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
+                                    const CalibrationOptions& options, Index solve_steps, const Progress& progress);
+
+/// The median of the spots' total counts, and at least 1. Collective.
+[[nodiscard]] Real median_depth(const Communicator& comm, const SparseRows& own_spots);
+
+}  // namespace spotwise

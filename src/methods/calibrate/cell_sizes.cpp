@@ -1,0 +1,52 @@
+#include "methods/calibrate/cell_sizes.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include <cmath>
+
+namespace spotwise {
+
+std::vector<Real> cell_sizes(const Calibration& calibration, const std::vector<Real>& reference_depths) {
+  std::vector<Real> sizes = row_totals(calibration.basis());
+  for (std::size_t k = 0; k < sizes.size(); ++k)
+    sizes[k] = reference_depths[k] > 0 ? std::sqrt(reference_depths[k] / sizes[k]) : 1;
+  return sizes;
+}
+
+std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table& fractions,
+                                    const std::vector<Real>& depths, double weight) {
+  const Index types = fractions.columns;
+  const Eigen::VectorXd counts_per_cell =
+      Eigen::VectorXf::Map(calibration.counts_per_cell().data(), types).cast<double>();
+
+  Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(types, types);
+  Eigen::VectorXd response = Eigen::VectorXd::Zero(types);
+  double squares = 0;
+  Eigen::VectorXd last_shares;
+  double last_log_cells = 0;
+  for (Index i = 0; i < fractions.rows; ++i) {
+    if (depths[i] <= 0) continue;
+    const Eigen::VectorXd shares = Eigen::Map<const Eigen::VectorXf>(fractions.row(i).data(), types).cast<double>();
+    const double log_cells = std::log(depths[i] / shares.dot(counts_per_cell));
+    if (last_shares.size() > 0) {
+      const Eigen::VectorXd change = shares - last_shares;
+      gram += change * change.transpose();
+      response += (log_cells - last_log_cells) * change;
+      squares += std::pow(log_cells - last_log_cells, 2);
+    }
+    last_shares = shares;
+    last_log_cells = log_cells;
+  }
+  // A ridge regression. The model is rough, so no sample counts as more than so many spots.
+  constexpr double prior_variance = 0.25;
+  constexpr double most_spots = 400;
+  gram.diagonal().array() +=
+      squares * (1 / static_cast<double>(fractions.rows) + 1 / most_spots) / prior_variance + 1e-6;
+  const Eigen::VectorXd log_errors = gram.llt().solve(response);
+  std::vector<Real> sizes = calibration.size;
+  for (Index k = 0; k < types; ++k) sizes[k] *= static_cast<Real>(std::exp(weight * log_errors(k)));
+  return sizes;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,18 @@
+#pragma once
+#include "base/host_arrays.hpp"
+
+namespace spotwise {
+
+/// Groups of like spots, found without the reference.
+struct ExpressionClusters {
+  std::vector<SmallIndex> of_spot;
+  DoubleTable sums;  ///< Clusters × all genes. A cluster may be empty.
+};
+
+/// The `count` genes with the most counts, most first, leaving out any without.
+[[nodiscard]] std::vector<Index> commonest_genes(const SparseRows& spots, Index count);
+
+/// Up to 16 clusters, by k-means on the first principal components of the roots of the spots' shares of `genes`.
+[[nodiscard]] ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes);
+
+}  // namespace spotwise

@@ -1,0 +1,22 @@
+#pragma once
+#include <vector>
+
+#include "data/cells.hpp"
+
+namespace spotwise {
+
+/// What the reference alone says of each type. Both are types × genes.
+struct ReferenceProfiles {
+  Table shares;    ///< Of a cell's counts. All are positive, as a few cells cannot show that a gene is off.
+  Table variance;  ///< Of their logs, from counting.
+};
+
+[[nodiscard]] ReferenceProfiles smooth_profiles(const Cells& cells);
+
+/// The `count` genes that say most about a mixture, being common and unlike between the types; best first.
+[[nodiscard]] std::vector<Index> informative_genes(const Table& shares, Index count);
+
+/// weights · profiles
+[[nodiscard]] std::vector<double> mix_profiles(const std::vector<Real>& weights, const Table& profiles);
+
+}  // namespace spotwise

@@ -1,0 +1,173 @@
+#include "methods/calibrate/spot_solver.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/linalg/row_primitives.hpp"
+#include "base/math.hpp"
+#include "base/parallel/for_each.hpp"
+#include "methods/calibrate/profiles.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index depth_levels = 64;
+constexpr Real least_mean = 1e-6F;
+constexpr Real least_abundance = 1e-8F;
+
+/// A multiplicative step, over-relaxed by the power 1.5 and carrying half of the last one, as similar types are slow to
+/// part. The floor lets a type come back.
+KOKKOS_INLINE_FUNCTION void step_abundance(Real up, Real down, Real& momentum, Real& abundance) {
+  const Real ratio = smaller(1e3F, larger(1e-3F, up / down));
+  momentum = ratio * sqrtf(ratio * momentum);
+  abundance = larger(least_abundance, abundance * momentum);
+}
+
+/// The rows of a SpotSolver's by_type_.
+enum Quantity : std::uint8_t { bulk, size, doubt, reach, prior_counts, prior_exposure, num_quantities };
+
+KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matrix& by_type, Index types,
+                                              Real* fractions) {
+  Real cells = 0;
+  for (Index k = 0; k < types; ++k) cells += abundance[k] / by_type(size, k);
+  Real kept = 0;
+  for (Index k = 0; k < types; ++k) {
+    const Real fraction = abundance[k] / by_type(size, k) / cells;
+    fractions[k] = fraction - by_type(doubt, k) * smaller(fraction, by_type(reach, k));
+    kept += fractions[k];
+  }
+  for (Index k = 0; k < types; ++k) fractions[k] /= kept;
+}
+
+struct SolveSpot {
+  SparseMatrix counts;
+  Matrix basis;
+  Matrix weights;
+  Matrix exposure;
+  Matrix by_type;
+  Index steps;
+  Matrix fractions;
+  Vector divergences;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length) const {
+    return 3 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
+    const Index types = num_columns(basis);
+    const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
+    if (length == 0) {
+      return lanes.once([&] {
+        to_cell_fractions(row_of(by_type, bulk), by_type, types, row_of(fractions, spot));
+        divergences(spot) = NAN;
+      });
+    }
+    const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
+    const Real* values = counts.values.data() + counts.offsets(spot);
+    const Index width = round_up(length, simd_padding);
+    const Index padded_types = num_columns(exposure);
+    Real* abundance = lanes.scratch(scratch_floats(length));
+    Real* up = abundance + padded_types;
+    Real* momentum = up + padded_types;
+    Real* weighted = momentum + padded_types;
+    Real* ratio = weighted + width;
+    Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
+
+    const Real depth = lanes.sum(length, [&](Index j) { return values[j]; });
+    const auto level = static_cast<Index>(smaller(2 * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
+    for (Real* end = weighted + width; end <= gathered + types * width; end += width) {
+      lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
+    }
+    lanes.each(length, [&](Index j) {
+      weighted[j] = values[j] * weights(level, genes[j]);
+      const Real* column = row_of(basis, genes[j]);
+      for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
+    });
+    lanes.each(padded_types, [&](Index k) {
+      abundance[k] = larger(least_abundance, depth * by_type(bulk, k));
+      up[k] = 0;
+      momentum[k] = 1;
+    });
+
+    const Real* down = row_of(exposure, level);
+    const Real* extra_up = row_of(by_type, prior_counts);
+    const Real* extra_down = row_of(by_type, prior_exposure);
+    const Real per_count = 1 / depth;
+    for (Index step = 0; step < steps; ++step) {
+      combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+      lanes.each(width, [&](Index j) { ratio[j] = weighted[j] / (ratio[j] + least_mean); });
+      dot_rows(lanes, ratio, width, StridedRows{gathered, width}, types, up);
+      lanes.each(padded_types, [&](Index k) {
+        step_abundance(up[k] * abundance[k] + extra_up[k], (down[k] + extra_down[k] * per_count) * abundance[k],
+                       momentum[k], abundance[k]);
+      });
+    }
+    combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+    const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
+    const Real surprise =
+        lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
+    lanes.once([&] {
+      to_cell_fractions(abundance, by_type, types, row_of(fractions, spot));
+      Real expected = 0;  // the last term scales the fit to the spot's own total
+      for (Index k = 0; k < types; ++k) expected += abundance[k] * down[k];
+      divergences(spot) = surprise / observed + simd_log(expected / observed);
+    });
+  }
+};
+
+Table tabulate_types(const Calibration& calibration, const Table& basis, Real extra_counts) {
+  Table table(num_quantities, round_up(basis.rows, simd_padding));
+  for (Index k = 0; k < basis.rows; ++k) {
+    table(bulk, k) = calibration.bulk[k];
+    table(size, k) = calibration.size[k];
+    table(prior_exposure, k) = extra_counts * std::accumulate(basis.row(k).begin(), basis.row(k).end(), Real{0});
+    table(prior_counts, k) = table(prior_exposure, k) * calibration.bulk[k];
+  }
+  std::ranges::copy(calibration.doubt, &table(doubt, 0));
+  std::ranges::copy(calibration.reach, &table(reach, 0));
+  return table;
+}
+
+}  // namespace
+
+SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_counts) : steps_(steps) {
+  const Table basis = calibration.basis();
+  const Index types = basis.rows;
+  const Index genes = basis.columns;
+  const std::vector<double> shares = mix_profiles(calibration.bulk, basis);
+  Table by_gene(genes, types);
+  for (Index g = 0; g < genes; ++g) {
+    for (Index k = 0; k < types; ++k) by_gene(g, k) = basis(k, g);
+  }
+  Table weights(depth_levels, genes);
+  Table exposure(depth_levels, round_up(types, simd_padding), 1);
+  for (Index level = 0; level < depth_levels; ++level) {
+    const double depth = std::exp2(static_cast<double>(level) / 2);
+    std::vector<double> sums(types);
+    for (Index g = 0; g < genes; ++g) {
+      const double weight = calibration.theta[g] / (calibration.theta[g] + depth * shares[g]);
+      weights(level, g) = static_cast<Real>(weight);
+      for (Index k = 0; k < types; ++k) sums[k] += weight * by_gene(g, k);
+    }
+    for (Index k = 0; k < types; ++k) exposure(level, k) = static_cast<Real>(sums[k]);
+  }
+  basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene);
+  weights_ = to_device("spotwise::calibrate::weights", weights);
+  exposure_ = to_device("spotwise::calibrate::exposure", exposure);
+  by_type_ = to_device("spotwise::calibrate::by_type", tabulate_types(calibration, basis, prior_counts));
+}
+
+void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const {
+  const SolveSpot kernel{counts, basis_, weights_, exposure_, by_type_, steps_, fractions, divergences};
+  launch("spotwise::calibrate::solve", counts.rows(), kernel.scratch_floats(num_rows(basis_)), kernel);
+}
+
+SpotSolver::Solved SpotSolver::solve(const SparseMatrix& counts) const {
+  Solved solved{allocate_matrix("spotwise::calibrate::fractions", counts.rows(), num_columns(basis_)),
+                allocate_array<Real>("spotwise::calibrate::divergences", counts.rows())};
+  solve(counts, solved.fractions, solved.divergences);
+  return solved;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,132 @@
+#include "methods/graph/curve_order.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <span>
+#include <tuple>
+
+#include "base/host_tasks.hpp"
+
+namespace spotwise {
+namespace {
+
+struct KeyedSpot {
+  std::uint64_t distance = 0;
+  Spot spot;
+
+  bool operator<(const KeyedSpot& other) const {
+    return std::tie(spot.slice, distance, spot.input_row) <
+           std::tie(other.spot.slice, other.distance, other.spot.input_row);
+  }
+};
+
+/// Entry [turn][x][y], for four bits each of x and y, holds eight bits of distance and, above them, the next turn.
+/// Bit 0 of a turn says that the axes are swapped, and bit 1 that both are mirrored.
+constexpr auto hilbert_steps = [] {
+  std::array<std::uint16_t, 1024> steps{};
+  for (unsigned entry = 0; entry < steps.size(); ++entry) {
+    unsigned turn = entry >> 8;
+    unsigned distance = 0;
+    for (int bit = 3; bit >= 0; --bit) {
+      unsigned right = (entry >> (4 + bit) ^ turn >> 1) & 1;
+      unsigned up = (entry >> bit ^ turn >> 1) & 1;
+      if ((turn & 1) != 0) std::swap(right, up);
+      distance = distance << 2 | (3 * right ^ up);
+      if (up == 0) turn ^= 1 | right << 1;
+    }
+    steps[entry] = static_cast<std::uint16_t>(turn << 8 | distance);
+  }
+  return steps;
+}();
+
+/// The place on a curve through the slice's box, of which `box` has -x, -y and -z of one corner and then the other
+/// corner. The curve is Hilbert's in a flat slice, and Morton's in a thick one.
+std::uint64_t distance_along(const double* box, const Spot& spot) {
+  const double side = std::max({box[0] + box[3], box[1] + box[4], box[2] + box[5], std::numeric_limits<double>::min()});
+  const auto cell = [&](double offset) { return static_cast<std::uint32_t>(offset / side * 0xffffffff); };
+  const std::array cells{cell(spot.x + box[0]), cell(spot.y + box[1]), cell(spot.z + box[2])};
+  if (box[2] + box[5] == 0) return hilbert_distance(cells[0], cells[1]);
+  std::uint64_t distance = 0;
+  for (int bit = 31; bit > 10; --bit) {
+    for (const int axis : {2, 1, 0}) distance = distance << 1 | (cells[axis] >> bit & 1);
+  }
+  return distance;
+}
+
+std::vector<KeyedSpot> add_keys(const Communicator& comm, const std::vector<Spot>& spots, Index num_slices) {
+  std::vector<double> boxes(6 * num_slices, -std::numeric_limits<double>::infinity());
+  for (const Spot& spot : spots) {
+    if (!spot.placed()) continue;
+    const std::array<double, 6> extremes{-spot.x, -spot.y, -spot.z, spot.x, spot.y, spot.z};
+    double* box = &boxes[6 * Index{spot.slice}];
+    for (int i = 0; i < 6; ++i) box[i] = std::max(box[i], extremes[i]);
+  }
+  comm.maximise(boxes);
+
+  std::vector<KeyedSpot> keyed(spots.size());
+  run_host_tasks({0, std::ssize(spots)}, 1 << 14, [&](Range part) {
+    for (Index i = part.begin; i < part.end; ++i) {
+      const Spot& spot = spots[i];
+      keyed[i] = {spot.placed() ? distance_along(&boxes[6 * Index{spot.slice}], spot) : UINT64_MAX, spot};
+    }
+  });
+  return keyed;
+}
+
+void sort_on_threads(std::vector<KeyedSpot>& spots) {
+  std::vector<std::span<KeyedSpot>> parts{spots};
+  while (std::ssize(parts) < host_threads()) {
+    std::vector<std::span<KeyedSpot>> halves(2 * parts.size());
+    run_host_tasks(std::ssize(parts), [&](Index i) {
+      const Index half = std::ssize(parts[i]) / 2;
+      std::nth_element(parts[i].begin(), parts[i].begin() + half, parts[i].end());
+      halves[2 * i] = parts[i].first(half);
+      halves[2 * i + 1] = parts[i].subspan(half);
+    });
+    parts = halves;
+  }
+  run_host_tasks(std::ssize(parts), [&](Index i) { std::sort(parts[i].begin(), parts[i].end()); });
+}
+
+/// The spots at which each rank's range of the order starts, from a sample. They affect only the balance of the sort.
+std::vector<KeyedSpot> choose_splitters(const Communicator& comm, const std::vector<KeyedSpot>& spots) {
+  constexpr Index samples_per_rank = 251;
+  std::vector<KeyedSpot> sample;
+  const Index count = std::min(samples_per_rank, std::ssize(spots));
+  sample.reserve(count);
+  for (Index i = 0; i < count; ++i) sample.push_back(spots[even_part(std::ssize(spots), count, i).begin]);
+  sample = comm.gather_all(sample);
+  std::sort(sample.begin(), sample.end());
+  std::vector<KeyedSpot> splitters;
+  for (int r = 1; r < comm.size() && !sample.empty(); ++r) {
+    splitters.push_back(sample[even_part(std::ssize(sample), comm.size(), r).begin]);
+  }
+  return splitters;
+}
+
+}  // namespace
+
+std::uint64_t hilbert_distance(std::uint32_t x, std::uint32_t y) {
+  std::uint64_t distance = 0;
+  unsigned step = 0;
+  for (int shift = 28; shift >= 0; shift -= 4) {
+    step = hilbert_steps[(step & 0x300) | (x >> shift & 15) << 4 | (y >> shift & 15)];
+    distance = distance << 8 | (step & 0xff);
+  }
+  return distance;
+}
+
+Shared<Spot> order_along_curve(const Communicator& comm, std::vector<Spot> spots, Index num_slices) {
+  std::vector<KeyedSpot> keyed = add_keys(comm, spots, num_slices);
+  const std::vector<KeyedSpot> splitters = choose_splitters(comm, keyed);
+  keyed = comm.route(std::move(keyed), [&](const KeyedSpot& spot) {
+    return std::upper_bound(splitters.begin(), splitters.end(), spot) - splitters.begin();
+  });
+  sort_on_threads(keyed);
+  spots.resize(keyed.size());
+  std::ranges::transform(keyed, spots.begin(), &KeyedSpot::spot);
+  return share_evenly(comm, std::move(spots));
+}
+
+}  // namespace spotwise

@@ -1,0 +1,81 @@
+#include "methods/graph/graph_operator.hpp"
+
+#include "base/linalg/row_primitives.hpp"
+#include "base/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+struct NeighbourRows {
+  StridedRows own;
+  StridedRows ghosts;
+  Index num_own;
+  const SmallIndex* list;
+
+  KOKKOS_INLINE_FUNCTION const Real* operator()(Index j) const {
+    return list[j] < num_own ? own(list[j]) : ghosts(list[j] - num_own);
+  }
+};
+
+struct GatherNeighbours {
+  SparseMatrix graph;
+  Array<SmallIndex> nodes;
+  Matrix x;
+  Matrix ghosts;
+  Matrix y;
+  bool accumulate;
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index i) const {
+    const Index node = nodes(i);
+    const Index first = graph.offsets(node);
+    const Index count = graph.offsets(node + 1) - first;
+    const NeighbourRows rows{rows_of(x), rows_of(ghosts), num_rows(x), graph.columns.data() + first};
+    if (accumulate) {
+      combine_rows<true>(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+    } else {
+      combine_rows(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+    }
+  }
+};
+
+void apply_with_petsc(const PetscMatrix& matrix, const Matrix& x, const Matrix& y, bool accumulate) {
+  const Matrix product = to_device("spotwise::graph::petsc_product", matrix.multiply(to_host(x)));
+  for_each(
+      "spotwise::graph::store_product", num_rows(y), KOKKOS_LAMBDA(Index i) {
+        for (Index j = 0; j < num_columns(y); ++j) y(i, j) = accumulate ? y(i, j) + product(i, j) : product(i, j);
+      });
+}
+
+}  // namespace
+
+GraphOperator::GraphOperator(const Layout& nodes, const PetscMatrix& matrix, OperatorKind kind) {
+  if (kind == OperatorKind::petsc) {
+    petsc_ = matrix;
+    return;
+  }
+  LocalOperator local = matrix.localise();
+  const SparseRows& rows = local.rows;
+  std::vector<SmallIndex> interior;
+  std::vector<SmallIndex> border;
+  for (SmallIndex i = 0; i < rows.rows(); ++i) {
+    const bool inside = std::all_of(rows.columns.begin() + rows.offsets[i], rows.columns.begin() + rows.offsets[i + 1],
+                                    [&](SmallIndex column) { return column < rows.rows(); });
+    (inside ? interior : border).push_back(i);
+  }
+  rows_ = to_device("spotwise::graph::operator", rows);
+  interior_ = to_device("spotwise::graph::interior", interior);
+  border_ = to_device("spotwise::graph::border", border);
+  halo_.emplace(nodes.comm(), std::move(local.halo));
+}
+
+void GraphOperator::run(const Matrix& x, const Matrix& y, bool accumulate) {
+  if (petsc_) return apply_with_petsc(*petsc_, x, y, accumulate);
+  halo_->start(x);
+  launch("spotwise::graph::interior", std::ssize(interior_), 0,
+         GatherNeighbours{rows_, interior_, x, Matrix(), y, accumulate});
+  const Matrix& ghosts = halo_->finish();
+  launch("spotwise::graph::border", std::ssize(border_), 0, GatherNeighbours{rows_, border_, x, ghosts, y, accumulate});
+}
+
+}  // namespace spotwise

@@ -1,0 +1,183 @@
+#include "methods/graph/spatial_edges.hpp"
+
+#include <nanoflann.hpp>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/host_tasks.hpp"
+
+namespace spotwise {
+namespace {
+
+/// Searches look this much further than needed, so that rounding cannot hide a tie or a spot at the limit.
+constexpr double margin = 1 + 1e-9;
+
+struct Point {
+  std::array<double, 3> at;
+  Index node;
+  SmallIndex slice;
+};
+
+/// A run of one rank's spots within one slice, and the box in which their neighbours must lie.
+struct Patch {
+  Range nodes;
+  SmallIndex slice = 0;
+  int rank = 0;
+  std::array<double, 3> low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  std::array<double, 3> high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+
+  [[nodiscard]] bool reaches(const Point& p) const {
+    const auto within = [&](int axis) { return p.at[axis] >= low[axis] && p.at[axis] <= high[axis]; };
+    return p.slice == slice && within(0) && within(1) && within(2);
+  }
+  [[nodiscard]] bool overlaps(const Patch& o) const {
+    const auto meet = [&](int axis) { return o.low[axis] <= high[axis] && low[axis] <= o.high[axis]; };
+    return o.slice == slice && meet(0) && meet(1) && meet(2);
+  }
+};
+
+template <class Visit>
+void for_each_placed(const Shared<Spot>& spots, Range nodes, const Visit& visit) {
+  const Index first = spots.layout.own().begin;
+  for (Index node = nodes.begin; node < nodes.end; ++node) {
+    const Spot& spot = spots.own[node - first];
+    if (spot.placed()) visit(Point{{spot.x, spot.y, spot.z}, node, spot.slice});
+  }
+}
+
+std::vector<Patch> cut_patches(const Shared<Spot>& spots, const std::vector<double>& radii) {
+  constexpr Index patch_spots = 2048;  // a tree of this size stays in cache
+  const Range own = spots.layout.own();
+  std::vector<Patch> patches;
+  for (Index first = own.begin, last = first; first < own.end; first = last) {
+    const SmallIndex slice = spots.own[first - own.begin].slice;
+    while (last < std::min(own.end, first + patch_spots) && spots.own[last - own.begin].slice == slice) ++last;
+    if (std::isnan(radii[slice])) continue;
+    Patch& patch = patches.emplace_back(Patch{{first, last}, slice, spots.layout.comm().rank()});
+    for_each_placed(spots, patch.nodes, [&](const Point& point) {
+      for (const int axis : {0, 1, 2}) {
+        patch.low[axis] = std::min(patch.low[axis], point.at[axis] - margin * radii[slice]);
+        patch.high[axis] = std::max(patch.high[axis], point.at[axis] + margin * radii[slice]);
+      }
+    });
+  }
+  return patches;
+}
+
+/// The other ranks' spots that this rank's patches reach.
+std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Patch>& patches) {
+  const Communicator& comm = spots.layout.comm();
+  Parcels<Point> borders(comm.size());
+  for (const Patch& remote : comm.gather_all(patches)) {
+    if (remote.rank == comm.rank()) continue;
+    for (const Patch& own : patches) {
+      if (!own.overlaps(remote)) continue;
+      for_each_placed(spots, own.nodes, [&](const Point& point) {
+        if (remote.reaches(point)) borders[remote.rank].push_back(point);
+      });
+    }
+  }
+  for (std::vector<Point>& border : borders) {
+    std::ranges::sort(border, {}, &Point::node);
+    border.erase(std::ranges::unique(border, {}, &Point::node).begin(), border.end());
+  }
+  std::vector<Point> ghosts;
+  for (const auto& border : comm.exchange(std::move(borders)))
+    ghosts.insert(ghosts.end(), border.begin(), border.end());
+  return ghosts;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): nanoflann names these members
+struct Cloud {
+  std::vector<Point> points;
+
+  [[nodiscard]] std::size_t kdtree_get_point_count() const { return points.size(); }
+  [[nodiscard]] double kdtree_get_pt(std::size_t i, std::size_t axis) const { return points[i].at[axis]; }
+  template <class Box>
+  bool kdtree_get_bbox(Box& /*box*/) const {
+    return false;
+  }
+};
+
+/// The nearest spots within a radius, by squared distance and then by node.
+class Nearest {
+ public:
+  using DistanceType = double;
+
+  Nearest(const Cloud& cloud, Index capacity, double radius)
+      : cloud_(cloud), found_(capacity), limit_(radius * radius) {}
+
+  void restart(Index node) {
+    self_ = node;
+    std::ranges::fill(found_, std::pair(limit_, nobody));
+  }
+  bool addPoint(double square, std::size_t point) {
+    const std::pair candidate(square, cloud_.points[point].node);
+    if (candidate.second == self_ || !(candidate < found_.back())) return true;
+    auto place = found_.end() - 1;
+    for (; place != found_.begin() && candidate < place[-1]; --place) *place = place[-1];
+    *place = candidate;
+    return found_.back().first > 0;  // within a pile there is nothing more to find
+  }
+  [[nodiscard]] double worstDist() const { return margin * found_.back().first; }
+  [[nodiscard]] static bool full() { return true; }
+  static void sort() {}
+
+  void add_edges(std::vector<Edge>& edges) const {
+    for (const auto& [square, node] : found_) {
+      if (square > 0 && node != nobody) edges.push_back({self_, node});
+    }
+  }
+
+ private:
+  static constexpr Index nobody = std::numeric_limits<Index>::max();
+
+  const Cloud& cloud_;
+  std::vector<std::pair<double, Index>> found_;
+  double limit_;
+  Index self_ = 0;
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, const SpatialEdgeOptions& options) {
+  if (options.neighbours == 0) return {};
+  std::vector<double> radii = slice_pitches(spots, num_slices);
+  for (double& radius : radii) radius *= options.reach;
+  const std::vector<Patch> patches = cut_patches(spots, radii);
+  const std::vector<Point> ghosts = swap_borders(spots, patches);
+
+  Parcels<Edge> by_patch(patches.size());
+  run_host_tasks(std::ssize(patches), [&](Index p) {
+    const Patch& patch = patches[p];
+    Cloud cloud;
+    const auto consider = [&](const Point& point) {
+      if (patch.reaches(point)) cloud.points.push_back(point);
+    };
+    for (const Patch& other : patches) {
+      if (patch.overlaps(other)) for_each_placed(spots, other.nodes, consider);
+    }
+    std::ranges::for_each(ghosts, consider);
+    const nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3> tree(3, cloud);
+    Nearest nearest(cloud, options.neighbours, radii[patch.slice]);
+    by_patch[p].reserve(patch.nodes.size() * options.neighbours);
+    for_each_placed(spots, patch.nodes, [&](const Point& point) {
+      nearest.restart(point.node);
+      tree.findNeighbors(nearest, point.at.data(), {});
+      nearest.add_edges(by_patch[p]);
+    });
+  });
+
+  std::vector<Edge> edges;
+  edges.reserve(spots.own.size() * options.neighbours);
+  for (std::vector<Edge>& part : by_patch) {
+    edges.insert(edges.end(), part.begin(), part.end());
+    part = std::vector<Edge>();
+  }
+  return edges;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,24 @@
+#pragma once
+#include "methods/nn/parameters.hpp"
+
+namespace spotwise {
+
+/// relu(x · W₀ + b₀) · W₁ + b₁, fitted to x by mean squared error.
+class Autoencoder {
+ public:
+  /// For batches of which this rank owns at most `own_blocks` blocks of `block_rows`.
+  Autoencoder(Index genes, Index width, Index own_blocks, Index block_rows, std::uint64_t seed);
+
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
+
+  /// The gradient of a whole batch's loss, from this rank's rows `x` of it. Collective.
+  const Vector& gradient(const Layout& batch, const Matrix& x);
+
+ private:
+  Parameters parameters_;
+  Matrix hidden_;
+  Matrix hidden_slope_;
+  Matrix output_;
+};
+
+}  // namespace spotwise

@@ -1,0 +1,61 @@
+#pragma once
+#include <vector>
+
+#include "base/parallel/block_sums.hpp"
+#include "base/random.hpp"
+#include "methods/nn/weights.hpp"
+
+namespace spotwise {
+
+/// A layer whose numbers are uniform within ±1/√fan_in, as PyTorch starts them.
+[[nodiscard]] Affine random_layer(Index inputs, Index columns, Index biases, Index fan_in, Random random);
+
+/// A network's layers in one flat array, the same on every rank, with a gradient for each of this rank's blocks.
+class Parameters {
+ public:
+  Parameters(const std::vector<Affine>& layers, Index own_blocks);
+
+  [[nodiscard]] const Vector& values() const { return values_; }
+  [[nodiscard]] Matrix weights(Index layer) const;
+  [[nodiscard]] Vector bias(Index layer) const;
+  [[nodiscard]] std::vector<Affine> to_layers() const;
+
+  /// Records a layer's gradient, block by block: inputᵀ · weight_slope for the weights, and the column sums of
+  /// bias_slope for the bias.
+  void record_gradient(Index layer, const Matrix& input, const Matrix& weight_slope, const Matrix& bias_slope,
+                       Index block_rows);
+
+  /// The recorded gradient, summed over all ranks' blocks. Collective.
+  const Vector& gradient(const Layout& rows) { return gradients_.total(rows); }
+
+ private:
+  struct Place {
+    Index inputs;
+    Range weights;
+    Range bias;
+  };
+
+  static std::vector<Place> lay_out(const std::vector<Affine>& layers);
+
+  std::vector<Place> places_;
+  Vector values_;
+  BlockSums gradients_;
+};
+
+/// Weight decay is added to the gradient, as in the original method.
+class Adam {
+ public:
+  Adam(const Vector& values, double rate, double weight_decay);
+
+  void step(const Vector& gradient);
+
+ private:
+  Vector values_;
+  Vector mean_;
+  Vector mean_square_;
+  double rate_;
+  Real weight_decay_;
+  Index steps_ = 0;
+};
+
+}  // namespace spotwise

@@ -1,0 +1,13 @@
+#pragma once
+#include "base/run_log.hpp"
+#include "methods/nn/features.hpp"
+#include "methods/nn/options.hpp"
+
+namespace spotwise {
+
+/// Trains an autoencoder with Adam, data-parallel, and returns its first half; or finds the features' leading right
+/// singular vectors by orthogonal iteration. Collective.
+[[nodiscard]] Encoder train_encoder(const Features& features, const EmbeddingOptions& options, std::uint64_t seed,
+                                    const Progress& progress);
+
+}  // namespace spotwise

@@ -1,0 +1,125 @@
+#include "methods/nn/train_gcn.hpp"
+
+#include <cmath>
+
+#include "base/input_error.hpp"
+#include "base/parallel/for_each.hpp"
+#include "base/scores.hpp"
+#include "methods/nn/first_guess.hpp"
+
+namespace spotwise {
+namespace {
+
+enum class Role : std::uint8_t { unlabelled, training, validation, test };
+
+struct Split {
+  Array<Role> roles;  ///< Of this rank's nodes.
+  Index training = 0;
+  Index validation = 0;
+  Index test = 0;
+};
+
+Split split_nodes(const LabelledGraph& data, const GcnOptions& options, std::uint64_t seed) {
+  Split split;
+  split.validation = std::llround(options.validation_share * static_cast<double>(data.num_labelled));
+  split.test = std::llround(options.test_share * static_cast<double>(data.num_labelled));
+  split.training = data.num_labelled - split.validation - split.test;
+  if (std::min({split.training, split.validation, split.test}) < 1) {
+    throw InputError(std::to_string(data.num_labelled) +
+                     " pseudo-spots leave the training, validation or test set empty; raise --pseudo-spots or change "
+                     "--validation-share and --test-share");
+  }
+  const Shuffle shuffle(data.num_labelled, Random(seed, Purpose::split));
+  const Range own = data.nodes.own();
+  std::vector<Role> roles(own.size(), Role::unlabelled);
+  for (Index node = own.begin; node < std::min(own.end, data.num_labelled); ++node) {
+    const Index place = shuffle(node) - split.training;
+    roles[node - own.begin] = place < 0 ? Role::training : place < split.validation ? Role::validation : Role::test;
+  }
+  split.roles = to_device("spotwise::nn::roles", roles);
+  return split;
+}
+
+void cross_entropy_slopes(const Matrix& fractions, const Matrix& truth, const Split& split, const Matrix& slopes) {
+  const Real factor = 1 / static_cast<Real>(split.training);
+  for_each(
+      "spotwise::nn::cross_entropy_slopes", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+        const bool trains = split.roles(i) == Role::training;
+        for (Index k = 0; k < num_columns(fractions); ++k) {
+          slopes(i, k) = trains ? factor * (fractions(i, k) - truth(i, k)) : 0;
+        }
+      });
+}
+
+/// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD. Then the training set's
+/// cross-entropy.
+std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role,
+                             const Matrix& errors, BlockSums& sums) {
+  const Matrix truth = data.truth;
+  for_each(
+      "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+        errors(i, 0) = errors(i, 1) = errors(i, 2) = errors(i, 3) = 0;
+        for (Index k = 0; roles(i) == Role::training && k < num_columns(fractions); ++k)
+          errors(i, 3) -= truth(i, k) * simd_log(fractions(i, k));
+        for (Index k = 0; roles(i) == role && k < num_columns(fractions); ++k) {
+          errors(i, 0) -= truth(i, k) * simd_log(fractions(i, k));
+          errors(i, 1) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
+          if (role == Role::test) errors(i, 2) += static_cast<Real>(jsd_term(fractions(i, k), truth(i, k)));
+        }
+      });
+  sum_block_columns(errors, data.nodes.block_rows(), sums.partials());
+  return to_host(sums.total(data.nodes));
+}
+
+}  // namespace
+
+TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, OperatorKind kind, std::uint64_t seed,
+                     const Progress& progress) {
+  const Index types = num_columns(data.truth);
+  const Split split = split_nodes(data, options, seed);
+  const bool corrects_guess = num_columns(data.guess) > 0;
+  GcnWeights start = random_gcn(num_columns(data.features), options.hidden_width, types, options.self_weights, seed);
+  if (corrects_guess) std::ranges::fill(start.layers.back().weights.values, 0);  // so that it starts at the guess
+  Gcn gcn(start, data.nodes, data.features, data.graph, kind);
+  const auto predict = [&] {
+    Matrix fractions = gcn.forward();
+    if (corrects_guess) correct_guess(data.guess, fractions);
+    return fractions;
+  };
+  const Vector& values = gcn.parameters().values();
+  const Vector best = allocate_array<Real>("spotwise::nn::best_parameters", std::ssize(values));
+  Adam adam(values, options.learning_rate, options.weight_decay);
+
+  // Allocating stalls a GPU, so the loop does none.
+  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), 4);
+  BlockSums error_sums(data.nodes.own_blocks(), 4);
+
+  GcnReport report;
+  for (; report.epochs <= options.epochs; ++report.epochs) {
+    progress(report.epochs, options.epochs);
+    const Matrix fractions = predict();
+    const std::vector<Real> sums = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums);
+    const double loss = sums[0] / static_cast<double>(split.validation);
+    report.training_curve.push_back(sums[3] / static_cast<Real>(split.training));
+    report.validation_curve.push_back(static_cast<Real>(loss));
+    if (report.epochs == 0 || loss < report.validation_loss) {
+      report.validation_loss = loss;
+      report.best_epoch = report.epochs;
+      device::start_copy(best.data(), values.data(), values.size() * sizeof(Real));
+    }
+    if (report.epochs == options.epochs || report.epochs - report.best_epoch >= options.patience) break;
+    cross_entropy_slopes(fractions, data.truth, split, gcn.logit_slopes());
+    adam.step(gcn.gradient());
+  }
+
+  device::start_copy(values.data(), best.data(), values.size() * sizeof(Real));
+  const Matrix fractions = predict();
+  const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test, node_errors, error_sums);
+  report.test_spots = split.test;
+  report.test_loss = errors[0] / static_cast<double>(split.test);
+  report.test_rmse = std::sqrt(errors[1] / static_cast<double>(split.test * types));
+  report.test_jsd = errors[2] / static_cast<double>(split.test);
+  return {{gcn.parameters().to_layers(), types, corrects_guess}, fractions, report};
+}
+
+}  // namespace spotwise

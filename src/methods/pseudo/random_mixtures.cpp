@@ -1,0 +1,25 @@
+#include "base/linalg/sparse_ops.hpp"
+#include "base/parallel/for_each.hpp"
+#include "methods/pseudo/cell_pool.hpp"
+#include "methods/pseudo/pseudo_spots.hpp"
+
+namespace spotwise {
+
+PseudoSpots random_mixtures(const Communicator& comm, const Cells& cells, const PseudoOptions& options,
+                            std::uint64_t seed) {
+  const Layout layout(comm, options.spots);
+  const Range own = layout.own();
+  const CellPool pool(cells, cells.counts);
+  const Vector weights = to_device("spotwise::pseudo::type_totals", cells.type_totals);
+  const Matrix counts = allocate_matrix("spotwise::pseudo::counts", own.size(), cells.counts.num_columns);
+  const Matrix truth = allocate_matrix("spotwise::pseudo::truth", own.size(), cells.num_types());
+  for_each_row(
+      "spotwise::pseudo::random_mixtures", own.size(), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        Random random(seed, Purpose::pseudo_cells, own.begin + i);
+        const Index size = options.min_cells + random.below(options.max_cells - options.min_cells + 1);
+        pool.draw(lanes, random, size, weights.data(), row_of(counts, i), row_of(truth, i));
+      });
+  return {layout, compress(counts), truth};
+}
+
+}  // namespace spotwise

@@ -1,0 +1,81 @@
+#include "methods/stats/intervals.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/host_tasks.hpp"
+#include "base/math.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index depth_octaves = 18;  // beyond 2^17 counts, the variance hardly falls
+constexpr double base_spread = 2.45;
+constexpr double variance_power = 0.185;
+constexpr double rarest_share = 0.003;
+constexpr Real misfit_weight = 0.33F;
+constexpr double disagreement_weight = 0.45;
+constexpr Real lower_over_upper = 0.68F;
+constexpr Real beyond_one = 1.02F;  // so that an estimate of 1 may still be too high
+
+/// Octaves of depth × types: the spread of a typical spot's estimate.
+Table tabulate_spreads(const Calibration& calibration) {
+  const Table basis = calibration.basis();
+  const Index types = basis.rows;
+  Eigen::MatrixXd shares =
+      Eigen::MatrixXd::NullaryExpr(types, basis.columns, [&](Index k, Index g) { return basis(k, g); });
+  Eigen::ArrayXd bulk =
+      Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), types).cast<double>() * shares.rowwise().sum().array();
+  bulk /= bulk.sum();
+  shares.array().colwise() /= shares.rowwise().sum().array().eval();
+  const Eigen::ArrayXd typical = shares.transpose() * (0.8 * bulk + 0.2 * bulk.mean()).matrix();
+  const Eigen::ArrayXd excess =
+      Eigen::Map<const Eigen::ArrayXf>(calibration.excess.data(), basis.columns).cast<double>();
+
+  Table spreads(depth_octaves, types);
+  run_host_tasks(depth_octaves, [&](Index octave) {
+    const double depth = std::exp2(octave);
+    const Eigen::VectorXd weights = (depth / (typical * (1 + depth * typical * excess) + 1e-30)).sqrt();
+    // Fisher's information, beside that of a prior under which each fraction has a variance of 1 / types.
+    Eigen::MatrixXd information = static_cast<double>(types) * Eigen::MatrixXd::Identity(types, types);
+    information.selfadjointView<Eigen::Lower>().rankUpdate(shares * weights.asDiagonal());
+    const Eigen::MatrixXd covariance = information.llt().solve(Eigen::MatrixXd::Identity(types, types));
+    for (Index k = 0; k < types; ++k) {
+      spreads(octave, k) =
+          static_cast<Real>(base_spread * std::pow(covariance(k, k) / (bulk(k) + rarest_share), variance_power));
+    }
+  });
+  return spreads;
+}
+
+}  // namespace
+
+Intervals fraction_intervals(const Calibration& calibration, const Table& fractions, const SpotEvidence& evidence) {
+  const Table spreads = tabulate_spreads(calibration);
+  const auto of_tissue = static_cast<Real>(disagreement_weight * (1 - evidence.agreement));
+  Intervals intervals{fractions, fractions};
+  run_host_tasks({0, fractions.rows}, 1 << 12, [&](Range part) {
+    for (Index i = part.begin; i < part.end; ++i) {
+      if (evidence.depths[i] == 0) continue;
+      const Real octaves = simd_log(std::max<Real>(evidence.depths[i], 1)) * std::numbers::log2e_v<Real>;
+      const Index below = std::min(static_cast<Index>(octaves), depth_octaves - 2);
+      const Real between = std::min<Real>(octaves - static_cast<Real>(below), 1);
+      const Real misfit = std::isnan(evidence.misfit[i]) ? 1 : std::clamp<Real>(evidence.misfit[i], -1, 1);
+      const Real of_fit = simd_exp(of_tissue + misfit_weight * misfit);
+      for (Index k = 0; k < fractions.columns; ++k) {
+        const Real p = fractions(i, k);
+        const Real spread = spreads(below, k) + between * (spreads(below + 1, k) - spreads(below, k));
+        const Real reach = of_fit * spread * std::sqrt(p * std::sqrt(p));
+        intervals.lower(i, k) = larger<Real>(p - lower_over_upper * reach * std::sqrt(beyond_one - p), 0);
+        intervals.upper(i, k) = larger(p, smaller<Real>(p + reach * (beyond_one - p), 1));
+      }
+    }
+  });
+  return intervals;
+}
+
+}  // namespace spotwise

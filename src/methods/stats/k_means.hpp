@@ -1,0 +1,13 @@
+#pragma once
+#include "base/host_arrays.hpp"
+#include "base/random.hpp"
+
+namespace spotwise {
+
+/// At most `count` centres of the rows of `points`, by k-means from a k-means++ start.
+[[nodiscard]] Table find_centres(const Table& points, Index count, Random random);
+
+/// Ties go to the lower centre.
+[[nodiscard]] SmallIndex nearest_centre(const Table& centres, std::span<const Real> point);
+
+}  // namespace spotwise

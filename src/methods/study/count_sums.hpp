@@ -1,0 +1,58 @@
+#pragma once
+#include "methods/study/study_spots.hpp"
+
+// Two passes over the counts. With p a spot's fractions of RNA, n its depth and y its counts, the model is
+// y ~ n · p @ x. All sums are taken in fixed point, so that they do not depend on who adds what.
+namespace spotwise {
+
+struct StudySums {
+  DoubleTable response;  ///< Genes × types: Σ y p
+  DoubleTable gram;      ///< Types × types: Σ n p pᵀ
+};
+
+/// The first pass. Collective.
+[[nodiscard]] StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progress& progress);
+
+/// Each spot is weighted by 1 / (n · w), where w = centre @ pooled stands for its tile's expected share of the gene.
+struct ReplicateSums {
+  DoubleTable response;                ///< Genes × types: Σ y p / w
+  std::vector<double> squares;         ///< Σ y² / (n w)
+  DoubleTable tile_counts;             ///< Tiles × genes.
+  DoubleTable tile_grams;              ///< Tiles × (types × types): Σ n p pᵀ
+  std::vector<double> mean_fractions;  ///< Of cells.
+  std::vector<Index> rich_spots;       ///< In which a type has over 30% of the cells.
+  Index spots = 0;
+};
+
+/// Tiles × genes: that w.
+[[nodiscard]] Table expected_shares(const Table& centres, const Table& pooled);
+
+/// The second pass. `pooled` is types × genes, and positive.
+class ReplicateCounter {
+ public:
+  /// Reads this rank's spots. Collective.
+  ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled, double total_counts,
+                   const Progress& progress);
+
+  /// Adds up one replicate over the ranks, once. Collective.
+  [[nodiscard]] ReplicateSums take(Index replicate);
+
+ private:
+  struct Own {
+    TableOf<Index> by_gene;  ///< Genes × (types, then squares).
+    TableOf<Index> tile_counts;
+    TableOf<Index> tile_grams;
+    TableOf<Index> cells;  ///< Summed fractions, rich spots, and all spots, by type.
+  };
+
+  [[nodiscard]] Own zeros(Index replicate) const;
+  void add_spots(Range rows, const Counts& counts, Own& sums) const;
+  void add_genes(Range rows, const Counts& counts, const Table& weights, Own& sums) const;
+
+  const StudySpots& spots_;
+  std::vector<double> lowest_;  ///< Of each gene's pooled shares. Weights are scaled by it, to at most 1.
+  double unit_;
+  std::vector<Own> own_;
+};
+
+}  // namespace spotwise

@@ -1,0 +1,132 @@
+#include "methods/study/replicate_chains.hpp"
+
+namespace spotwise {
+namespace {
+
+/// The variance follows the counts, and x may move by about 30% from the study's.
+MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const DoubleTable& prior, double prior_weight) {
+  MixingModel model;
+  if (tiles.shares.rows == 0) return model;
+  model.condition_starts = {0, tiles.shares.rows};
+  model.y = model.weights = DoubleTable(tiles.shares.rows, prior.columns);
+  model.prior_mean = model.prior_precision = prior;
+  model.concentration = tiles.proportions;
+  // A mean over more spots deserves more confidence. Without that, deep tiles' chains would also barely mix.
+  for (Index k = 0; k < model.y.rows; ++k) {
+    const double tens_of_spots = tiles.depths[k] / size.counts * static_cast<double>(size.spots) / 10;
+    for (Index t = 0; t < prior.rows; ++t) model.concentration(k, t) *= prior_weight * std::max(1.0, tens_of_spots);
+  }
+  model.shape = model.rate = 2;
+  for (Index g = 0; g < prior.columns; ++g) {
+    double mean = 0;
+    for (Index t = 0; t < prior.rows; ++t) mean += prior(t, g) / static_cast<double>(prior.rows);
+    for (Index t = 0; t < prior.rows; ++t) model.prior_precision(t, g) = std::pow(0.3 * (prior(t, g) + 0.2 * mean), -2);
+    for (Index k = 0; k < model.y.rows; ++k) {
+      double expected = 0;
+      for (Index t = 0; t < prior.rows; ++t) expected += tiles.proportions(k, t) * prior(t, g);
+      model.y(k, g) = tiles.shares(k, g);
+      model.weights(k, g) = tiles.depths[k] / expected;
+    }
+  }
+  return model;
+}
+
+/// By their share of the replicate. In the order of their names, those would change the random draws.
+std::vector<Index> order_types(const Tiles& tiles) {
+  std::vector<double> totals(tiles.proportions.columns);
+  for (Index k = 0; k < tiles.proportions.rows; ++k)
+    std::ranges::transform(totals, tiles.proportions.row(k), totals.begin(), std::plus());
+  return highest_first(totals, std::ssize(totals));
+}
+
+MixingModel reorder_types(MixingModel model, const std::vector<Index>& order) {
+  reorder(model.concentration.values, order);
+  for (DoubleTable* table : {&model.prior_mean, &model.prior_precision}) reorder(table->values, order, table->columns);
+  return model;
+}
+
+void restore_types(Posterior& posterior, const std::vector<Index>& order) {
+  const Index types = std::ssize(order);
+  std::vector<Index> back(types);
+  for (Index t = 0; t < types; ++t) back[order[t]] = t;
+  reorder(posterior.proportions, back);
+  for (std::vector<double>* values : {&posterior.mean, &posterior.deviation})
+    reorder(*values, back, std::ssize(*values) / types);
+  Index& worst = posterior.convergence.worst;
+  worst += order[worst % types] - worst % types;
+}
+
+class SavedPosteriors {
+ public:
+  SavedPosteriors(const AtlasJob& job, const StudyFit& study, const Checkpoint& checkpoint)
+      : study_(study),
+        trace_(job.sampling.chains * trace_points),
+        store_(checkpoint.records(
+            "replicates",
+            (2 * std::ssize(study.prior.values) + job.tiles * study.prior.rows + trace_) * Index{sizeof(double)} +
+                Index{sizeof(Convergence)})) {}
+
+  void save(Index replicate, Posterior& p) const {
+    with_parts(p, [&](auto... parts) { store_.save(replicate, {parts...}); });
+  }
+
+  [[nodiscard]] bool load(Index replicate, Posterior& p) const {
+    p.mean = p.deviation = study_.prior.values;
+    p.proportions = study_.tiles[replicate].proportions.values;
+    p.worst_trace.resize(trace_);
+    bool loaded = false;
+    with_parts(p, [&](auto... parts) { loaded = store_.load(replicate, {parts...}); });
+    return loaded;
+  }
+
+ private:
+  template <class Use>
+  static void with_parts(Posterior& p, const Use& use) {
+    const auto bytes = [](std::vector<double>& values) { return std::as_writable_bytes(std::span(values)); };
+    use(bytes(p.mean), bytes(p.deviation), bytes(p.proportions), bytes(p.worst_trace),
+        std::as_writable_bytes(std::span(&p.convergence, 1)));
+  }
+
+  const StudyFit& study_;
+  Index trace_;
+  RecordStore store_;
+};
+
+}  // namespace
+
+ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, const Deconvolved& run) {
+  const Communicator& comm = run.tissue.layout().comm();
+  SamplingOptions options = job.sampling;
+  options.seed = run.inputs.settings.seed;
+  const SavedPosteriors saved(job, study, run.checkpoint);
+  ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
+  std::vector<Index> open;
+  for (Index r = 0; r < std::ssize(study.tiles); ++r) {
+    const bool loaded = run.checkpoint.resumed() && saved.load(r, profiles.posteriors[r]);
+    if (comm.sum(loaded ? 1 : 0) < comm.size()) open.push_back(r);
+  }
+  profiles.resumed = std::ssize(study.tiles) - std::ssize(open);
+
+  const Progress progress = run.log.progress();
+  // A wave gives every rank the same number of chains, and bounds what a kill can lose.
+  for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
+    std::vector<NumberedModel> models;
+    for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
+      models.push_back({r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, job.prior_weight),
+                                         order_types(study.tiles[r]))});
+    const Progress share = [&](Index done, Index total) {
+      progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
+    };
+    std::vector<Posterior> found = sample_posteriors(comm, models, options, share);
+    comm.together([&] {
+      for (std::size_t m = 0; m < models.size(); ++m) {
+        restore_types(found[m], order_types(study.tiles[models[m].number]));
+        if (comm.is_root()) saved.save(models[m].number, found[m]);
+        profiles.posteriors[models[m].number] = std::move(found[m]);
+      }
+    });
+  });
+  return profiles;
+}
+
+}  // namespace spotwise

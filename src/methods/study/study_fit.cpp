@@ -1,0 +1,244 @@
+#include "methods/study/study_fit.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/host_tasks.hpp"
+#include "methods/study/count_sums.hpp"
+
+namespace spotwise {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr double least_gene_share = 2e-5;
+
+VectorXd row_of(const DoubleTable& table, Index row) {
+  return Eigen::Map<const VectorXd>(table.row(row).data(), table.columns);
+}
+
+double sum_of(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+/// The ridge matters only for a type that is absent.
+MatrixXd inverse_of(const double* gram, Index types, double ridge = 1) {
+  const MatrixXd identity = MatrixXd::Identity(types, types);
+  return MatrixXd(Eigen::Map<const MatrixXd>(gram, types, types) + ridge * identity).llt().solve(identity);
+}
+
+/// The reference's types that have fractions, over the genes that all samples have.
+struct KnownTypes {
+  std::vector<Real> sizes;
+  Table shares;
+};
+
+/// The reference's types over the shared genes. A model knows only its chosen genes, and leaves the others at zero.
+Cells read_mean_profiles(const Deconvolved& run) {
+  const Inputs& inputs = run.inputs;
+  RunLog said_already(false);
+  if (inputs.reference) {
+    return read_reference(run.tissue.layout().comm(), *inputs.reference, inputs.genes.reference, inputs.labels,
+                          inputs.settings.cells_per_type, said_already);
+  }
+  const Model& model = inputs.model.value();
+  Cells cells;
+  cells.types = model.types;
+  cells.mean_shares = Table(std::ssize(model.types), inputs.genes.reference.num_columns);
+  for (Index k = 0; k < cells.mean_shares.rows; ++k) {
+    for (Index j = 0; j < std::ssize(inputs.model_columns); ++j) {
+      if (inputs.model_columns[j] >= 0) cells.mean_shares(k, inputs.model_columns[j]) = model.calibration.prior(k, j);
+    }
+  }
+  return cells;
+}
+
+KnownTypes read_known_types(const Deconvolved& run, const GeneMap& first_file) {
+  const Cells cells = read_mean_profiles(run);
+  const std::vector<Real> of_model =
+      run.inputs.model ? run.inputs.model->calibration.counts_per_cell() : std::vector<Real>();
+  const GeneMap to_shared = run.inputs.genes.tissue.of_file(0);
+  KnownTypes known{{}, Table(std::ssize(run.estimates.types), first_file.num_columns)};
+  for (Index t = 0; t < known.shares.rows; ++t) {
+    const Index k = std::ranges::find(cells.types, run.estimates.types[t]) - cells.types.begin();
+    if (k == std::ssize(cells.types))
+      refuse("the reference's cells of '{}' have no counts in the shared genes", run.estimates.types[t]);
+    known.sizes.push_back(run.inputs.model ? of_model[k] : std::sqrt(cells.mean_depths[k]));
+    for (std::size_t g = 0; g < first_file.columns.size(); ++g) {
+      if (to_shared.columns[g] >= 0 && first_file.columns[g] >= 0)
+        known.shares(t, first_file.columns[g]) = cells.mean_shares(k, to_shared.columns[g]);
+    }
+  }
+  return known;
+}
+
+/// The genes that all samples have, whether or not the reference does. The others are added to `left_out`.
+SharedGenes match_samples(const std::vector<Input>& files, const std::string& layer,
+                          std::map<std::string, const char*>& left_out) {
+  const auto leave_out = [&](const GeneNames& genes, const std::vector<SmallIndex>& places) {
+    for (std::size_t g = 0; g < places.size(); ++g) {
+      if (places[g] < 0 && !genes.lists[0][g].empty()) left_out[genes.lists[0][g]] = "not in every sample";
+    }
+  };
+  GeneMatcher matcher(files[0].genes, files[0].genes);
+  for (const Input& file : files) {
+    const GeneNames genes = read_genes(file, layer);
+    leave_out(genes, matcher.add(genes));
+  }
+  SharedGenes common = matcher.shared();
+  leave_out(files[0].genes, common.reference.columns);
+  return common;
+}
+
+/// Positive profiles, good enough to weight the spots by.
+Table pool_profiles(const StudySums& sums, const std::vector<SmallIndex>& genes, double total_counts) {
+  const Index types = sums.gram.rows;
+  const MatrixXd inverse = inverse_of(sums.gram.values.data(), types, 1e-9 * total_counts);
+  Table pooled(types, std::ssize(genes));
+  for (Index j = 0; j < pooled.columns; ++j) {
+    const VectorXd response = row_of(sums.response, genes[j]);
+    const VectorXd x = inverse * response;
+    for (Index t = 0; t < types; ++t)
+      pooled(t, j) = static_cast<Real>(0.9 * std::clamp(x(t), 0.0, 1.0) + 0.1 * response.sum() / total_counts);
+  }
+  return pooled;
+}
+
+/// The weighted least squares of each replicate in turn, and their sums over the study.
+class ProfileFitter {
+ public:
+  explicit ProfileFitter(const Table& pooled)
+      : pooled_(pooled),
+        types_(pooled.rows),
+        grams_(pooled.columns, types_ * types_),
+        responses_(pooled.columns, types_),
+        pearson_(pooled.columns) {}
+
+  ReplicateFit add(const ReplicateSums& sums, const Table& centres) {
+    const Table expected = expected_shares(centres, pooled_);
+    ReplicateFit fit{
+        DoubleTable(types_, pooled_.columns), DoubleTable(types_, pooled_.columns), sums.mean_fractions, {}};
+    for (const Index rich : sums.rich_spots) fit.present.push_back(rich >= std::max<Index>(5, sums.spots / 1000));
+    fit.depth = sum_of(sums.tile_grams.values) / static_cast<double>(sums.spots);
+    freedom_ += sums.spots - types_;
+    const Eigen::Map<const MatrixXd> tile_grams(sums.tile_grams.values.data(), types_ * types_, centres.rows);
+    run_host_tasks({0, pooled_.columns}, 64, [&](Range genes) {
+      VectorXd weights(centres.rows);
+      for (Index g = genes.begin; g < genes.end; ++g) {
+        for (Index k = 0; k < centres.rows; ++k) weights(k) = 1 / expected(k, g);
+        const VectorXd gram = tile_grams * weights;
+        const MatrixXd inverse = inverse_of(gram.data(), types_);
+        const VectorXd response = row_of(sums.response, g);
+        const VectorXd x = inverse * response;
+        pearson_[g] += sums.squares[g] - x.dot(response) - x.squaredNorm();
+        Eigen::Map<VectorXd>(&grams_(g, 0), gram.size()) += gram;
+        for (Index t = 0; t < types_; ++t) {
+          fit.shares(t, g) = x(t);
+          fit.variance(t, g) = inverse(t, t);
+          responses_(g, t) += response(t);
+        }
+      }
+    });
+    return fit;
+  }
+
+  /// Scales a fit's variances by each gene's dispersion over the whole study.
+  void add_dispersion(ReplicateFit& fit) const {
+    for (Index e = 0; e < std::ssize(fit.variance.values); ++e) {
+      fit.variance.values[e] *= std::max(pearson_[e % pooled_.columns] / static_cast<double>(freedom_), 1e-6);
+    }
+  }
+
+  [[nodiscard]] VectorXd whole_study(Index gene) const {
+    return inverse_of(grams_.row(gene).data(), types_) * row_of(responses_, gene);
+  }
+
+ private:
+  const Table& pooled_;
+  Index types_;
+  DoubleTable grams_;
+  DoubleTable responses_;
+  std::vector<double> pearson_;
+  Index freedom_ = 0;
+};
+
+DoubleTable make_prior(const ProfileFitter& fitter, const KnownTypes& known, const StudySums& sums,
+                       const std::vector<SmallIndex>& genes) {
+  const Index types = sums.gram.rows;
+  DoubleTable prior(types, std::ssize(genes));
+  VectorXd reference(types);
+  VectorXd type_counts(types);
+  for (Index t = 0; t < types; ++t) type_counts(t) = sum_of(sums.gram.row(t));
+  for (Index j = 0; j < prior.columns; ++j) {
+    for (Index t = 0; t < types; ++t) reference(t) = known.shares(t, genes[j]);
+    reference = 0.95 * reference.array() + 0.05 * reference.mean() + 1e-9;
+    const double platform = sum_of(sums.response.row(genes[j])) / type_counts.dot(reference);
+    const VectorXd fitted = fitter.whole_study(j);
+    for (Index t = 0; t < types; ++t) prior(t, j) = 0.7 * std::max(fitted(t), 0.0) + 0.3 * reference(t) * platform;
+  }
+  return prior;
+}
+
+Tiles make_tiles(const ReplicateSums& sums) {
+  const Index types = sums.response.columns;
+  Tiles tiles{Table(0, sums.tile_counts.columns), {}, DoubleTable(0, types)};
+  for (Index k = 0; k < sums.tile_counts.rows; ++k) {
+    const double depth = sum_of(sums.tile_grams.row(k));
+    if (depth == 0) continue;
+    tiles.depths.push_back(depth);
+    for (const double count : sums.tile_counts.row(k)) tiles.shares.values.push_back(static_cast<Real>(count / depth));
+    for (Index t = 0; t < types; ++t)
+      tiles.proportions.values.push_back(sum_of(sums.tile_grams.row(k).subspan(t * types, types)));
+  }
+  tiles.shares.rows = tiles.proportions.rows = std::ssize(tiles.depths);
+  tiles.proportions = floor_proportions(tiles.proportions);
+  return tiles;
+}
+
+}  // namespace
+
+StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved& run) {
+  const Communicator& comm = run.tissue.layout().comm();
+  run.log.begin("tiles");
+  StudyFit study;
+  SharedGenes common;
+  comm.together([&] { common = match_samples(run.tissue.files(), job.deconvolution.layer, study.left_out); });
+  const KnownTypes known = read_known_types(run, common.reference);
+  const StudySpots spots =
+      tile_spots(run.tissue, design, run.estimates.fractions, known.sizes, job.tiles, run.inputs.settings.seed);
+
+  run.log.begin("pool");
+  const StudySums sums = sum_study(spots, common.tissue, run.log.progress());
+  const double total_counts = sum_of(sums.gram.values);
+  if (total_counts == 0) refuse("no spot with fractions has counts");
+  std::vector<SmallIndex> genes;
+  for (SmallIndex g = 0; g < sums.response.rows; ++g) {
+    if (sum_of(sums.response.row(g)) < least_gene_share * total_counts) {
+      study.left_out[common.names[0][g]] = "under 20 counts per million in the study";
+      continue;
+    }
+    genes.push_back(g);
+    study.genes.push_back(common.names[0][g]);
+  }
+  if (genes.empty()) refuse("no gene has 20 counts per million of the study");
+  const Table pooled = pool_profiles(sums, genes, total_counts);
+
+  run.log.begin("fit");
+  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, total_counts, run.log.progress());
+  ProfileFitter fitter(pooled);
+  for (Index r = 0; r < std::ssize(design.replicates); ++r) {
+    const ReplicateSums replicate = counter.take(r);
+    study.fits.push_back(fitter.add(replicate, spots.centres[r]));
+    Tiles tiles = make_tiles(replicate);
+    study.sizes.push_back({replicate.spots, sum_of(tiles.depths), tiles.shares.rows});
+    if (!runs_a_chain(comm, r, job.sampling.chains)) tiles.shares = {};
+    study.tiles.push_back(std::move(tiles));
+  }
+  for (ReplicateFit& fit : study.fits) fitter.add_dispersion(fit);
+  study.prior = make_prior(fitter, known, sums, genes);
+  return study;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,89 @@
+#include "methods/study/unmix_types.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include <algorithm>
+
+#include "base/host_tasks.hpp"
+
+namespace spotwise {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr double donor_spread = 0.2;
+constexpr double blend_spread = 0.1;  // the prior SD of how much of one type's profile shows in another's
+constexpr double outlier_errors = 2;
+
+Eigen::Map<const ArrayXd> row_of(const DoubleTable& table, Index row) { return {table.row(row).data(), table.columns}; }
+
+/// Genes × types: the replicates' mean, blind to the conditions.
+MatrixXd study_levels(const std::vector<ReplicateFit>& fits) {
+  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);
+  for (Index t = 0; t < levels.cols(); ++t) {
+    ArrayXd mean = ArrayXd::Zero(levels.rows());
+    for (const ReplicateFit& fit : fits) mean += row_of(fit.shares, t) / static_cast<double>(fits.size());
+    ArrayXd sum = ArrayXd::Zero(levels.rows());
+    ArrayXd total = sum;
+    for (const ReplicateFit& fit : fits) {
+      const ArrayXd weights = 1 / (row_of(fit.variance, t) + (donor_spread * mean).square());
+      sum += weights * row_of(fit.shares, t);
+      total += weights;
+    }
+    levels.col(t) = sum / total;
+  }
+  return levels;
+}
+
+/// The part of `departure` that is a blend of the `levels`, under Cauchy's loss.
+VectorXd fit_blend(const MatrixXd& levels, const VectorXd& departure, const ArrayXd& variance) {
+  constexpr int steps = 5;
+  VectorXd blend = VectorXd::Zero(departure.size());
+  for (int step = 0; step < steps; ++step) {
+    const ArrayXd squares = (departure - blend).array().square();
+    const MatrixXd weighted =
+        (variance + squares / (outlier_errors * outlier_errors)).inverse().matrix().asDiagonal() * levels;
+    MatrixXd information = weighted.transpose() * levels;
+    information.diagonal().array() += 1 / (blend_spread * blend_spread);
+    blend = levels * information.llt().solve(weighted.transpose() * departure);
+  }
+  return blend;
+}
+
+/// A real response can look like a blend too, so none is taken out unless the conditions differ in depth. From twofold
+/// on, all of it is.
+double share_due_to_depth(const Design& design, const std::vector<ReplicateFit>& fits) {
+  ArrayXd octaves = ArrayXd::Zero(std::ssize(design.conditions));
+  ArrayXd members = octaves;
+  for (std::size_t r = 0; r < fits.size(); ++r) {
+    octaves(design.replicates[r].condition) += std::log2(fits[r].depth);
+    members(design.replicates[r].condition) += 1;
+  }
+  octaves /= members;
+  return std::min(1.0, octaves.maxCoeff() - octaves.minCoeff());
+}
+
+}  // namespace
+
+std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits) {
+  const MatrixXd levels = study_levels(fits);
+  const double share = share_due_to_depth(design, fits);
+  std::vector taken(design.conditions.size(), DoubleTable(levels.cols(), levels.rows()));
+  run_host_tasks(levels.cols(), [&](Index t) {
+    for (std::size_t r = 0; r < fits.size(); ++r) {
+      const ArrayXd variance = row_of(fits[r].variance, t) + (donor_spread * levels.col(t).array()).square();
+      Eigen::Map<VectorXd> shares(&fits[r].shares(t, 0), levels.rows());
+      const VectorXd blend = share * fit_blend(levels, shares - levels.col(t), variance);
+      shares -= blend;
+      const Index condition = design.replicates[r].condition;
+      const Index members = std::ranges::count(design.replicates, condition, &Replicate::condition);
+      VectorXd::Map(&taken[condition](t, 0), levels.rows()) += blend / static_cast<double>(members);
+    }
+  });
+  return taken;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,84 @@
+#include "base/parallel/for_each.hpp"
+#include "methods/calibrate/calibrate.hpp"
+#include "methods/calibrate/spot_solver.hpp"
+#include "methods/nn/count_encoder.hpp"
+#include "methods/nn/first_guess.hpp"
+#include "methods/nn/train_encoder.hpp"
+#include "methods/nn/train_gcn.hpp"
+#include "methods/pseudo/pseudo_spots.hpp"
+#include "pipeline/stages.hpp"
+
+namespace spotwise {
+namespace {
+
+/// The twin's graph is the sample's, once for each copy.
+std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Index total_nodes) {
+  std::vector<Edge> repeated;
+  for (Index shift = 0; shift < total_nodes; shift += nodes) {
+    for (const auto& [from, to] : edges) repeated.push_back({from + shift, to + shift});
+  }
+  return repeated;
+}
+
+/// The twin's embedding, times `weight`, and then its first guess.
+Matrix join_features(const Matrix& embedding, Real weight, const SparseMatrix& counts, const Matrix& guess,
+                     Real depth) {
+  const Index width = num_columns(embedding);
+  Matrix features =
+      allocate_matrix("spotwise::deconvolve::twin_features", counts.rows(), width + num_columns(guess) + 1);
+  for_each_row(
+      "spotwise::deconvolve::weigh_embedding", counts.rows(), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        lanes.each(width, [&](Index j) { features(i, j) = weight * embedding(i, j); });
+      });
+  describe_guess(counts, guess, depth, slice_columns(features, {width, num_columns(features)}));
+  return features;
+}
+
+}  // namespace
+
+void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+  const Layout& spots = sample.spots.layout;
+  const Settings& settings = model.settings;
+
+  log.begin("calibrate");
+  model.calibration =
+      calibrate(cells, spots, sample.counts, settings.calibration, settings.solve_steps, log.progress());
+  const SpotSolver solver(model.calibration, settings.solve_steps);
+  model.encoder.depth = median_depth(spots.comm(), sample.counts);
+  const FittedSample fit{model.calibration, solver.solve(borrow(sample.counts)).fractions, row_totals(sample.counts),
+                         model.encoder.depth};
+
+  log.begin("pseudo-spots");
+  const std::vector<Edge> edges = spatial_edges(sample.spots, sample.num_slices, settings.spatial);
+  GraphOperator neighbours(spots, assemble_graph(spots, edges, Normalisation::neighbour_mean), settings.graph_operator);
+  const PseudoSpots twin = twin_tissue(cells, spots, fit, neighbours, settings.pseudo, settings.seed);
+
+  log.begin("embed");
+  const Features features(twin.layout, twin.counts, spots, sample.counts, model.encoder.depth, Scaling::pooled);
+  const Encoder encoder = train_encoder(features, settings.embedding, settings.seed, log.progress());
+  const Matrix embedding = features.embed(encoder);
+  standardise_embedding(features.layout(), embedding, model.encoder);
+  model.encoder.encoder = features.fold_into(encoder);
+
+  // No edge joins the twin to the real spots, so training can leave them out.
+  log.begin("train");
+  const Index nodes = twin.layout.total_rows();
+  const SparseMatrix twin_counts = borrow(twin.counts);
+  const Matrix guess = solver.solve(twin_counts).fractions;
+  const auto weight = static_cast<Real>(settings.embedding.weight);
+  const LabelledGraph graph{
+      twin.layout,
+      assemble_graph(twin.layout, repeat_edges(edges, spots.total_rows(), nodes), Normalisation::neighbour_mean),
+      join_features(deal_rows(features.layout(), embedding, 0, twin.layout), weight, twin_counts, guess,
+                    model.encoder.depth),
+      twin.truth,
+      nodes,
+      guess};
+  TrainedGcn trained = train_gcn(graph, settings.gcn, settings.graph_operator, settings.seed, log.progress());
+  model.gcn = std::move(trained.weights);
+  Table& first_layer = model.gcn.layers[0].weights;  // takes over the weight, so that the encoder need not know it
+  for (Index e = 0; e < num_columns(embedding) * first_layer.columns; ++e) first_layer.values[e] *= weight;
+  model.training.report = trained.report;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,19 @@
+#pragma once
+#include "data/tissue.hpp"
+
+namespace spotwise {
+
+/// Spots to learn from, in curve order. All have counts.
+struct Sample {
+  Shared<Spot> spots;
+  SparseRows counts;  ///< Of this rank's spots.
+  Index num_slices;
+};
+
+/// About `wanted` spots, or all if there are no more. They are taken as whole tiles, so that they keep their
+/// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Collective.
+/// @throws InputError if no spot has counts.
+[[nodiscard]] Sample draw_sample(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted,
+                                 std::uint64_t seed);
+
+}  // namespace spotwise

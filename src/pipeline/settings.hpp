@@ -1,0 +1,131 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "methods/calibrate/options.hpp"
+#include "methods/genes/choose_genes.hpp"
+#include "methods/graph/assemble_graph.hpp"
+#include "methods/graph/spatial_edges.hpp"
+#include "methods/nn/options.hpp"
+#include "methods/pseudo/pseudo_options.hpp"
+
+namespace spotwise {
+
+enum class Preset { standard, paper };
+
+/// Everything that shapes the result, with the default preset's values.
+struct Settings {
+  Preset preset = Preset::standard;
+  std::uint64_t seed = 0;
+  Index cells_per_type = 500;
+  Index sample_spots = 5000;
+  GeneOptions genes;
+  CalibrationOptions calibration;
+  Index solve_steps = 20;
+  PseudoOptions pseudo;
+  EmbeddingOptions embedding;
+  SpatialEdgeOptions spatial;
+  Index mutual_neighbours = 100;
+  GcnOptions gcn;
+  double gcn_weight = 0.5;
+  OperatorKind graph_operator = OperatorKind::kernel;
+};
+
+[[nodiscard]] Settings preset_settings(Preset preset);
+
+/// A setting as the command line and run.json show it.
+struct SettingInfo {
+  enum class Scope { both, standard, paper };
+
+  const char* name;
+  const char* help;
+  double lowest = 0;
+  double highest = 0;
+  Scope scope = Scope::both;
+  /// The first format of model.h5ad that stores it. Older models get `before`, the value that says what they did.
+  Index since = 1;
+  double before = 0;
+
+  [[nodiscard]] bool applies_to(Preset preset) const {
+    return scope == Scope::both || (scope == Scope::paper) == (preset == Preset::paper);
+  }
+};
+
+template <class Enum>
+using Choices = std::map<std::string, Enum>;
+
+inline Choices<Preset> choices(Preset /*kind*/) { return {{"default", Preset::standard}, {"paper", Preset::paper}}; }
+inline Choices<GeneSelection> choices(GeneSelection /*kind*/) {
+  return {{"dropout", GeneSelection::dropout}, {"anova", GeneSelection::anova}};
+}
+inline Choices<Embedding> choices(Embedding /*kind*/) {
+  return {{"autoencoder", Embedding::autoencoder}, {"svd", Embedding::svd}};
+}
+inline Choices<OperatorKind> choices(OperatorKind /*kind*/) {
+  return {{"kernel", OperatorKind::kernel}, {"petsc", OperatorKind::petsc}};
+}
+
+/// An enumerator's name, or any other setting's own value.
+template <class T>
+auto shown(T value) {
+  if constexpr (std::is_enum_v<T>) {
+    const Choices<T> all = choices(value);
+    return std::find_if(all.begin(), all.end(), [&](const auto& choice) { return choice.second == value; })->first;
+  } else {
+    return value;
+  }
+}
+
+/// Calls `visit(info, member)` for each setting but the preset. `s` is a Settings, const or not.
+template <class AnySettings, class Visit>
+void for_each_setting(AnySettings& s, const Visit& visit) {
+  using Info = SettingInfo;
+  constexpr auto standard = Info::Scope::standard;
+  visit(Info{"seed", "Seed of every random draw", 0, 1e15}, s.seed);
+  visit(Info{"cells-per-type", "Reference cells kept of each type", 1, 1e6}, s.cells_per_type);
+  visit(Info{"sample-spots", "Spots to learn from", 100, 1e7, standard}, s.sample_spots);
+  visit(Info{"gene-selection", "How the top genes are ranked"}, s.genes.selection);
+  visit(Info{"top-genes", "Genes taken from that ranking", 0, 1e6}, s.genes.top_genes);
+  visit(Info{"marker-genes", "Marker genes added to them", 0, 1e6}, s.genes.marker_genes);
+  visit(Info{"calibration-steps", "Steps of each fit of the mixed model", 1, 1e5, standard}, s.calibration.mixed.steps);
+  visit(Info{"calibration-genes", "Genes that decide its mixtures", 10, 1e4, standard, 2}, s.calibration.mixed.genes);
+  visit(Info{"clusters", "Clusters of spots that it is fitted to", 1, 100, standard, 2}, s.calibration.clusters);
+  visit(Info{"shift-sd", "How far a type's log profile may shift", 0, 2, standard, 2}, s.calibration.mixed.shift_sd);
+  visit(Info{"platform-sd", "The spread that counts as half a platform effect", 0.01, 100, standard, 2},
+        s.calibration.platform_sd);
+  visit(Info{"leak-rounds", "Rounds of finding leaks between types", 0, 100, standard, 2}, s.calibration.leak_rounds);
+  visit(Info{"depth-weight", "The say of the spots' depths in the cells' sizes", 0, 1, standard, 2},
+        s.calibration.depth_weight);
+  visit(Info{"solve-steps", "Steps of each spot's likelihood fit", 1, 1e5, standard}, s.solve_steps);
+  visit(Info{"pseudo-spots", "Pseudo-spots to train on", 10, 1e7}, s.pseudo.spots);
+  visit(Info{"min-cells", "Fewest cells in a pseudo-spot", 1, 1e4}, s.pseudo.min_cells);
+  visit(Info{"max-cells", "Most cells in a pseudo-spot", 1, 1e4}, s.pseudo.max_cells);
+  visit(Info{"rare-share", "Types rarer than this trade places in the twin tissue", 0, 1, standard, 2},
+        s.pseudo.rare_share);
+  visit(Info{"embedding", "How genes become features"}, s.embedding.method);
+  visit(Info{"embedding-width", "Features a spot", 1, 4096}, s.embedding.width);
+  visit(Info{"embedding-epochs", "Passes over the spots to learn them", 1, 1e4}, s.embedding.epochs);
+  visit(Info{"batch-size", "Spots in each of the embedding's steps", 1, 1e5}, s.embedding.batch_size);
+  visit(Info{"embedding-rate", "The autoencoder's learning rate", 1e-9, 1}, s.embedding.learning_rate);
+  visit(Info{"embedding-weight", "The embedding's weight among the GCN's inputs", 0, 10, standard, 2, 1},
+        s.embedding.weight);
+  visit(Info{"spatial-neighbours", "Nearest spots to link; 0 for no spatial edges", 0, 100}, s.spatial.neighbours);
+  visit(Info{"spatial-reach", "Longest spatial edge, in spot pitches", 0.1, 100}, s.spatial.reach);
+  visit(Info{"mutual-neighbours", "The k of the edges between real and pseudo-spots", 0, 1e4, Info::Scope::paper},
+        s.mutual_neighbours);
+  visit(Info{"hidden-width", "Width of the GCN's two hidden layers", 1, 4096}, s.gcn.hidden_width);
+  visit(Info{"epochs", "Most epochs of the GCN", 1, 1e6}, s.gcn.epochs);
+  visit(Info{"patience", "Epochs without gain before it stops", 1, 1e6}, s.gcn.patience);
+  visit(Info{"learning-rate", "The GCN's learning rate", 1e-9, 1}, s.gcn.learning_rate);
+  visit(Info{"weight-decay", "The GCN's weight decay", 0, 1}, s.gcn.weight_decay);
+  visit(Info{"validation-share", "Share of the pseudo-spots that stops training", 0, 1}, s.gcn.validation_share);
+  visit(Info{"test-share", "Share of the pseudo-spots that scores it", 0, 1}, s.gcn.test_share);
+  visit(Info{"gcn-weight", "The GCN's share of the answer; the rest is the likelihood's", 0, 1, standard},
+        s.gcn_weight);
+  visit(Info{"operator", "What applies the graph: our kernel, or PETSc"}, s.graph_operator);
+}
+
+}  // namespace spotwise

@@ -1,0 +1,26 @@
+#pragma once
+#include "data/tissue.hpp"
+
+namespace spotwise {
+
+/// Brings the counts of every slice to the same gene efficiencies.
+class SliceCorrection {
+ public:
+  /// Sums the counts of about 2,000 spots of each slice. Collective.
+  SliceCorrection(Tissue& tissue, const GeneMaps& genes);
+
+  /// Those sums over all slices.
+  [[nodiscard]] std::vector<double> gene_totals() const;
+
+  /// Finds each slice's efficiencies against a model's pooled counts. Collective.
+  void fit(const Communicator& comm, const Table& pooled);
+
+  /// Corrects the rows of `counts`, which belong to `spots`. Only after fit().
+  void apply(std::span<const Spot> spots, SparseRows& counts) const;
+
+ private:
+  std::vector<Index> sizes_;
+  Table by_slice_;  ///< Slices × genes: their sums, which fit() replaces by their multipliers.
+};
+
+}  // namespace spotwise

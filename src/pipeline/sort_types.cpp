@@ -1,0 +1,35 @@
+#include "pipeline/sort_types.hpp"
+
+#include <algorithm>
+
+namespace spotwise {
+namespace {
+
+std::vector<Index> order_by_name(const std::vector<std::string>& types) {
+  std::vector<Index> order = indices_of({0, std::ssize(types)});
+  std::ranges::sort(order, {}, [&](Index k) -> const std::string& { return types[k]; });
+  return order;
+}
+
+}  // namespace
+
+void sort_types(Estimates& estimates) {
+  const std::vector<Index> order = order_by_name(estimates.types);
+  reorder(estimates.types, order);
+  reorder(estimates.fractions.values, order);
+  for (Estimates::Layer& layer : estimates.layers) reorder(layer.fractions.values, order);
+}
+
+Model with_sorted_types(Model model) {
+  const std::vector<Index> order = order_by_name(model.types);
+  Calibration& fit = model.calibration;
+  reorder(model.types, order);
+  for (std::vector<Real>* values : {&model.type_cells, &fit.size, &fit.bulk, &fit.doubt, &fit.reach})
+    reorder(*values, order);
+  for (Table* table : {&fit.prior, &fit.profiles}) reorder(table->values, order, table->columns);
+  model.gcn = {};
+  model.pooled = {};
+  return model;
+}
+
+}  // namespace spotwise

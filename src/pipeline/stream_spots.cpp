@@ -1,0 +1,180 @@
+#include "pipeline/stream_spots.hpp"
+
+#include <atomic>
+
+#include "base/host_tasks.hpp"
+#include "base/linalg/gemm.hpp"
+#include "base/math.hpp"
+#include "base/parallel/for_each.hpp"
+#include "base/parallel/push_rows.hpp"
+#include "methods/calibrate/spot_solver.hpp"
+#include "methods/nn/count_encoder.hpp"
+#include "methods/nn/first_guess.hpp"
+
+namespace spotwise {
+namespace {
+
+/// A rank reads this many spots, works on them and hands them on before it reads more: few enough for a CPU's caches,
+/// or as many as a tenth of the emptiest GPU's free memory holds. Collective.
+Index choose_round_rows(const Communicator& comm, const Model& model) {
+  if (!device::is_separate()) return 64 * default_block_rows;
+  const Table& weights = model.gcn.layers[0].weights;
+  const Index floats = 3 * std::ssize(model.genes) + weights.rows + 4 * weights.columns;
+  std::array negated{-device::free_bytes() / 10 / static_cast<double>(floats * default_block_rows) / sizeof(Real)};
+  comm.maximise(negated);
+  return static_cast<Index>(std::clamp(-negated[0], 1.0, 512.0)) * default_block_rows;
+}
+
+/// bfloat16, a float's upper half. Messages are saved so, and rounded alike in every run so that a resumed one agrees.
+using Half = std::uint16_t;
+
+void narrow(const Matrix& rows, const Array<Half>& halves) {
+  for_each_row(
+      "spotwise::deconvolve::narrow", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        const Real* row = row_of(rows, i);
+        Half* out = halves.data() + i * num_columns(rows);
+        lanes.each(num_columns(rows), [&](Index j) { out[j] = (same_bits<std::uint32_t>(row[j]) + 0x8000) >> 16; });
+      });
+}
+
+void widen(const Array<Half>& halves, const Matrix& rows) {
+  for_each_row(
+      "spotwise::deconvolve::widen", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        const Half* in = halves.data() + i * num_columns(rows);
+        Real* row = row_of(rows, i);
+        lanes.each(num_columns(rows), [&](Index j) { row[j] = same_bits<Real>(std::uint32_t{in[j]} << 16); });
+      });
+}
+
+/// The rows of one round.
+struct Round {
+  Index first_row;
+  Array<Half> messages;
+  Matrix likelihood;
+  Vector divergences;
+  std::span<Real> totals;
+};
+
+/// Keeps a record for each block of the input, which is the same on any number of ranks.
+class SavedBlocks {
+ public:
+  SavedBlocks(const Checkpoint& checkpoint, Index width, Index types)
+      : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 2) * sizeof(Real)))),
+        width_(width) {}
+
+  void save(const Round& round) {
+    for_each_block(round, messages_.read(round.messages.data(), std::ssize(round.totals) * width_),
+                   likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
+                   divergences_.read(round.divergences.data(), std::ssize(round.divergences)),
+                   [&](Index block, auto... parts) { store_.save(block, {parts...}); });
+  }
+
+  [[nodiscard]] bool load(const Round& round) {
+    std::atomic<bool> whole = true;
+    for_each_block(round, messages_.open(round.messages.data(), std::ssize(round.totals) * width_),
+                   likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
+                   divergences_.open(round.divergences.data(), std::ssize(round.divergences)),
+                   [&](Index block, auto... parts) {
+                     if (whole && !store_.load(block, {parts...})) whole = false;
+                   });
+    messages_.write_back();
+    likelihood_.write_back();
+    divergences_.write_back();
+    return whole;
+  }
+
+ private:
+  template <class Visit>
+  void for_each_block(const Round& round, Half* messages, Real* likelihood, Real* divergences,
+                      const Visit& visit) const {
+    const Range all{0, std::ssize(round.totals)};
+    const Index blocks = divide_up(all.size(), default_block_rows);
+    run_host_tasks(host_threads(), [&](Index task) {
+      for (const Index block : indices_of(even_part(blocks, host_threads(), task))) {
+        const Range rows = fixed_piece(all, default_block_rows, block);
+        const auto bytes = [&]<class T>(T* values, Index width) {
+          return std::as_writable_bytes(std::span<T>(values + rows.begin * width, rows.size() * width));
+        };
+        visit(round.first_row / default_block_rows + block, bytes(messages, width_),
+              bytes(likelihood, num_columns(round.likelihood)), bytes(divergences, 1), bytes(round.totals.data(), 1));
+      }
+    });
+  }
+
+  RecordStore store_;
+  Index width_;
+  HostWindow<Half> messages_;
+  HostWindow<Real> likelihood_;
+  HostWindow<Real> divergences_;
+};
+
+}  // namespace
+
+Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
+                      const std::vector<Index>& nodes, const Checkpoint& checkpoint, const Progress& progress) {
+  const Layout& input = source.tissue.layout();
+  const Communicator& comm = input.comm();
+  const Index round_rows = choose_round_rows(comm, model);
+  const SpotSolver solver(model.calibration, model.settings.solve_steps);
+  const SpotEncoder encoder(model.encoder);
+  const Matrix first_layer = to_device("spotwise::deconvolve::first_layer", model.gcn.layers[0].weights);
+  const Matrix features = allocate_matrix("spotwise::deconvolve::features", round_rows, num_rows(first_layer));
+  const Index width = std::ssize(model.encoder.centre);
+  const Matrix messages = allocate_matrix("spotwise::deconvolve::round_messages", round_rows, num_columns(first_layer));
+  const auto halves = allocate_array<Half>("spotwise::deconvolve::round_halves", round_rows * num_columns(messages));
+  SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
+  const Index widest = std::max(num_columns(first_layer), model.gcn.layers.back().weights.columns);
+  Streamed streamed{allocate_matrix("spotwise::deconvolve::likelihood", input.own_rows(), model.gcn.types),
+                    allocate_array<Real>("spotwise::deconvolve::divergences", input.own_rows()),
+                    std::vector<Real>(input.own_rows()),
+                    allocate_matrix("spotwise::deconvolve::messages", curve.own_rows(), widest)};
+
+  const Index rounds = divide_up(divide_up(input.total_blocks(), comm.size()) * input.block_rows(), round_rows);
+  const auto rows_in = [&](Index number) {
+    return Range{std::min(number * round_rows, input.own_rows()),
+                 std::min((number + 1) * round_rows, input.own_rows())};
+  };
+  RowFeeder feeder;
+  Counts counts;
+  Index round_read = -1;
+  const auto read = [&](Index number) {
+    if (round_read == number) return;
+    const Index first = input.own().begin;
+    const Range rows = rows_in(number);
+    source.tissue.read_counts(indices_of({first + rows.begin, first + rows.end}), source.genes, counts);
+    source.correction.apply(std::span(source.tissue.own_spots()).subspan(rows.begin), counts.rows);
+    round_read = number;
+  };
+  for (Index number = 0; number < rounds; ++number) {
+    progress(number, rounds);
+    const Range rows = rows_in(number);
+    const Round round{input.own().begin + rows.begin, halves, slice_rows(streamed.likelihood, rows),
+                      Kokkos::subview(streamed.divergences, std::pair(rows.begin, rows.end)),
+                      std::span(streamed.totals).subspan(rows.begin, rows.size())};
+    comm.together([&] {
+      if (checkpoint.resumed() && saved.load(round)) {
+        streamed.resumed_spots += rows.size();
+        return;
+      }
+      read(number);
+      std::copy(counts.totals.begin(), counts.totals.end(), round.totals.begin());
+      const SparseMatrix sparse = feeder.feed(counts.rows);
+      solver.solve(sparse, round.likelihood, round.divergences);
+      encoder.encode(sparse, slice_columns(features, {0, width}));
+      if (model.gcn.corrects_guess)
+        describe_guess(sparse, round.likelihood, model.encoder.depth,
+                       slice_columns(features, {width, num_columns(features)}));
+      multiply(slice_rows(features, {0, rows.size()}), first_layer, messages, input.block_rows());
+      narrow(slice_rows(messages, {0, rows.size()}), halves);
+      if (device::is_separate()) read(number + 1);  // while the kernels run
+      saved.save(round);
+    });
+    widen(halves, slice_rows(messages, {0, rows.size()}));
+    std::vector<RowMove> moves(rows.size());
+    for (Index i = 0; i < rows.size(); ++i) moves[i] = {i, nodes[rows.begin + i]};
+    push_rows(messages, moves, curve, streamed.messages);
+  }
+  return streamed;
+}
+
+}  // namespace spotwise

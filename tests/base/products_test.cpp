@@ -1,0 +1,70 @@
+#include "base/linalg/gemm.hpp"
+#include "base/linalg/sparse_ops.hpp"
+#include "support.hpp"
+
+namespace spotwise::test {
+namespace {
+
+TEST(Gemm, MatchesTheSerialProductAcrossBlocksTilesAndSlices) {
+  const Table a = random_table(21, 13, 1);
+  const Table b = random_table(13, 530, 2);
+  const Matrix padded_a = slice_columns(to_device("a", a, 16), {0, 13});
+  const Matrix c = slice_columns(Matrix("c", 21, 540), {4, 534});
+  multiply(padded_a, to_device("b", b), c, 8);
+  EXPECT_TRUE(close(to_host(c), product(a, b)));
+  const Table other = random_table(530, 13, 3);
+  multiply_by_transpose(padded_a, to_device("other", other), c, 8);
+  EXPECT_TRUE(close(to_host(c), product(a, transpose(other))));
+}
+
+TEST(Gemm, GivesEachBlockItsOwnTransposedProduct) {
+  const Table a = random_table(21, 5, 4);
+  const Table b = random_table(21, 520, 5);
+  const Matrix products("products", 3, 5 * 520);
+  multiply_blocks_transposed(to_device("a", a), to_device("b", b), products, 8);
+  for (Index block = 0; block < 3; ++block) {
+    const Range rows = fixed_piece({0, 21}, 8, block);
+    EXPECT_TRUE(close(to_host(slice_rows(products, {block, block + 1})).values,
+                      product(transpose(rows_in(a, rows)), rows_in(b, rows))));
+  }
+}
+
+TEST(SparseOps, NormaliseAndCompressMatchTheSerialVersions) {
+  const Table counts = random_counts(30, 48, 6, 0.9);
+  const SparseRows sparse = to_sparse(counts);
+  for_each_simd_width([&] {
+    const auto normalised = [&](Real total, RowScale scale) {
+      SparseRows rows = sparse;
+      device::copy(rows.values.data(), normalise_rows(borrow(sparse), total, scale).values.data(),
+                   rows.values.size() * sizeof(Real));
+      return to_dense(rows);
+    };
+    EXPECT_TRUE(close(normalised(100, RowScale::logarithmic), log_normalised(counts, 100)));
+    EXPECT_TRUE(close(normalised(1, RowScale::linear), rows_to_one(counts)));
+    const SparseRows again = compress(to_device("dense", counts));
+    EXPECT_EQ(again.offsets, sparse.offsets);
+    EXPECT_TRUE(close(to_dense(again), counts, 0));
+  });
+}
+
+TEST(SparseOps, ColumnMomentsCountTheZerosAndPool) {
+  const Table counts = random_counts(50, 7, 7);
+  const auto moments_of = [&](Range rows) {
+    const Layout layout(world(), rows.size(), 8);
+    const SparseRows own = to_sparse(rows_in(rows_in(counts, rows), layout.own()));
+    return column_moments(layout, borrow(own));
+  };
+  for (const ColumnMoments& moments :
+       {moments_of({0, 50}), pool_moments({moments_of({0, 11}), moments_of({11, 50})})}) {
+    for (Index j = 0; j < 7; ++j) {
+      const Table terms =
+          tabulate(3, 50, [&](Index power, Index i) { return counts(i, j) > 0 ? std::pow(counts(i, j), power) : 0; });
+      EXPECT_NEAR(moments.detected[j], row_sum(terms, 0) / 50, 1e-9);
+      EXPECT_NEAR(moments.mean[j], row_sum(terms, 1) / 50, 1e-9);
+      EXPECT_NEAR(moments.mean_square[j], row_sum(terms, 2) / 50, 1e-9);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace spotwise::test

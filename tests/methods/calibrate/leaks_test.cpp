@@ -1,0 +1,50 @@
+#include "methods/calibrate/leaks.hpp"
+
+#include "marked_types.hpp"
+
+namespace spotwise::test {
+namespace {
+
+constexpr Index spots = 600;
+
+/// As a fit would read them if a `share` of type 0 looked like the last type.
+Table misread(Table fractions, Real share) {
+  for (Index i = 0; i < spots; ++i) {
+    fractions(i, fractions.columns - 1) += share * fractions(i, 0);
+    fractions(i, 0) *= 1 - share;
+  }
+  return fractions;
+}
+
+Table leaks_on(const Communicator& comm, const Table& fractions) {
+  const Layout layout(comm, fractions.rows, 32);
+  return estimate_leaks(layout, to_device("fractions", rows_in(fractions, layout.own())));
+}
+
+TEST(Leaks, APlantedOneIsFoundAloneAndAlikeOnAnyRanks) {
+  const Table fractions = misread(draw_spots(spots, {0.3, 0.3, 0.3, 0.1}, 5), 0.2);
+  Table expected(4, 4);
+  expected(0, 3) = 0.2 / 0.8;
+  const Table leaks = leaks_on(world(), fractions);
+  EXPECT_THAT(leaks.values, testing::Pointwise(testing::FloatNear(0.02), expected.values));
+  EXPECT_EQ(leaks.values, leaks_on(Communicator::self(), fractions).values);
+}
+
+TEST(Leaks, TheProfilesThenMixAsTheFitSawThem) {
+  Calibration fit;
+  const Table before = fit.profiles = random_fractions(2, 9, 1);
+  fit.size = {3, 6};
+  Table leaks(2, 2);
+  leaks(0, 1) = 0.25;
+  absorb_leaks(leaks, fit);
+  EXPECT_TRUE(close(fit.profiles,
+                    tabulate(2, 9, [&](Index k, Index g) { return before(k, g) + (k == 0 ? before(1, g) / 2 : 0); })));
+}
+
+TEST(Leaks, OneSpotShowsNothing) {
+  const Table one = rows_in(random_fractions(2, 4, 3), {0, 1});
+  EXPECT_THAT(leaks_on(world(), one).values, testing::Each(0));
+}
+
+}  // namespace
+}  // namespace spotwise::test

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <set>
+
+#include "methods/graph/curve_order.hpp"
+#include "methods/graph/spatial_edges.hpp"
+#include "support.hpp"
+
+namespace spotwise::test {
+namespace {
+
+using Pairs = std::set<std::pair<Index, Index>>;
+
+Shared<Spot> order(const Communicator& comm, const std::vector<Spot>& spots) {
+  const Range share = even_part(std::ssize(spots), comm.size(), comm.rank());
+  return order_along_curve(comm, {spots.begin() + share.begin, spots.begin() + share.end}, 3);
+}
+
+/// Three interleaved slices over one area: a grid with many ties, a scatter with a far outlier, and one with a pile of
+/// spots at the origin and some without a position.
+std::vector<Spot> awkward_tissue(Index count) {
+  const Table noise = random_table(count, 2, 1, 0, 60);
+  std::vector<Spot> spots;
+  for (Index i = 0; i < count; ++i) {
+    Spot& spot = spots.emplace_back(Spot{i, noise(i, 0), noise(i, 1), static_cast<SmallIndex>(i % 3)});
+    const auto [row, column] = std::div(i / 3, Index{50});
+    if (spot.slice == 0) spot = {i, 2.0 * static_cast<double>(column), 2.0 * static_cast<double>(row), 0};
+    if (i == 1) spot.x = 1e7;
+    if (spot.slice == 2 && i % 7 == 0) spot.x = spot.y = 0;
+    if (spot.slice == 2 && i % 11 == 0) spot.unplace();
+  }
+  return spots;
+}
+
+Pairs brute_force_edges(const std::vector<Spot>& spots, const std::vector<double>& pitches,
+                        SpatialEdgeOptions options) {
+  Pairs edges;
+  for (Index i = 0; i < std::ssize(spots); ++i) {
+    std::vector<std::pair<double, Index>> near;
+    const double radius = options.reach * pitches[spots[i].slice];
+    for (Index j = 0; j < std::ssize(spots); ++j) {
+      const double dx = spots[i].x - spots[j].x;
+      const double dy = spots[i].y - spots[j].y;
+      if (i != j && spots[i].slice == spots[j].slice && dx * dx + dy * dy <= radius * radius)
+        near.emplace_back(dx * dx + dy * dy, j);
+    }
+    std::ranges::sort(near);
+    for (Index n = 0; n < std::min(options.neighbours, std::ssize(near)); ++n) {
+      if (near[n].first > 0) edges.emplace(i, near[n].second);
+    }
+  }
+  return edges;
+}
+
+TEST(Hilbert, VisitsEveryCellByStepsToANeighbour) {
+  for (const int shift : {0, 13, 27}) {
+    std::vector<std::pair<std::uint64_t, int>> cells(1024);
+    for (int cell = 0; cell < 1024; ++cell) {
+      cells[cell] = {hilbert_distance(unsigned(cell / 32) << shift, unsigned(cell % 32) << shift) >> 2 * shift, cell};
+    }
+    std::ranges::sort(cells);
+    for (std::size_t i = 1; i < cells.size(); ++i) {
+      EXPECT_EQ(cells[i].first, i);
+      const int a = cells[i].second;
+      const int b = cells[i - 1].second;
+      EXPECT_EQ(std::abs(a / 32 - b / 32) + std::abs(a % 32 - b % 32), 1);
+    }
+  }
+}
+
+TEST(CurveOrder, IsTheSameOnAnyRanksAndFromAnyInputOrder) {
+  std::vector<Spot> spots = awkward_tissue(1000);
+  const std::vector<Spot> serial = order(Communicator::self(), spots).own;
+  EXPECT_TRUE(std::ranges::is_sorted(serial, {}, &Spot::slice));
+  std::ranges::shuffle(spots, std::mt19937(1));
+  const Shared<Spot> shared = order(world(), spots);
+  EXPECT_EQ(std::ssize(shared.own), shared.layout.own_rows());
+  EXPECT_TRUE(std::ranges::equal(world().gather_all(shared.own), serial, {}, &Spot::input_row, &Spot::input_row));
+}
+
+TEST(SpatialEdges, MatchABruteForceSearch) {
+  for (const Index count : {2, 200, 7000}) {
+    const Shared<Spot> curve = order(world(), awkward_tissue(count));
+    const std::vector<double> pitches = slice_pitches(curve, 3);
+    EXPECT_TRUE(count == 2 ? std::isnan(pitches[0]) : pitches[0] == 2);
+    for (const SpatialEdgeOptions options : {SpatialEdgeOptions{6, 1.5}, SpatialEdgeOptions{3, 4}}) {
+      Pairs found;
+      for (const auto& [from, to] : world().gather_all(spatial_edges(curve, 3, options))) found.emplace(from, to);
+      EXPECT_TRUE(found == brute_force_edges(world().gather_all(curve.own), pitches, options));
+      EXPECT_TRUE(count == 2 || std::ssize(found) > count);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace spotwise::test
