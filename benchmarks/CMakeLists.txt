@@ -1,4 +1,4 @@
 add_executable(kernel_benchmarks kernels.cpp)
-target_link_libraries(kernel_benchmarks PRIVATE spotwise spotwise_kokkos)
+target_link_libraries(kernel_benchmarks PRIVATE spotwise_static spotwise_kokkos)
 add_test(NAME kernel_benchmarks_run COMMAND kernel_benchmarks 0)
 set_tests_properties(kernel_benchmarks_run PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU can be used")

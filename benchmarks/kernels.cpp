@@ -4,12 +4,13 @@
 #include <cstdio>
 #include <string>
 
+#include "app/process.hpp"
 #include "base/linalg/gemm.hpp"
 #include "base/linalg/pack.hpp"
 #include "base/linalg/sparse_ops.hpp"
 #include "base/parallel/for_each.hpp"
-#include "base/parallel/runtime.hpp"
 #include "base/random.hpp"
+#include "base/session.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/graph/graph_operator.hpp"
 #include "methods/nn/count_encoder.hpp"
@@ -155,7 +156,7 @@ void time_streaming(const Report& report) {
 
 void time_propagation(const Report& report) {
   constexpr Index side = 32;  // as near in memory as neighbours along a Hilbert curve
-  const Layout nodes(Communicator::self(), 500'000);
+  const Layout nodes(Communicator(), 500'000);
   std::vector<Edge> edges;
   for (Index i = 0; i + side + 1 < nodes.total_rows(); ++i)
     edges.insert(edges.end(), {{i, i + 1}, {i, i + side}, {i, i + side + 1}});
@@ -171,15 +172,16 @@ void time_propagation(const Report& report) {
 }  // namespace spotwise
 
 int main(int argc, char** argv) {
-  const spotwise::Runtime runtime;
+  const spotwise::Process process;
   try {
-    if (!runtime.device_fault().empty()) throw std::runtime_error(runtime.device_fault());
+    const spotwise::Context context(process.options());
+    const spotwise::Call call(context);
     if (argc > 1) spotwise::seconds_each = std::stod(argv[1]);
     const spotwise::Report report;
     spotwise::time_streaming(report);
     spotwise::time_propagation(report);
     return 0;
   } catch (const std::exception& error) {
-    return spotwise::Runtime::fail(error);
+    return process.fail(error);
   }
 }

@@ -1,8 +1,11 @@
-# Everything is found, never fetched, so that a cluster's modules serve through CMAKE_PREFIX_PATH. The installed
-# package reads this file too.
-set(MPI_CXX_SKIP_MPICXX ON)
-set(HDF5_PREFER_PARALLEL ON)
-find_package(MPI REQUIRED)
+# A cluster's modules serve through CMAKE_PREFIX_PATH.
+if(SPOTWISE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  set(HDF5_PREFER_PARALLEL ON)
+  find_package(MPI REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(PETSc REQUIRED IMPORTED_TARGET PETSc)
+endif()
 find_package(Kokkos REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(Boost REQUIRED)
@@ -10,8 +13,7 @@ find_package(Eigen3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PETSc REQUIRED IMPORTED_TARGET PETSc)
+find_package(CLI11 REQUIRED)
 
 # For libraries that do not always come with a CMake package.
 function(spotwise_find target header)

@@ -3,21 +3,21 @@
 
 namespace spotwise {
 
-void add_atlas(CLI::App& program) {
+void add_atlas(CLI::App& program, const Process& process) {
   const auto job = std::make_shared<AtlasJob>();
   CLI::App& command =
       *program.add_subcommand("atlas", "Find which genes change, in which cell type, between conditions");
   add_job_options(command, job->deconvolution);
-  const auto ranks = add_run_options(command, job->deconvolution);
+  const auto context = add_run_options(command, process, job->deconvolution);
   add_atlas_options(command, *job);
   command.remove_option(command.get_option("--spatial"));
   command.get_option("--samples")->required()->description("Table of sample, path, condition and replicate");
   command.footer(
       "Example:\n  spotwise atlas --reference cells.h5ad --samples samples.csv --baseline control --out results");
-  command.callback([job, ranks, &command] {
+  command.callback([job, context, &command] {
     check_job_options(command, job->deconvolution);
-    check_sampling_options(job->sampling);
-    atlas(ranks(), *job);
+    check_sampling_options(job->options.sampling);
+    atlas(context(), *job);
   });
 }
 

@@ -2,17 +2,18 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "app/process.hpp"
 #include "formats/output/staged_files.hpp"
 
 // Each adds its subcommand to the program, with a callback that runs it.
 namespace spotwise {
 
-void add_deconvolve(CLI::App& program);
-void add_dsection(CLI::App& program);
-void add_atlas(CLI::App& program);
-void add_check(CLI::App& program);
-void add_simulate(CLI::App& program);
-void add_evaluate(CLI::App& program);
+void add_deconvolve(CLI::App& program, const Process& process);
+void add_dsection(CLI::App& program, const Process& process);
+void add_atlas(CLI::App& program, const Process& process);
+void add_check(CLI::App& program, const Process& process);
+void add_simulate(CLI::App& program, const Process& process);
+void add_evaluate(CLI::App& program, const Process& process);
 
 /// Adds --overwrite, and returns --out.
 inline CLI::Option* add_destination(CLI::App& command, Destination& out, const char* help) {

@@ -4,7 +4,7 @@
 
 namespace spotwise {
 
-void add_dsection(CLI::App& program) {
+void add_dsection(CLI::App& program, const Process& process) {
   const auto job = std::make_shared<DsectionJob>();
   CLI::App& command = *program.add_subcommand("dsection", "Estimate and test each type's expression in bulk samples");
   command.add_option("--expression", job->expression, "Table of genes × samples, headed by the samples' conditions")
@@ -16,12 +16,13 @@ void add_dsection(CLI::App& program) {
   add_destination(command, job->out, "Folder for the results")->required();
   command
       .add_option_function<std::string>(
-          "--test", [job](const std::string& name) { job->manual_test = name == "manual"; },
+          "--test", [job](const std::string& name) { job->options.manual_test = name == "manual"; },
           "Tests that keep their level, or the manual's uncalibrated t-test [calibrated]")
       ->check(CLI::IsMember({"calibrated", "manual"}))
       ->type_name("");
-  command.add_flag("--unconstrained", job->unconstrained, "The manual's model, which lets expression be negative");
-  SamplingOptions& sampling = job->sampling;
+  command.add_flag("--unconstrained", job->options.unconstrained,
+                   "The manual's model, which lets expression be negative");
+  SamplingOptions& sampling = job->options.sampling;
   // Options are applied in the order in which they are added, so this cannot undo --burn-in or --draws.
   const auto choose = [&sampling](const std::string& name) {
     if (name == "metropolis") sampling = {.moves = {Sampler::metropolis}, .burn_in = 2000, .draws = 5000};
@@ -32,16 +33,16 @@ void add_dsection(CLI::App& program) {
       ->check(CLI::IsMember({"slice", "metropolis"}))
       ->type_name("")
       ->group("Sampling");
-  add_sampling_options(command, sampling, job->prior_weight);
+  add_sampling_options(command, sampling, job->options.prior_weight);
   add_number(command, "--wp", sampling.moves.transition_weight, "Concentration of the Metropolis proposals", 1, 1e6)
       ->group("Sampling");
   add_number(command, "--seed", sampling.seed, "Seed of every random draw", 0, 1e15)->group("Sampling");
   command.footer("Example:\n  spotwise dsection --expression expression.tsv --proportions prior.tsv --out results");
-  command.callback([job, &command] {
-    if (command.count("--wp") > 0 && job->sampling.moves.sampler != Sampler::metropolis)
+  command.callback([job, &command, &process] {
+    if (command.count("--wp") > 0 && job->options.sampling.moves.sampler != Sampler::metropolis)
       refuse("--wp needs --sampler metropolis");
-    check_sampling_options(job->sampling);
-    dsection(Communicator::world(), *job);
+    check_sampling_options(job->options.sampling);
+    dsection(Context(process.options()), *job);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/parallel/communicator.hpp"
+#include "base/session.hpp"
 #include "commands.hpp"
 #include "formats/text/csv.hpp"
 
@@ -30,14 +30,17 @@ void print(const Evaluation& evaluation) {
 
 }  // namespace
 
-void add_evaluate(CLI::App& program) {
+void add_evaluate(CLI::App& program, const Process& process) {
   const auto proportions = std::make_shared<std::filesystem::path>();
   const auto truth = std::make_shared<std::filesystem::path>();
   CLI::App& command = *program.add_subcommand("evaluate", "Print RMSE and JSD against the truth, overall and by type");
   command.add_option("--proportions", *proportions, "CSV table of estimates")->required()->type_name("FILE");
   command.add_option("--truth", *truth, "CSV table of true proportions")->required()->type_name("FILE");
   command.footer("Example:\n  spotwise evaluate --proportions results/proportions.csv --truth demo/truth.csv");
-  command.callback([=] { Communicator::world().on_root([&] { print(evaluate(*proportions, *truth)); }); });
+  command.callback([=, &process] {
+    const Context context(process.options());
+    Call(context).comm().on_root([&] { print(evaluate(*proportions, *truth)); });
+  });
 }
 
 }  // namespace spotwise

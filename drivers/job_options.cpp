@@ -1,6 +1,6 @@
 #include "job_options.hpp"
 
-#include "base/parallel/transport.hpp"
+#include "pipeline/settings.hpp"
 #include "sampling_options.hpp"
 
 namespace spotwise {
@@ -79,7 +79,7 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   add_settings(command, job.settings);
 }
 
-std::function<Communicator()> add_run_options(CLI::App& command, DeconvolveJob& job) {
+std::function<Context()> add_run_options(CLI::App& command, const Process& process, DeconvolveJob& job) {
   add_destination(command, job.out, "Folder for the results")->required();
   command.add_flag("--resume", job.resume, "Go on from where a killed run in that folder stopped");
   const Choices<TransportKind> kinds{{"auto", TransportKind::automatic},
@@ -90,17 +90,22 @@ std::function<Communicator()> add_run_options(CLI::App& command, DeconvolveJob& 
   command.add_option("--transport", *name, "What carries data between GPUs [auto]")
       ->check(CLI::IsMember(kinds))
       ->type_name("");
-  return [=] { return Communicator(MPI_COMM_WORLD, kinds.at(*name)); };
+  return [=, &process] {
+    ContextOptions options = process.options();
+    options.transport = kinds.at(*name);
+    return Context(options);
+  };
 }
 
 void add_atlas_options(CLI::App& command, AtlasJob& job) {
-  command.add_option("--baseline", job.baseline, "The condition that the others are compared with [all pairs]");
+  command.add_option("--baseline", job.options.baseline, "The condition that the others are compared with [all pairs]");
   command
       .add_option("--proportions", job.deconvolution.proportions,
                   "A table of the spots' fractions, in place of deconvolving")
       ->type_name("FILE");
-  add_number(command, "--tiles", job.tiles, "Pools of like spots in each replicate", 2, 10'000)->group("Sampling");
-  add_sampling_options(command, job.sampling, job.prior_weight);
+  add_number(command, "--tiles", job.options.tiles, "Pools of like spots in each replicate", 2, 10'000)
+      ->group("Sampling");
+  add_sampling_options(command, job.options.sampling, job.options.prior_weight);
 }
 
 void check_job_options(const CLI::App& command, const DeconvolveJob& job) {

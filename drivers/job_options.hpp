@@ -6,8 +6,8 @@ namespace spotwise {
 
 /// Adds the options that name a job's inputs and settings.
 void add_job_options(CLI::App& command, DeconvolveJob& job);
-/// Adds those of a run. Once they are parsed, the result gives its ranks.
-[[nodiscard]] std::function<Communicator()> add_run_options(CLI::App& command, DeconvolveJob& job);
+/// Adds those of a run. Once they are parsed, the result gives its context.
+[[nodiscard]] std::function<Context()> add_run_options(CLI::App& command, const Process& process, DeconvolveJob& job);
 /// Adds those that only `atlas` has.
 void add_atlas_options(CLI::App& command, AtlasJob& job);
 

@@ -1,9 +1,8 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/parallel/communicator.hpp"
-#include "base/parallel/runtime.hpp"
 #include "commands.hpp"
+#include "formats/hdf5/hdf5.hpp"
 
 namespace {
 
@@ -29,9 +28,9 @@ class CommandConfig : public CLI::ConfigTOML {
   const CLI::App& program_;
 };
 
-void run(const spotwise::Runtime& runtime, int argc, char** argv) {
+void run(const spotwise::Process& process, int argc, char** argv) {
   CLI::App program("Finds which cell types each spot of a tissue holds, and what each type expresses.", "spotwise");
-  program.set_version_flag("--version", spotwise::Runtime::version());
+  program.set_version_flag("--version", spotwise::version());
   program.require_subcommand(1);
   program.get_formatter()->column_width(40);
   program.set_config("--config", "", "Read a command's options from a file of lines such as: seed = 1")
@@ -39,12 +38,12 @@ void run(const spotwise::Runtime& runtime, int argc, char** argv) {
   program.config_formatter(std::make_shared<CommandConfig>(program));
   program.allow_config_extras(CLI::config_extras_mode::error);
   program.fallthrough();  // so that --config may follow the command
-  spotwise::add_deconvolve(program);
-  spotwise::add_dsection(program);
-  spotwise::add_atlas(program);
-  spotwise::add_check(program);
-  spotwise::add_simulate(program);
-  spotwise::add_evaluate(program);
+  spotwise::add_deconvolve(program, process);
+  spotwise::add_dsection(program, process);
+  spotwise::add_atlas(program, process);
+  spotwise::add_check(program, process);
+  spotwise::add_simulate(program, process);
+  spotwise::add_evaluate(program, process);
   for (CLI::App* command : program.get_subcommands({})) {
     command->footer(
         "Options may also come from a file: --config FILE, with a line such as 'out = \"results\"' for each.\n\n" +
@@ -55,7 +54,6 @@ void run(const spotwise::Runtime& runtime, int argc, char** argv) {
       "demo/spots.h5ad --out results\n\n"
       "Each command has its own --help. Under mpirun or srun, a command shares its work among the ranks.");
   program.parse_complete_callback([&] {
-    if (!runtime.device_fault().empty()) throw std::runtime_error(runtime.device_fault());
     // A file's options were applied as they came, but a preset must precede the settings that it would undo.
     for (CLI::Option* option : program.get_subcommands()[0]->get_options()) {
       if (option->count() > 0) option->run_callback();
@@ -64,7 +62,7 @@ void run(const spotwise::Runtime& runtime, int argc, char** argv) {
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    if (spotwise::Communicator::world().is_root()) program.exit(request);
+    if (process.is_root()) program.exit(request);
   } catch (const CLI::ParseError& error) {
     spotwise::refuse("{} (see --help)", error.what());
   }
@@ -79,13 +77,14 @@ void flush_standard_output() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const spotwise::Runtime runtime;
+  spotwise::start_hdf5_without_shutdown();
+  const spotwise::Process process;
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then fails a write, which we report, instead of killing us
   try {
-    run(runtime, argc, argv);
+    run(process, argc, argv);
     flush_standard_output();
     return 0;
   } catch (const std::exception& error) {
-    return spotwise::Runtime::fail(error);
+    return process.fail(error);
   }
 }

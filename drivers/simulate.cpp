@@ -4,7 +4,7 @@
 
 namespace spotwise {
 
-void add_simulate(CLI::App& program) {
+void add_simulate(CLI::App& program, const Process& process) {
   const auto options = std::make_shared<SimulationOptions>();
   const auto out = std::make_shared<Destination>();
   CLI::App& command = *program.add_subcommand("simulate", "Make a reference, and tissue whose truth is known");
@@ -33,7 +33,7 @@ void add_simulate(CLI::App& program) {
   command.footer(
       "Examples:\n  spotwise simulate --out tissue --spots 100000\n  spotwise simulate --out study --study --slices 6 "
       "--effect-fold 2");
-  command.callback([options, out] { simulate(Communicator::world(), *options, *out); });
+  command.callback([options, out, &process] { simulate(Context(process.options()), *options, *out); });
 }
 
 }  // namespace spotwise

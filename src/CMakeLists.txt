@@ -1,28 +1,25 @@
-add_library(spotwise_headers INTERFACE)
-target_include_directories(spotwise_headers INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(spotwise_headers INTERFACE cxx_std_20)
-target_link_libraries(spotwise_headers INTERFACE MPI::MPI_CXX HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(spotwise_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-# Neither changes a result; they let loops with square roots and comparisons vectorise.
-target_compile_options(spotwise_headers INTERFACE -fno-math-errno -fno-trapping-math)
+# What all of our own sources are compiled with.
+add_library(spotwise_sources INTERFACE)
+target_include_directories(spotwise_sources INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(spotwise_sources INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
+# None changes a result. They let loops with square roots and comparisons vectorise, and shared code be inlined.
+target_compile_options(spotwise_sources INTERFACE -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
 
 # Vector types cross only calls that are inlined, so the warning about their calling convention does not apply.
 add_library(spotwise_kokkos INTERFACE)
-target_link_libraries(spotwise_kokkos INTERFACE spotwise_headers Kokkos::kokkos)
+target_link_libraries(spotwise_kokkos INTERFACE spotwise_sources Kokkos::kokkos)
 target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
 
 # Sources that include Kokkos. In a CUDA build these alone go through nvcc.
 add_library(spotwise_kernels OBJECT
-  base/host_tasks.cpp
   base/linalg/gemm.cpp
   base/linalg/sparse_ops.cpp
   base/parallel/block_sums.cpp
   base/parallel/for_each.cpp
   base/parallel/halo.cpp
-  base/parallel/kokkos_session.cpp
   base/parallel/push_rows.cpp
   base/views.cpp
+  base/workers.cpp
   methods/calibrate/calibrate.cpp
   methods/calibrate/dispersion.cpp
   methods/calibrate/leaks.cpp
@@ -52,6 +49,41 @@ add_library(spotwise_kernels OBJECT
 target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
 
 add_library(spotwise_host OBJECT
+  base/column_moments.cpp
+  base/context.cpp
+  base/host_arrays.cpp
+  base/host_tasks.cpp
+  base/parallel/any_repeat.cpp
+  base/parallel/communicator.cpp
+  base/parallel/exact_sums.cpp
+  base/parallel/fetch_rows.cpp
+  base/parallel/memory_allowance.cpp
+  base/parallel/transport.cpp
+  base/run_log.cpp
+  methods/calibrate/agreement.cpp
+  methods/calibrate/calibration.cpp
+  methods/calibrate/cell_sizes.cpp
+  methods/calibrate/diagnose.cpp
+  methods/calibrate/expression_clusters.cpp
+  methods/calibrate/mixed_model.cpp
+  methods/calibrate/profiles.cpp
+  methods/calibrate/slice_factors.cpp
+  methods/calibrate/unexplained.cpp
+  methods/dsection/posterior.cpp
+  methods/genes/gene_scores.cpp
+  methods/graph/assemble_graph.cpp
+  methods/graph/curve_order.cpp
+  methods/graph/slice_pitches.cpp
+  methods/graph/spatial_edges.cpp
+  methods/stats/convergence.cpp
+  methods/stats/intervals.cpp
+  methods/stats/k_means.cpp
+  methods/stats/misfit.cpp
+  methods/stats/testing.cpp)
+set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
+
+# Sources that read or write files.
+add_library(spotwise_files OBJECT
   app/atlas.cpp
   app/atlas_tables.cpp
   app/check_job.cpp
@@ -68,17 +100,7 @@ add_library(spotwise_host OBJECT
   app/run_record.cpp
   app/simulate/organ.cpp
   app/simulate/simulate.cpp
-  base/column_moments.cpp
-  base/host_arrays.cpp
-  base/linalg/petsc_matrix.cpp
-  base/parallel/any_repeat.cpp
-  base/parallel/communicator.cpp
-  base/parallel/exact_sums.cpp
-  base/parallel/fetch_rows.cpp
-  base/parallel/memory_allowance.cpp
-  base/parallel/runtime.cpp
-  base/parallel/transport.cpp
-  base/run_log.cpp
+  app/terminal_log.cpp
   data/cells.cpp
   data/count_matrix.cpp
   data/count_reader.cpp
@@ -122,25 +144,6 @@ add_library(spotwise_host OBJECT
   methods/bulk/bulk_study.cpp
   methods/bulk/bulk_tests.cpp
   methods/bulk/least_squares.cpp
-  methods/calibrate/agreement.cpp
-  methods/calibrate/cell_sizes.cpp
-  methods/calibrate/diagnose.cpp
-  methods/calibrate/expression_clusters.cpp
-  methods/calibrate/mixed_model.cpp
-  methods/calibrate/profiles.cpp
-  methods/calibrate/slice_factors.cpp
-  methods/calibrate/unexplained.cpp
-  methods/dsection/posterior.cpp
-  methods/genes/gene_scores.cpp
-  methods/graph/assemble_graph.cpp
-  methods/graph/curve_order.cpp
-  methods/graph/slice_pitches.cpp
-  methods/graph/spatial_edges.cpp
-  methods/stats/convergence.cpp
-  methods/stats/intervals.cpp
-  methods/stats/k_means.cpp
-  methods/stats/misfit.cpp
-  methods/stats/testing.cpp
   methods/study/count_sums.cpp
   methods/study/design.cpp
   methods/study/replicate_chains.cpp
@@ -153,8 +156,18 @@ add_library(spotwise_host OBJECT
   pipeline/settings.cpp
   pipeline/slice_correction.cpp
   pipeline/sort_types.cpp)
-set(host_libraries PkgConfig::PETSc Boost::boost Eigen3::Eigen ZLIB::ZLIB external::nanoflann external::csv
-  external::lzf external::deflate external::utf8proc)
+set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate)
+
+if(SPOTWISE_MPI)
+  add_library(spotwise_ranks OBJECT
+    app/process_mpi.cpp base/linalg/petsc.cpp base/parallel/mpi_network.cpp formats/output/mpi_file.cpp)
+  list(APPEND file_libraries MPI::MPI_CXX)  # for the headers of a parallel HDF5
+  set(rank_libraries MPI::MPI_CXX PkgConfig::PETSc)
+else()
+  add_library(spotwise_ranks OBJECT
+    app/process_alone.cpp base/parallel/mpi_absent.cpp formats/output/mpi_file_absent.cpp)
+endif()
+
 if(SPOTWISE_CUDA)
   target_sources(spotwise_kernels PRIVATE base/device_cuda.cpp)
   target_sources(spotwise_host PRIVATE base/linalg/sgemm_cublas.cpp base/parallel/nccl_transport.cpp)
@@ -163,16 +176,32 @@ else()
   target_sources(spotwise_host PRIVATE base/device_host.cpp base/linalg/sgemm_onednn.cpp base/parallel/nccl_absent.cpp)
   list(APPEND host_libraries external::dnnl)
 endif()
-target_link_libraries(spotwise_host PRIVATE spotwise_headers ${host_libraries})
+target_link_libraries(spotwise_host PRIVATE spotwise_sources ${host_libraries})
+target_link_libraries(spotwise_files PRIVATE spotwise_sources Boost::boost Eigen3::Eigen ${file_libraries})
+target_link_libraries(spotwise_ranks PRIVATE spotwise_sources ${rank_libraries})
+
 # In a file, as Kokkos' compiler launcher drops the quotes of a definition.
 file(CONFIGURE OUTPUT version.hpp CONTENT "#define SPOTWISE_VERSION \"@PROJECT_VERSION@\"\n" @ONLY)
-
-add_library(spotwise STATIC $<TARGET_OBJECTS:spotwise_kernels> $<TARGET_OBJECTS:spotwise_host>)
-target_link_libraries(spotwise PUBLIC spotwise_headers PRIVATE Kokkos::kokkos ${host_libraries})
-# Debian's PETSc loads Trilinos' own Kokkos, which must not find a program's symbols.
-target_link_options(spotwise INTERFACE
-  LINKER:--version-script=$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${SPOTWISE_CMAKE_DIR}>/hide-kokkos.map)
-
 include(../cmake/ReportPage.cmake)
 spotwise_embed_page(${CMAKE_CURRENT_SOURCE_DIR}/app/report/page ${CMAKE_CURRENT_BINARY_DIR}/report_page.inc)
-set_property(SOURCE base/parallel/runtime.cpp app/report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE base/context.cpp app/report/page.cpp PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
+set(objects spotwise_kernels spotwise_host spotwise_files spotwise_ranks)
+list(TRANSFORM objects REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
+set(libraries Kokkos::kokkos ${host_libraries} ${file_libraries} ${rank_libraries})
+
+# For our own programs, which may use the private headers.
+add_library(spotwise_static STATIC ${objects})
+target_link_libraries(spotwise_static PUBLIC spotwise_sources PRIVATE ${libraries})
+# Debian's PETSc loads Trilinos' own Kokkos, which must not find a program's symbols.
+target_link_options(spotwise_static INTERFACE
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hide-kokkos.map>)
+
+# For other programs, which need nothing else to build with it.
+add_library(spotwise SHARED ${objects})
+target_include_directories(spotwise INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(spotwise INTERFACE cxx_std_20)
+target_link_libraries(spotwise PRIVATE spotwise_sources ${libraries})
+target_link_options(spotwise PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(spotwise PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

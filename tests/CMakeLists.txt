@@ -23,8 +23,7 @@ target_link_libraries(unit_test_objects PRIVATE spotwise_kokkos)
 
 # These include no Kokkos, and so need no device compiler.
 add_library(host_test_objects OBJECT formats/parsers_test.cpp methods/stats/statistics_test.cpp)
-target_include_directories(host_test_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(host_test_objects PRIVATE spotwise_headers ZLIB::ZLIB)
+target_link_libraries(host_test_objects PRIVATE spotwise_sources ZLIB::ZLIB)
 
 foreach(objects unit_test_objects host_test_objects)
   target_include_directories(${objects} PRIVATE .)
@@ -33,12 +32,12 @@ foreach(objects unit_test_objects host_test_objects)
 endforeach()
 
 add_executable(unit_tests $<TARGET_OBJECTS:unit_test_objects> $<TARGET_OBJECTS:host_test_objects>)
-target_link_libraries(unit_tests PRIVATE spotwise GTest::gmock)
+target_link_libraries(unit_tests PRIVATE spotwise_static GTest::gmock)
 
 add_executable(print_q_values methods/stats/print_q_values.cpp)
 add_executable(lone_failure base/lone_failure.cpp)
-target_link_libraries(print_q_values PRIVATE spotwise)
-target_link_libraries(lone_failure PRIVATE spotwise)
+target_link_libraries(print_q_values PRIVATE spotwise_static)
+target_link_libraries(lone_failure PRIVATE spotwise_static)
 
 # Open MPI's way to allow root, and more ranks than cores; other libraries ignore these.
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -65,19 +64,19 @@ endif()
 # The linker takes these in place of the library's own device and NCCL files.
 add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
 target_include_directories(mock_gpu BEFORE PUBLIC mock)
-target_link_libraries(mock_gpu PUBLIC spotwise_kokkos)
+target_link_libraries(mock_gpu PUBLIC spotwise_kokkos MPI::MPI_CXX)
 
 add_executable(mock_gpu_tests mock/mock_test.cpp $<TARGET_OBJECTS:unit_test_objects>)
 target_include_directories(mock_gpu_tests PRIVATE .)
 target_compile_options(mock_gpu_tests PRIVATE -O1)
-target_link_libraries(mock_gpu_tests PRIVATE mock_gpu spotwise GTest::gmock)
+target_link_libraries(mock_gpu_tests PRIVATE mock_gpu spotwise_static GTest::gmock)
 foreach(ranks 1 2 3 4)
   # Each launch there changes the protection of every array, which the long chains cannot afford.
   add_unit_test(mock_gpu_on_${ranks}_ranks ${ranks} mock_gpu_tests --gtest_filter=-Sampler.Is*:Sampler.Slice*:Sampler.Draws*:Sampler.G*)
 endforeach()
 
 add_executable(spotwise_on_mock_gpu $<TARGET_OBJECTS:spotwise_commands>)
-target_link_libraries(spotwise_on_mock_gpu PRIVATE mock_gpu spotwise)
+target_link_libraries(spotwise_on_mock_gpu PRIVATE mock_gpu spotwise_static)
 
 find_package(Python COMPONENTS Interpreter QUIET)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import anndata, pytest" RESULT_VARIABLE python_lacks ERROR_QUIET)

@@ -3,9 +3,8 @@
 #include <cstdio>
 #include <numeric>
 
-#include "base/parallel/for_each.hpp"
-#include "base/parallel/runtime.hpp"
-#include "base/parallel/transport.hpp"
+#include "app/process.hpp"
+#include "base/session.hpp"
 
 namespace spotwise::test {
 
@@ -15,8 +14,9 @@ Communicator world() { return *all_ranks; }
 
 void for_each_simd_width(const std::function<void()>& body) {
   for (const int width : {1, 4, 8, 16}) {
-    limit_simd_width(width);
-    SCOPED_TRACE(testing::Message() << "SIMD width " << simd_width());
+    Workers::current().limit_simd_width(width);
+    if (Workers::current().simd_width() < width) continue;
+    SCOPED_TRACE(testing::Message() << "SIMD width " << width);
     body();
   }
 }
@@ -144,13 +144,16 @@ TEST(Support, TheOraclesAgreeWithCasesWorkedByHand) {
 }  // namespace spotwise::test
 
 int main(int argc, char** argv) {
-  const spotwise::Runtime runtime;
-  if (!runtime.device_fault().empty()) {
-    std::printf("Skipped: %s\n", runtime.device_fault().c_str());
+  const spotwise::Process process;
+  std::optional<spotwise::Context> context;
+  try {
+    context.emplace(process.options());
+  } catch (const std::runtime_error& error) {
+    std::printf("Skipped: %s\n", error.what());
     return 0;
   }
-  const spotwise::Communicator ranks(MPI_COMM_WORLD, spotwise::TransportKind::automatic);
-  spotwise::test::all_ranks = &ranks;
+  const spotwise::Call call(*context);
+  spotwise::test::all_ranks = &call.comm();
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();
 }

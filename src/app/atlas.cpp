@@ -5,15 +5,16 @@
 #include "app/atlas_tables.hpp"
 #include "app/report/expression_views.hpp"
 #include "app/sampling_json.hpp"
-#include "base/input_error.hpp"
+#include "base/session.hpp"
 #include "methods/study/study_spots.hpp"
+#include "spotwise/types.hpp"
 
 namespace spotwise {
 namespace {
 
 Json describe_options(const AtlasJob& job) {
-  Json options = describe(job.sampling);
-  options.update({{"w0", job.prior_weight}, {"tiles", job.tiles}, {"baseline", job.baseline}});
+  Json options = describe(job.options.sampling);
+  options.update({{"w0", job.options.prior_weight}, {"tiles", job.options.tiles}, {"baseline", job.options.baseline}});
   return options;
 }
 
@@ -66,15 +67,15 @@ Json analyse(const AtlasJob& job, const Design& design, const Deconvolved& run, 
                                test_expression(design, study.fits, run.estimates.types),
                                test_abundance(design, study.fits)};
     run.log.note(design.describe());
-    warn_of_gaps(results, job.sampling, run.log);
-    write_atlas_tables(results, job.sampling, run.out);
-    report["expression"] = describe_for_report(results, job.sampling);
+    warn_of_gaps(results, job.options.sampling, run.log);
+    write_atlas_tables(results, job.options.sampling, run.out);
+    report["expression"] = describe_for_report(results, job.options.sampling);
   });
   Json replicates = Json::array();
   for (std::size_t r = 0; r < design.replicates.size(); ++r) {
     replicates.push_back(
         {{"name", design.replicates[r].name}, {"condition", design.conditions[design.replicates[r].condition]}});
-    replicates.back().update(describe(profiles.posteriors[r].convergence, job.sampling));
+    replicates.back().update(describe(profiles.posteriors[r].convergence, job.options.sampling));
   }
   return {{"options", describe_options(job)},
           {"resumed", {{"replicates", profiles.resumed}}},
@@ -91,13 +92,13 @@ double bytes_needed(const AtlasJob& job, const Design& design, const Inputs& inp
   const Index types = std::ssize(inputs.types());
   const Index replicates = std::ssize(design.replicates);
   const Index own = divide_up(replicates, ranks) + 1;
-  return static_cast<double>(8 * genes *
-                             (own * (job.tiles + types) + 6 * replicates * types + 5 * job.tiles + types * types));
+  return static_cast<double>(
+      8 * genes * (own * (job.options.tiles + types) + 6 * replicates * types + 5 * job.options.tiles + types * types));
 }
 
 /// `design` is filled in, and must outlive the result.
 Sequel make_sequel(const Communicator& comm, const AtlasJob& job, Design& design) {
-  comm.together([&] { design = make_design(read_sample_sheet(job.deconvolution.samples), job.baseline); });
+  comm.together([&] { design = make_design(read_sample_sheet(job.deconvolution.samples), job.options.baseline); });
   Sequel sequel{
       {atlas_tables.begin(), atlas_tables.end()},
       {},
@@ -118,14 +119,14 @@ Sequel make_sequel(const Communicator& comm, const AtlasJob& job, Design& design
 
 }  // namespace
 
-void atlas(const Communicator& comm, const AtlasJob& job) {
+void atlas(const Context& context, const AtlasJob& job) {
   Design design;
-  deconvolve(comm, job.deconvolution, make_sequel(comm, job, design));
+  deconvolve(comm, job.deconvolution, make_sequel(context.session().comm, job, design));
 }
 
-std::string check_atlas(const Communicator& comm, const AtlasJob& job, Index ranks) {
+std::string check_atlas(const Context& context, const AtlasJob& job, Index ranks) {
   Design design;
-  Sequel sequel = make_sequel(comm, job, design);
+  Sequel sequel = make_sequel(context.session().comm, job, design);
   // A sheet without conditions is most likely meant for deconvolve, which takes samples of any size.
   std::string doubt;
   if (design.contrasts.empty()) {

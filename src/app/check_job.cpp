@@ -4,6 +4,7 @@
 
 #include "app/memory_plan.hpp"
 #include "base/error.hpp"
+#include "base/session.hpp"
 #include "formats/text/given_proportions.hpp"
 
 namespace spotwise {
@@ -90,8 +91,10 @@ void vet_counts(const DeconvolveJob& job, const Inputs& inputs, const Sequel& se
 
 }  // namespace
 
-std::string check_files(const Communicator& comm, const DeconvolveJob& job) {
-  RunLog log(false);
+std::string check_files(const Context& context, const DeconvolveJob& job) {
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  RunLog& log = call.log();
   std::string text;
   std::vector<Input> references;
   comm.together([&] {
@@ -115,12 +118,14 @@ std::string check_files(const Communicator& comm, const DeconvolveJob& job) {
   return text + describe(log);
 }
 
-std::string check_job(const Communicator& comm, const DeconvolveJob& job, Index ranks) {
-  return check_job(comm, job, Sequel(), ranks);
+std::string check_job(const Context& context, const DeconvolveJob& job, Index ranks) {
+  return check_job(context, job, Sequel(), ranks);
 }
 
-std::string check_job(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel, Index ranks) {
-  RunLog log(false);
+std::string check_job(const Context& context, const DeconvolveJob& job, const Sequel& sequel, Index ranks) {
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  RunLog& log = call.log();
   const Inputs inputs = inspect(comm, job, log);
   const MemoryPlan plan(inputs, sequel);
   std::string text;

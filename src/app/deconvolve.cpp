@@ -8,6 +8,7 @@
 #include "app/report/tissue_maps.hpp"
 #include "app/run_record.hpp"
 #include "base/error.hpp"
+#include "base/session.hpp"
 #include "formats/text/given_proportions.hpp"
 #include "methods/calibrate/profiles.hpp"
 #include "methods/calibrate/slice_factors.hpp"
@@ -198,10 +199,12 @@ std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const
 
 }  // namespace
 
-void deconvolve(const Communicator& comm, const DeconvolveJob& job) { deconvolve(comm, job, Sequel()); }
+void deconvolve(const Context& context, const DeconvolveJob& job) { deconvolve(context, job, Sequel()); }
 
-void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel) {
-  RunLog log(comm.is_root());
+void deconvolve(const Context& context, const DeconvolveJob& job, const Sequel& sequel) {
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  RunLog& log = call.log();
   log.begin("inspect");
   const Inputs inputs = inspect(comm, job, log);
   if (const std::string lack = MemoryPlan(inputs, sequel).shortfall(comm, comm.size(), job.memory_limit);

@@ -24,13 +24,13 @@ struct DeconvolveJob {
 /// Writes proportions.csv, result.h5ad, run.json and any model that it learns to `job.out`, or leaves the results in
 /// that folder as they were. Collective.
 /// @throws InputError on a fault in the files or settings, or if the job cannot fit its memory.
-void deconvolve(const Communicator& comm, const DeconvolveJob& job);
+void deconvolve(const Context& context, const DeconvolveJob& job);
 
 /// Says what the job's inputs hold, and how much memory each of `ranks` ranks will need. Writes no file. Collective.
 /// @throws InputError on whatever deconvolve() would refuse in the files' structure.
-[[nodiscard]] std::string check_job(const Communicator& comm, const DeconvolveJob& job, Index ranks);
+[[nodiscard]] std::string check_job(const Context& context, const DeconvolveJob& job, Index ranks);
 
 /// Says what the reference alone holds, or the tissue alone. Collective.
-[[nodiscard]] std::string check_files(const Communicator& comm, const DeconvolveJob& job);
+[[nodiscard]] std::string check_files(const Context& context, const DeconvolveJob& job);
 
 }  // namespace spotwise

@@ -7,6 +7,7 @@
 #include "app/report/expression_views.hpp"
 #include "app/report/page.hpp"
 #include "app/sampling_json.hpp"
+#include "base/session.hpp"
 #include "formats/input_files.hpp"
 #include "methods/bulk/bulk_tests.hpp"
 #include "methods/bulk/least_squares.hpp"
@@ -62,8 +63,10 @@ void report_convergence(const char* fit, const Convergence& convergence, const S
 
 }  // namespace
 
-void dsection(const Communicator& comm, const DsectionJob& job) {
-  RunLog log(comm.is_root());
+void dsection(const Context& context, const DsectionJob& job) {
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  RunLog& log = call.log();
   log.begin("read");
   require_same_files(comm, {job.expression, job.proportions});
   BulkStudy study;
@@ -79,18 +82,20 @@ void dsection(const Communicator& comm, const DsectionJob& job) {
 
   log.begin("sample");
   std::vector<NumberedModel> models;
-  models.push_back({0, make_bulk_model(study.y, study.prior, study.condition_starts, job.prior_weight)});
+  models.push_back({0, make_bulk_model(study.y, study.prior, study.condition_starts, job.options.prior_weight)});
   const bool non_negative =
-      !job.unconstrained && std::ranges::min(study.y.values) >= 0 && std::ranges::min(study.first_values) >= 0;
+      !job.options.unconstrained && std::ranges::min(study.y.values) >= 0 && std::ranges::min(study.first_values) >= 0;
   if (non_negative) models[0].model = without_negatives(std::move(models[0].model));
   // The tests are least squares, so the fit behind them stays unconstrained too.
-  const bool blind_too = study.conditions.size() > 1 && !job.manual_test;
-  if (blind_too) models.push_back({1, make_bulk_model(study.y, study.prior, {0, study.prior.rows}, job.prior_weight)});
-  std::vector<Posterior> posteriors = sample_posteriors(comm, models, job.sampling, log.progress());
-  for (double& mean : posteriors[0].mean) mean = non_negative ? std::max(mean, 0.0) : mean;  // against rounding
-  report_convergence("the fit", posteriors[0].convergence, job.sampling, log);
+  const bool blind_too = study.conditions.size() > 1 && !job.options.manual_test;
   if (blind_too)
-    report_convergence("the fit behind the tests between conditions", posteriors[1].convergence, job.sampling, log);
+    models.push_back({1, make_bulk_model(study.y, study.prior, {0, study.prior.rows}, job.options.prior_weight)});
+  std::vector<Posterior> posteriors = sample_posteriors(comm, models, job.options.sampling, log.progress());
+  for (double& mean : posteriors[0].mean) mean = non_negative ? std::max(mean, 0.0) : mean;  // against rounding
+  report_convergence("the fit", posteriors[0].convergence, job.options.sampling, log);
+  if (blind_too)
+    report_convergence("the fit behind the tests between conditions", posteriors[1].convergence, job.options.sampling,
+                       log);
 
   log.begin("test");
   const std::vector<ExpressionColumn> columns = tabulate(study, posteriors[0]);
@@ -98,21 +103,23 @@ void dsection(const Communicator& comm, const DsectionJob& job) {
   if (blind_too) {
     DoubleTable blind = study.prior;
     blind.values = posteriors[1].proportions;
-    tests = test_conditions(comm, study, blind, job.sampling.seed);
+    tests = test_conditions(comm, study, blind, job.options.sampling.seed);
   }
   comm.on_root([&] {
-    std::ranges::move(job.manual_test ? test_as_in_manual(columns) : test_types(study), std::back_inserter(tests));
+    std::ranges::move(job.options.manual_test ? test_as_in_manual(columns) : test_types(study),
+                      std::back_inserter(tests));
   });
-  if (job.manual_test) log.warn("the manual's t-test is uncalibrated: it calls most unchanged genes significant");
+  if (job.options.manual_test)
+    log.warn("the manual's t-test is uncalibrated: it calls most unchanged genes significant");
 
   log.begin("write");
   comm.together([&] {
     if (comm.is_root()) {
       write_tests(out.path("tests.tsv"), study.genes, tests);
-      Json fits = Json::array({describe_chains("All samples", study.prior, posteriors[0], job.sampling)});
+      Json fits = Json::array({describe_chains("All samples", study.prior, posteriors[0], job.options.sampling)});
       if (blind_too)
-        fits.push_back(
-            describe_chains("Ignoring the conditions, for the tests", study.prior, posteriors[1], job.sampling));
+        fits.push_back(describe_chains("Ignoring the conditions, for the tests", study.prior, posteriors[1],
+                                       job.options.sampling));
       const Json expression{{"types", study.types},
                             {"unit", "difference"},
                             {"fits", fits},
@@ -124,21 +131,22 @@ void dsection(const Communicator& comm, const DsectionJob& job) {
     write_expression(out.path("expression.tsv"), study.genes, columns);
     write_proportions(out.path("proportions.tsv"), study, posteriors[0]);
   });
-  Json options = describe(job.sampling);
-  options.update({{"w0", job.prior_weight},
-                  {"test", job.manual_test ? "manual" : "calibrated"},
-                  {"unconstrained", job.unconstrained}});
-  const Json facts{{"options", options},
-                   {"seed", job.sampling.seed},
-                   {"non_negative", non_negative},
-                   {"expression", job.expression.string()},
-                   {"proportions", job.proportions.string()},
-                   {"genes", study.genes.size()},
-                   {"samples", study.prior.rows},
-                   {"cell_types", study.types},
-                   {"conditions", study.conditions},
-                   {"convergence", describe(posteriors[0].convergence, job.sampling)},
-                   {"blind_convergence", blind_too ? describe(posteriors[1].convergence, job.sampling) : Json()}};
+  Json options = describe(job.options.sampling);
+  options.update({{"w0", job.options.prior_weight},
+                  {"test", job.options.manual_test ? "manual" : "calibrated"},
+                  {"unconstrained", job.options.unconstrained}});
+  const Json facts{
+      {"options", options},
+      {"seed", job.options.sampling.seed},
+      {"non_negative", non_negative},
+      {"expression", job.expression.string()},
+      {"proportions", job.proportions.string()},
+      {"genes", study.genes.size()},
+      {"samples", study.prior.rows},
+      {"cell_types", study.types},
+      {"conditions", study.conditions},
+      {"convergence", describe(posteriors[0].convergence, job.options.sampling)},
+      {"blind_convergence", blind_too ? describe(posteriors[1].convergence, job.options.sampling) : Json()}};
   out.commit(make_run_json(comm, facts, log));
   log.note("results are in " + job.out.folder.string());
 }

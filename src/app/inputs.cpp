@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/parallel/runtime.hpp"
 #include "data/slides.hpp"
 #include "formats/input_files.hpp"
 #include "formats/refuse_pipe.hpp"
 #include "formats/text/position_reader.hpp"
 #include "methods/calibrate/profiles.hpp"
+#include "spotwise/context.hpp"
 
 namespace spotwise {
 namespace {
@@ -150,7 +150,7 @@ std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const I
 Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue) {
   const Communicator& comm = tissue.layout().comm();
   Fingerprint parts{
-      {"spotwise's version", Runtime::version()},
+      {"spotwise's version", version()},
       {"--preset", shown(job.settings.preset)},
       {"--cell-type-key", job.cell_type_key},
       {"--slice-key", job.slice_key},

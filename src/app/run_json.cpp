@@ -2,16 +2,15 @@
 
 #include "base/device.hpp"
 #include "base/host_tasks.hpp"
-#include "base/parallel/halo_plan.hpp"
-#include "base/parallel/runtime.hpp"
+#include "spotwise/context.hpp"
 
 namespace spotwise {
 
 Json make_run_json(const Communicator& comm, const Json& facts, RunLog& log) {
   log.end();
-  Json record{{"version", Runtime::version()},
+  Json record{{"version", version()},
               {"ranks", comm.size()},
-              {"back_end", Runtime::back_end()},
+              {"back_end", back_end()},
               {"warnings", log.warnings()},
               {"choices", log.choices()}};
   for (const StageRecord& stage : log.stages()) {
@@ -20,14 +19,15 @@ Json make_run_json(const Communicator& comm, const Json& facts, RunLog& log) {
     record["stages"].push_back(
         {{"name", stage.name}, {"seconds", highest[0]}, {"peak_bytes", static_cast<Index>(highest[1])}});
   }
+  const Traffic traffic = comm.traffic();
   const auto of_each = [&](const auto& own) { return comm.gather_all(std::vector{own}); };
   record["by_rank"] = {{"device", of_each(device::name())},
                        {"gpu_uuid", of_each(device::identity())},
                        {"threads", of_each(host_threads())},
                        {"peak_bytes", of_each(static_cast<Index>(log.stages().back().peak_bytes))},
-                       {"seconds_waiting", of_each(Communicator::seconds_waiting())},
-                       {"bytes_sent", of_each(Transfers::bytes_sent())},
-                       {"halo_bytes_sent", of_each(halo_bytes_sent())}};
+                       {"seconds_waiting", of_each(traffic.seconds_waiting)},
+                       {"bytes_sent", of_each(traffic.bytes)},
+                       {"halo_bytes_sent", of_each(traffic.halo_bytes)}};
   record.update(facts, true);
   return record;
 }

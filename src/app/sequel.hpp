@@ -28,8 +28,8 @@ struct Sequel {
   std::function<Json(const Deconvolved&, Json& report)> run = [](const Deconvolved&, Json&) { return Json::object(); };
 };
 
-void deconvolve(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel);
-[[nodiscard]] std::string check_job(const Communicator& comm, const DeconvolveJob& job, const Sequel& sequel,
+void deconvolve(const Context& context, const DeconvolveJob& job, const Sequel& sequel);
+[[nodiscard]] std::string check_job(const Context& context, const DeconvolveJob& job, const Sequel& sequel,
                                     Index ranks);
 
 }  // namespace spotwise

@@ -7,9 +7,9 @@
 // memory the host cannot touch. All copies and kernels are ordered on one stream.
 namespace spotwise::device {
 
-/// Before Kokkos starts, picks the GPU of the rank that has this place on its node.
+/// The GPU for the rank that has this place on its node.
 /// @throws std::runtime_error if there is none.
-void choose(int place_on_node);
+[[nodiscard]] int choose(int place_on_node);
 
 /// Once Kokkos has started. The host has an empty identity, and no two GPUs have the same.
 [[nodiscard]] std::string name();

@@ -1,7 +1,6 @@
 #include <Kokkos_Core.hpp>
 #include <cuda_runtime.h>
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "base/device.hpp"
@@ -9,21 +8,21 @@
 namespace spotwise::device {
 namespace {
 
-int chosen = 0;
-
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(std::string("the GPU failed: ") + cudaGetErrorString(status));
 }
 
+int chosen() { return Kokkos::Cuda().cuda_device(); }
+
 cudaDeviceProp properties() {
   cudaDeviceProp found{};
-  check(cudaGetDeviceProperties(&found, chosen));
+  check(cudaGetDeviceProperties(&found, chosen()));
   return found;
 }
 
 }  // namespace
 
-void choose(int place_on_node) {
+int choose(int place_on_node) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
@@ -31,13 +30,12 @@ void choose(int place_on_node) {
                              cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status) +
                              "); ask the scheduler for one, or run the CPU build");
   }
-  chosen = place_on_node % count;  // a launcher that binds GPUs shows each rank only its own
-  setenv("KOKKOS_DEVICE_ID", std::to_string(chosen).c_str(), 1);
+  return place_on_node % count;  // a launcher that binds GPUs shows each rank only its own
 }
 
 std::string name() {
   const cudaDeviceProp gpu = properties();
-  return std::string(gpu.name) + ", device " + std::to_string(chosen);
+  return std::string(gpu.name) + ", device " + std::to_string(chosen());
 }
 
 std::string identity() {

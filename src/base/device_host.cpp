@@ -5,7 +5,7 @@
 
 namespace spotwise::device {
 
-void choose(int /*place_on_node*/) {}
+int choose(int /*place_on_node*/) { return 0; }
 std::string name() { return "CPU"; }
 std::string identity() { return ""; }
 bool is_separate() { return false; }

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "base/input_error.hpp"
+#include "spotwise/types.hpp"
 
 // Not for sources that include Kokkos: nvcc cannot compile fmt 9.
 namespace spotwise {

@@ -1,21 +1,15 @@
 #include "base/host_tasks.hpp"
 
-#include <Kokkos_Core.hpp>
-
 #include <atomic>
 #include <exception>
 #include <vector>
 
 namespace spotwise {
 
-using HostExecSpace = Kokkos::DefaultHostExecutionSpace;
-
-Index host_threads() { return HostExecSpace().concurrency(); }
-
 void run_host_tasks(Index count, const std::function<void(Index)>& task) {
   std::vector<std::exception_ptr> failures(count);
   std::atomic<Index> next = 0;
-  Kokkos::parallel_for("spotwise::core::host_tasks", Kokkos::RangePolicy<HostExecSpace>(0, host_threads()), [&](Index) {
+  Workers::current().run("spotwise::base::host_tasks", host_threads(), [&](Index) {
     for (Index i = next++; i < count; i = next++) {
       try {
         task(i);
@@ -24,7 +18,6 @@ void run_host_tasks(Index count, const std::function<void(Index)>& task) {
       }
     }
   });
-  HostExecSpace().fence();
   for (const auto& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

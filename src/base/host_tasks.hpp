@@ -1,11 +1,9 @@
 #pragma once
 #include <functional>
 
-#include "base/index.hpp"
+#include "base/workers.hpp"
 
 namespace spotwise {
-
-[[nodiscard]] Index host_threads();
 
 /// Runs task(0) to task(count - 1) on the host's threads, for work that belongs on the host: files, text and trees.
 /// If tasks throw, the exception of the lowest-numbered one is thrown here once all have ended.

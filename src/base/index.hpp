@@ -1,20 +1,7 @@
 #pragma once
-#include <cstdint>
+#include "spotwise/types.hpp"
 
 namespace spotwise {
-
-using Real = float;               ///< Features and weights. Long sums are taken in double.
-using Index = std::int64_t;       ///< Global spot numbers, sizes and offsets.
-using SmallIndex = std::int32_t;  ///< Stored genes, types, slices and a rank's own nodes.
-
-/// The indices [begin, end).
-struct Range {
-  Index begin = 0;
-  Index end = 0;
-
-  [[nodiscard]] constexpr Index size() const { return end - begin; }
-  [[nodiscard]] constexpr bool contains(Index i) const { return begin <= i && i < end; }
-};
 
 constexpr Index divide_up(Index n, Index divisor) { return (n + divisor - 1) / divisor; }
 constexpr Index round_up(Index n, Index multiple) { return divide_up(n, multiple) * multiple; }

@@ -1,16 +1,12 @@
 #include "base/run_log.hpp"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <cstdio>
 #include <fstream>
 #include <utility>
 
 namespace spotwise {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr std::chrono::milliseconds progress_interval(100);
 
 /// getrusage() would count the memory of the program that started this one.
 double peak_resident_bytes() {
@@ -24,56 +20,43 @@ double peak_resident_bytes() {
 
 }  // namespace
 
-RunLog::RunLog(bool speaks) : speaks_(speaks), terminal_(speaks && isatty(STDERR_FILENO) != 0) {}
+RunLog::RunLog(Communicator comm, Log listener, std::function<bool()> cancelled)
+    : comm_(std::move(comm)), listener_(std::move(listener)), cancelled_(std::move(cancelled)) {}
 
-RunLog::~RunLog() { draw_bar(""); }
+void RunLog::tell(const Event& event) const {
+  if (listener_ && comm_.is_root()) listener_(event);
+}
 
-void RunLog::begin(std::string stage) {
+void RunLog::begin(const std::string& stage) {
+  if (stage == stage_.name) return;
   end();
-  stage_ = std::move(stage);
-  stage_start_ = Clock::now();
-  last_shown_ = terminal_ ? Clock::time_point() : stage_start_;  // a bar appears at once
-  draw_bar(stage_);
+  if (cancelled_ && comm_.sum(cancelled_() ? 1 : 0) > 0) throw Cancelled();
+  stage_ = {stage, 0, 0, comm_.traffic()};
+  last_told_ = stage_start_ = Clock::now();
+  tell({Event::Kind::stage_begins, stage});
 }
 
 void RunLog::end() {
-  if (stage_.empty()) return;
+  if (stage_.name.empty()) return;
   const std::chrono::duration<double> elapsed = Clock::now() - stage_start_;
-  stages_.push_back({std::exchange(stage_, {}), elapsed.count(), peak_resident_bytes()});
-  note(fmt::format("{:<14}{:8.2f} s", stages_.back().name, elapsed.count()));
+  stages_.push_back(
+      {std::exchange(stage_.name, {}), elapsed.count(), peak_resident_bytes(), comm_.traffic().since(stage_.traffic)});
+  tell({Event::Kind::stage_ends, stages_.back().name, elapsed.count()});
 }
 
 Progress RunLog::progress() {
-  return [this](Index done, Index total) { show_progress(done, total); };
-}
-
-void RunLog::note(const std::string& text) {
-  if (!speaks_) return;
-  draw_bar("");
-  std::fputs((text + '\n').c_str(), stderr);
-  draw_bar(stage_);
+  return [this](Index done, Index total) {
+    if (total == 0 || Clock::now() - last_told_ < progress_interval) return;
+    last_told_ = Clock::now();
+    // One of several ranks cannot leave a loop alone.
+    if (cancelled_ && comm_.size() == 1 && cancelled_()) throw Cancelled();
+    tell({Event::Kind::progress, stage_.name, static_cast<double>(done) / static_cast<double>(total)});
+  };
 }
 
 void RunLog::warn(const std::string& text) {
   warnings_.push_back(text);
-  note("warning: " + text);
-}
-
-void RunLog::show_progress(Index done, Index total) {
-  if (total == 0 || Clock::now() - last_shown_ < (terminal_ ? 100ms : 10'000ms)) return;
-  last_shown_ = Clock::now();
-  const Index percent = 100 * done / total;
-  if (terminal_) {
-    draw_bar(fmt::format("{:<14}[{:<25}] {}%", stage_, std::string(percent / 4, '#'), percent));
-  } else {
-    note(fmt::format("{:<14}{:8}%", stage_, percent));
-  }
-}
-
-void RunLog::draw_bar(const std::string& text) {
-  if (!terminal_) return;
-  std::fputs("\r\033[K", stderr);
-  std::fputs(text.c_str(), stderr);
+  tell({Event::Kind::warning, text});
 }
 
 }  // namespace spotwise

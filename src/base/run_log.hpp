@@ -1,38 +1,36 @@
 #pragma once
 #include <chrono>
-#include <functional>
-#include <string>
-#include <vector>
 
-#include "base/index.hpp"
+#include "base/parallel/communicator.hpp"
+#include "base/progress.hpp"
+#include "spotwise/context.hpp"
 
 namespace spotwise {
-
-/// Told how much of a long loop is done.
-using Progress = std::function<void(Index done, Index total)>;
 
 struct StageRecord {
   std::string name;
   double seconds = 0;
   double peak_bytes = 0;  ///< The process's highest resident memory up to the stage's end.
+  Traffic traffic{};      ///< Of this stage alone.
 };
 
-/// Tells the user what a run is doing, on standard error, and keeps what run.json needs. A terminal gets a bar that
-/// redraws itself; anything else gets plain lines.
+/// Passes on what a run is doing, keeps it for run.json, and stops the run when it is cancelled.
 class RunLog {
  public:
-  /// Every rank keeps a log, and one `speaks`.
-  explicit RunLog(bool speaks);
-  ~RunLog();
+  /// One that nobody hears.
+  RunLog() = default;
+  RunLog(Communicator comm, Log listener, std::function<bool()> cancelled);
   RunLog(const RunLog&) = delete;
   RunLog& operator=(const RunLog&) = delete;
 
-  /// Ends the current stage, if there is one, and starts the next.
-  void begin(std::string stage);
+  /// Ends the current stage, if it is another, and starts that one. Collective.
+  void begin(const std::string& stage);
   void end();
+  /// Drops the current stage, which has failed.
+  void abandon() { stage_.name.clear(); }
   [[nodiscard]] Progress progress();
 
-  void note(const std::string& text);
+  void note(const std::string& text) const { tell({Event::Kind::note, text}); }
   /// A choice, drop or merge that was made for the user. It is kept, and not shown.
   void record(const std::string& text) { choices_.push_back(text); }
   void warn(const std::string& text);
@@ -44,14 +42,14 @@ class RunLog {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void show_progress(Index done, Index total);
-  void draw_bar(const std::string& text);
+  void tell(const Event& event) const;
 
-  bool speaks_;
-  bool terminal_;
-  std::string stage_;
+  Communicator comm_;
+  Log listener_;
+  std::function<bool()> cancelled_;
+  StageRecord stage_;
   Clock::time_point stage_start_;
-  Clock::time_point last_shown_;
+  Clock::time_point last_told_;
   std::vector<StageRecord> stages_;
   std::vector<std::string> choices_;
   std::vector<std::string> warnings_;

@@ -13,7 +13,7 @@ namespace {
 
 template <class T>
 Array<const T> borrow_array(const std::vector<T>& values) {
-  if (device::is_separate()) return to_device("spotwise::core::borrowed", values);
+  if (device::is_separate()) return to_device("spotwise::base::borrowed", values);
   return Array<const T>(values.data(), values.size());
 }
 
@@ -91,7 +91,7 @@ Table to_host(const Matrix& matrix) {
 
 template <class T>
 Array<const T> RowFeeder::Channel<T>::send(const std::vector<T>& values) {
-  if (array.size() < values.size()) array = allocate_array<T>("spotwise::core::fed", std::ssize(values) * 5 / 4);
+  if (array.size() < values.size()) array = allocate_array<T>("spotwise::base::fed", std::ssize(values) * 5 / 4);
   T* staged = pinned.reserve<T>(values.size());
   run_host_tasks({0, std::ssize(values)}, 1 << 18,
                  [&](Range piece) { std::copy_n(&values[piece.begin], piece.size(), staged + piece.begin); });

@@ -80,7 +80,7 @@ std::vector<Input> open_input(const std::filesystem::path& path, const std::stri
 
 GeneNames read_genes(const Input& input, const std::string& layer) {
   if (!input.genes.lists.empty()) return input.genes;
-  RunLog said_already(false);
+  RunLog said_already;
   for (Input& reading : open_input(input.path, layer, said_already)) {
     if (reading.matrix.name == input.matrix.name) return std::move(reading.genes);
   }

@@ -1,40 +1,9 @@
 #pragma once
-#include <cstdint>
-#include <filesystem>
-#include <map>
-#include <string>
-#include <vector>
+#include <algorithm>
 
-#include "methods/calibrate/options.hpp"
-#include "methods/genes/choose_genes.hpp"
-#include "methods/graph/assemble_graph.hpp"
-#include "methods/graph/spatial_edges.hpp"
-#include "methods/nn/options.hpp"
-#include "methods/pseudo/pseudo_options.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
-
-enum class Preset { standard, paper };
-
-/// Everything that shapes the result, with the default preset's values.
-struct Settings {
-  Preset preset = Preset::standard;
-  std::uint64_t seed = 0;
-  Index cells_per_type = 500;
-  Index sample_spots = 5000;
-  GeneOptions genes;
-  CalibrationOptions calibration;
-  Index solve_steps = 20;
-  PseudoOptions pseudo;
-  EmbeddingOptions embedding;
-  SpatialEdgeOptions spatial;
-  Index mutual_neighbours = 100;
-  GcnOptions gcn;
-  double gcn_weight = 0.5;
-  OperatorKind graph_operator = OperatorKind::kernel;
-};
-
-[[nodiscard]] Settings preset_settings(Preset preset);
 
 /// A setting as the command line and run.json show it.
 struct SettingInfo {

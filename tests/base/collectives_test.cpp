@@ -1,8 +1,8 @@
 #include "base/host_tasks.hpp"
-#include "base/input_error.hpp"
 #include "base/parallel/block_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
 #include "base/parallel/halo.hpp"
+#include "spotwise/types.hpp"
 #include "support.hpp"
 
 namespace spotwise::test {
@@ -24,6 +24,7 @@ TEST(Communicator, AFailureOnOneRankIsThrownOnAll) {
     if (world().rank() == world().size() - 1) throw InputError("bad row");
   };
   EXPECT_THAT([&] { world().together(last_fails); }, ThrowsMessage<InputError>(StrEq("bad row")));
+  if (world().size() == 1) return;
   EXPECT_THAT([] { world().on_root([] { throw std::bad_alloc(); }); },
               ThrowsMessage<std::runtime_error>(StrEq("out of memory")));
 }

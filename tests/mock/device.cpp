@@ -11,7 +11,7 @@
 #include <map>
 #include <string_view>
 
-#include "base/parallel/for_each.hpp"
+#include "base/index.hpp"
 #include "mock.hpp"
 
 namespace spotwise {
@@ -59,7 +59,7 @@ void watch_kokkos() {
         arrays.erase(found);
       });
   tools::set_begin_parallel_for_callback([](const char* label, std::uint32_t /*device*/, std::uint64_t* is_kernel) {
-    *is_kernel = std::string_view(label) != "spotwise::core::host_tasks" ? 1 : 0;
+    *is_kernel = std::string_view(label) != "spotwise::base::host_tasks" ? 1 : 0;
     if (*is_kernel != 0) open_memory();
   });
   tools::set_end_parallel_for_callback([](std::uint64_t is_kernel) {
@@ -93,11 +93,11 @@ double mock::setting(const char* variable, double otherwise) {
 
 namespace device {
 
-void choose(int place_on_node) {
+int choose(int place_on_node) {
   const auto gpus = static_cast<int>(mock::setting("MOCK_GPUS", 64));
   if (gpus == 0) throw std::runtime_error("no GPU can be used (the mock has none)");
   chosen = place_on_node % gpus;
-  limit_simd_width(1);
+  return 0;
 }
 
 std::string name() { return "mock GPU, device " + std::to_string(chosen); }

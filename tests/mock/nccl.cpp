@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/device.hpp"
-#include "base/parallel/communicator.hpp"
+#include "base/parallel/mpi_network.hpp"
 #include "mock.hpp"
 
 using namespace spotwise;
@@ -34,6 +34,12 @@ bool in_group = false;
 std::vector<Operation> sends;
 std::vector<Operation> receives;
 
+/// It is never freed, as MPI has stopped by the time that it would be.
+const Communicator& all_ranks() {
+  static const auto* const world = new Communicator(connect(MPI_Comm_c2f(MPI_COMM_WORLD)));
+  return *world;
+}
+
 ncclResult_t fail(ncclResult_t result, const char* why) {
   last_error = why;
   return result;
@@ -56,7 +62,7 @@ ncclResult_t add(std::vector<Operation>& list, const void* memory, std::size_t c
 
 /// Each peer must be at the same kind of step, and send the sizes that are expected of it, in order.
 bool all_agree(Index step) {
-  const Communicator world = Communicator::world();
+  const Communicator& world = all_ranks();
   Parcels<Index> offered(world.size(), {step});
   Parcels<Index> expected = offered;
   for (const Operation& send : sends) offered[send.peer].push_back(send.count);
@@ -66,7 +72,7 @@ bool all_agree(Index step) {
 
 ncclResult_t suffer_any_fault() {
   static int steps = 0;
-  const Communicator world = Communicator::world();
+  const Communicator& world = all_ranks();
   if (++steps == mock::setting("MOCK_NCCL_FAILS_AT", -1) && world.rank() == world.size() - 1)
     mock::next_fault = mock::Fault::reported;
   mock::stream_is_stuck = mock::next_fault != mock::Fault::none;
@@ -81,12 +87,14 @@ ncclResult_t suffer_any_fault() {
 }  // namespace
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
-  std::memset(id->internal, Communicator::world().rank() + 1, sizeof(id->internal));
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  std::memset(id->internal, rank + 1, sizeof(id->internal));
   return ncclSuccess;
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
-  const Communicator world = Communicator::world();
+  const Communicator& world = all_ranks();
   const std::vector<char> ids = world.gather_all(std::vector{id.internal[127]});
   const std::vector<std::string> gpus = world.gather_all(std::vector{device::identity()});
   if (ranks != world.size() || rank != world.rank() || ids[0] == 0 || std::ranges::count(ids, ids[0]) != ranks) {
@@ -138,7 +146,7 @@ ncclResult_t ncclGroupEnd() {
   const bool matched = all_agree(-1);
   if (matched) {
     const mock::OnDevice open;
-    Transfers transfers(Communicator::world());
+    Network& transfers = all_ranks().network();
     for (const auto& [memory, count, peer] : receives) transfers.receive(peer, memory, count * sizeof(float));
     for (const auto& [memory, count, peer] : sends) transfers.send(peer, memory, count * sizeof(float));
     transfers.wait();

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/parallel/runtime.hpp"
 #include "formats/output/output_files.hpp"
+#include "spotwise/context.hpp"
 
 namespace spotwise {
 namespace {
@@ -35,7 +35,7 @@ std::string encode_levels(const std::vector<double>& values, double low, double 
 }
 
 void write_report(const std::filesystem::path& file, Json data, const RunLog& log) {
-  data["version"] = Runtime::version();
+  data["version"] = version();
   data["warnings"] = log.warnings();
   const std::string json = data.dump(-1, ' ', false, Json::error_handler_t::replace);
   constexpr std::string_view mark = "{{data}}";

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
 #include "base/run_log.hpp"
+#include "base/session.hpp"
 #include "formats/h5ad/h5ad_writer.hpp"
 #include "formats/output/output_files.hpp"
 #include "formats/text/csv.hpp"
@@ -172,13 +173,15 @@ Names file_names(const SimulationOptions& options) {
 
 }  // namespace
 
-void simulate(const Communicator& comm, const SimulationOptions& options, const Destination& out) {
+void simulate(const Context& context, const SimulationOptions& options, const Destination& out) {
   if (options.study && options.slices < 2) refuse("a study needs at least two slices");
   if (options.slices > options.spots) refuse("{} spots cannot fill {} slices", options.spots, options.slices);
   if (options.types > options.reference_cells) {
     refuse("{} reference cells cannot cover {} types", options.reference_cells, options.types);
   }
-  RunLog log(comm.is_root());
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  RunLog& log = call.log();
   StagedFiles files(comm, out, file_names(options), {});
   log.begin("simulate");
   comm.on_root([&] {

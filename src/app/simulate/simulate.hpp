@@ -28,6 +28,6 @@ struct SimulationOptions {
 /// Writes reference.h5ad, spots.h5ad, truth.csv and simulation.json to `out`, in memory that does not grow with the
 /// spots or cells. A study has a file for each slice in place of spots.h5ad, and samples.csv, effects.csv and
 /// profiles.csv. Collective, though the root does the work.
-void simulate(const Communicator& comm, const SimulationOptions& options, const Destination& out);
+void simulate(const Context& context, const SimulationOptions& options, const Destination& out);
 
 }  // namespace spotwise

@@ -1,15 +1,10 @@
 #pragma once
 #include "base/parallel/lanes.hpp"
+#include "base/workers.hpp"
 
 // Launches kernels. On CPUs each is compiled once for every SIMD width, and the widest that the processor has is
 // chosen at run time. On a GPU a team of threads takes the place of the SIMD lanes.
 namespace spotwise {
-
-/// Floats in a vector register, as the kernels use them: 16 (AVX-512), 8 (AVX2), 4 (other CPUs) or 1 (teams).
-[[nodiscard]] int simd_width();
-
-/// Holds the CPU kernels to at most `width` lanes, so that tests can reach every variant. At 1 they run as on a GPU.
-void limit_simd_width(int width);
 
 namespace detail {
 
@@ -76,16 +71,18 @@ template <class Kernel>
 /// Each thread takes a run of the items, and a row of scratch to share among them.
 template <class Kernel>
 void launch_simd(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
-  const Matrix scratch = worker_scratch(std::min<Index>(items, ExecSpace().concurrency()), scratch_floats);
-  [[maybe_unused]] const int width = simd_width();
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace>(0, num_rows(scratch)), [&](Index worker) {
+  Workers& workers = Workers::current();
+  const Matrix scratch = worker_scratch(std::min(items, workers.threads()), scratch_floats);
+  [[maybe_unused]] const int width = workers.simd_width();
+  const auto run_share = [&](Index worker) {
     const Range own = even_part(items, num_rows(scratch), worker);
 #ifdef __x86_64__
     if (width == 16) return run_avx512(kernel, own, row_of(scratch, worker));
     if (width == 8) return run_avx2(kernel, own, row_of(scratch, worker));
 #endif
     run_baseline(kernel, own, row_of(scratch, worker));
-  });
+  };
+  workers.run(label, num_rows(scratch), std::cref(run_share));
 }
 #endif
 
@@ -96,7 +93,7 @@ template <class Kernel>
 void launch(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
   if (items == 0) return;
 #ifndef KOKKOS_ENABLE_CUDA
-  if (simd_width() > 1) return detail::launch_simd(label, items, scratch_floats, kernel);
+  if (Workers::current().simd_width() > 1) return detail::launch_simd(label, items, scratch_floats, kernel);
 #endif
   detail::launch_teams(label, items, scratch_floats, kernel);
 }

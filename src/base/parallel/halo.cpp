@@ -3,11 +3,6 @@
 #include "base/parallel/transport.hpp"
 
 namespace spotwise {
-namespace {
-
-Index halo_bytes = 0;
-
-}  // namespace
 
 Halo::Halo(const Communicator& comm, HaloPlan plan) : plan_(std::move(plan)), comm_(comm) {
   std::vector<RowMove> packing;
@@ -35,14 +30,12 @@ void Halo::start(const Matrix& own_rows) {
   for (const auto& [rank, ghosts] : plan_.receives)
     exchange.receives.push_back({rank, row_of(ghosts_, ghosts.begin), ghosts.size() * width});
   comm_.transport().start(exchange);
-  halo_bytes += std::ssize(packing_) * width * Index{sizeof(Real)};
+  comm_.network().traffic().halo_bytes += std::ssize(packing_) * width * Index{sizeof(Real)};
 }
 
 const Matrix& Halo::finish() {
   if (comm_.size() > 1) comm_.transport().finish();
   return ghosts_;
 }
-
-Index halo_bytes_sent() { return halo_bytes; }
 
 }  // namespace spotwise

@@ -21,7 +21,4 @@ struct HaloPlan {
   Index num_ghosts = 0;
 };
 
-/// All that this process has sent in halos.
-[[nodiscard]] Index halo_bytes_sent();
-
 }  // namespace spotwise

@@ -60,7 +60,7 @@ double address_space_limit() {
 }  // namespace
 
 MemoryAllowance find_memory_allowance(const Communicator& comm) {
-  const auto sharers = static_cast<double>(comm.gather_on_node(0).size());
+  const auto sharers = static_cast<double>(comm.on_this_node().size());
   constexpr std::array sources{"its share of the node's memory", "its share of the SLURM job's memory",
                                "its share of the control group's limit", "what ulimit -v leaves"};
   std::array negated{-static_cast<double>(sysconf(_SC_PHYS_PAGES)) * page_bytes() / sharers, -slurm_limit() / sharers,

@@ -14,8 +14,7 @@ namespace {
 
 class NcclTransport final : public Transport {
  public:
-  NcclTransport(const Communicator& comm, std::chrono::milliseconds patience)
-      : comm_(comm.handle()), patience_(patience) {
+  NcclTransport(Communicator comm, std::chrono::milliseconds patience) : comm_(std::move(comm)), patience_(patience) {
     std::vector<ncclUniqueId> id;
     comm_.on_root([&] { check(ncclGetUniqueId(&id.emplace_back())); });
     check(ncclCommInitRank(&nccl_, comm_.size(), comm_.gather_all(id)[0], comm_.rank()));
@@ -34,7 +33,7 @@ class NcclTransport final : public Transport {
     ncclResult_t status = ncclSuccess;
     for (const auto& [rank, values, count] : exchange.sends) {
       if (count > 0 && status == ncclSuccess) status = ncclSend(values, count, ncclFloat, rank, nccl_, stream());
-      Transfers::count_sent(count * sizeof(Real));
+      count_sent(count);
     }
     for (const auto& [rank, values, count] : exchange.receives) {
       if (count > 0 && status == ncclSuccess) status = ncclRecv(values, count, ncclFloat, rank, nccl_, stream());
@@ -52,8 +51,7 @@ class NcclTransport final : public Transport {
       check(status);
       if (std::chrono::steady_clock::now() > deadline)
         fail(fmt::format("no answer from the other ranks in {} s", patience_.count() / 1000));
-      int waiting = 0;  // another rank may need this one's MPI to progress before it can get here
-      MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_.handle(), &waiting, MPI_STATUS_IGNORE);
+      if (comm_.has_network()) comm_.network().poll();  // another rank may need that before it can get here
       std::this_thread::yield();
     }
   }
@@ -64,12 +62,16 @@ class NcclTransport final : public Transport {
     device::start_zeroing(values, own.begin * sizeof(Real));
     device::start_zeroing(values + own.end, (count - own.end) * sizeof(Real));
     check(ncclAllReduce(values, values, count, ncclFloat, ncclSum, nccl_, stream()));
-    Transfers::count_sent(2 * (count - own.size()) * sizeof(Real));
+    count_sent(2 * (count - own.size()));
     finish();
   }
 
  private:
   static cudaStream_t stream() { return static_cast<cudaStream_t>(device::stream()); }
+
+  void count_sent(Index values) const {
+    if (comm_.has_network()) comm_.network().traffic().count_message(values * Index{sizeof(Real)});
+  }
 
   void check(ncclResult_t status) {
     if (status != ncclSuccess) fail(fmt::format("{}: {}", ncclGetErrorString(status), ncclGetLastError(nullptr)));

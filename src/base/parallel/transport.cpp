@@ -1,9 +1,5 @@
 #include "base/parallel/transport.hpp"
 
-#if __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
-#endif
-
 #include <set>
 
 #include "base/device.hpp"
@@ -12,18 +8,13 @@
 namespace spotwise {
 namespace {
 
-bool mpi_reaches_device() {
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-  if (MPIX_Query_cuda_support() != 0) return true;
-#endif
-  return !device::is_separate();
-}
-
 class MpiTransport final : public Transport {
  public:
-  MpiTransport(const Communicator& comm, bool staged) : comm_(comm.handle()), staged_(staged), transfers_(comm) {}
+  MpiTransport(Communicator comm, bool staged) : comm_(std::move(comm)), staged_(staged) {}
 
-  [[nodiscard]] const char* name() const override { return staged_ ? "mpi-staged" : "mpi"; }
+  [[nodiscard]] const char* name() const override {
+    return !comm_.has_network() ? "none" : staged_ ? "mpi-staged" : "mpi";
+  }
 
   void start(const Exchange& exchange) override {
     Exchange posted = exchange;
@@ -36,12 +27,13 @@ class MpiTransport final : public Transport {
       targets_ = exchange.receives;
     }
     device::wait();  // MPI knows nothing of the stream
-    for (const auto& [rank, values, count] : posted.receives) transfers_.receive(rank, values, count * sizeof(Real));
-    for (const auto& [rank, values, count] : posted.sends) transfers_.send(rank, values, count * sizeof(Real));
+    for (const auto& [rank, values, count] : posted.receives)
+      comm_.network().receive(rank, values, count * sizeof(Real));
+    for (const auto& [rank, values, count] : posted.sends) comm_.network().send(rank, values, count * sizeof(Real));
   }
 
   void finish() override {
-    transfers_.wait();
+    comm_.network().wait();
     const Real* next = incoming_.reserve<Real>(0);
     for (const auto& [rank, values, count] : targets_) {
       device::start_copy(values, next, count * sizeof(Real));
@@ -79,7 +71,6 @@ class MpiTransport final : public Transport {
 
   Communicator comm_;
   bool staged_;
-  Transfers transfers_;
   device::PinnedBuffer outgoing_;
   device::PinnedBuffer incoming_;
   std::vector<Exchange::Message> targets_;
@@ -101,11 +92,14 @@ std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKin
   }
   if (kind == TransportKind::automatic && has_nccl() && comm.size() > 1 && each_rank_has_a_gpu(comm))
     return make_nccl_transport(comm);
-  return std::make_shared<MpiTransport>(comm, kind == TransportKind::mpi_staged || !mpi_reaches_device());
+  const bool direct = !device::is_separate() || (comm.has_network() && comm.network().reaches_device());
+  return std::make_shared<MpiTransport>(comm, kind == TransportKind::mpi_staged || !direct);
 }
 
-Communicator::Communicator(MPI_Comm handle, TransportKind kind) : Communicator(handle) {
-  transport_ = make_transport(*this, kind);
+Communicator Communicator::with_transport(TransportKind kind) const {
+  Communicator equipped = *this;
+  equipped.transport_ = make_transport(*this, kind);
+  return equipped;
 }
 
 Transport& Communicator::transport() const {

@@ -1,9 +1,9 @@
 #pragma once
 #include <chrono>
-#include <cstdint>
 #include <memory>
 
 #include "base/parallel/communicator.hpp"
+#include "spotwise/context.hpp"
 
 namespace spotwise {
 
@@ -34,13 +34,6 @@ class Transport {
   virtual void finish() = 0;
   /// Each rank has filled its even_part() of `values`; afterwards all have all.
   virtual void share(Real* values, Index count) = 0;
-};
-
-enum class TransportKind : std::uint8_t {
-  automatic,  ///< NCCL if there are several ranks and each has a GPU of its own; else MPI.
-  nccl,
-  mpi,         ///< Direct if it is CUDA-aware or there is no GPU; else staged.
-  mpi_staged,  ///< Through pinned host memory.
 };
 
 /// Collective.

@@ -8,12 +8,6 @@
 
 namespace spotwise {
 
-/// Text with few distinct values. A missing value is the empty text.
-struct Factor {
-  std::vector<std::string> levels;
-  std::vector<SmallIndex> codes;
-};
-
 /// Gives the codes of values, and adds those that are new to a factor's levels.
 class LevelCoder {
  public:

@@ -115,6 +115,11 @@ std::unique_lock<std::mutex> lock_hdf5() {
   return std::unique_lock(mutex);
 }
 
+void start_hdf5_without_shutdown() {
+  H5dont_atexit();
+  H5open();
+}
+
 Hdf5Id hdf5_file_access() {
   static const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, decode_lzf};
   [[maybe_unused]] static const herr_t registered = H5Zregister(&lzf);

@@ -44,6 +44,10 @@ hid_t hdf5_type() {
 /// HDF5 is not thread-safe: threads that read at the same time hold this around each call.
 [[nodiscard]] std::unique_lock<std::mutex> lock_hdf5();
 
+/// HDF5 crashes in its own shutdown once a full disk has failed a file's closing. Started so, it has none; that suits a
+/// program that closes all its files itself.
+void start_hdf5_without_shutdown();
+
 /// Sets the library up for us, once; it returns file access properties.
 [[nodiscard]] Hdf5Id hdf5_file_access();
 

@@ -1,16 +1,31 @@
 #include "formats/output/output_files.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <system_error>
 
 namespace spotwise {
+namespace {
 
 namespace fs = std::filesystem;
+
+class LoneFile final : public SharedFile {
+ public:
+  explicit LoneFile(const fs::path& path) : file_(path) {}
+
+  void write(Index offset, const void* data, std::size_t bytes) const override {
+    file_.write(offset, data, bytes);
+    file_.start_flush();
+  }
+  void close() override { file_.flush(); }
+
+ private:
+  OutputFile file_;
+};
+
+}  // namespace
 
 OutputFile::OutputFile(fs::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
@@ -42,47 +57,8 @@ void OutputFile::flush() const {
   if (fdatasync(descriptor_) != 0) fail();
 }
 
-SharedFile::SharedFile(const Communicator& comm, fs::path path) : comm_(comm), path_(std::move(path)) {
-  if (comm_.size() == 1) {
-    alone_.emplace(path_);
-    return;
-  }
-  const int status = MPI_File_open(comm_.handle(), path_.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &shared_);
-  comm_.together([&] { check(status); });
-}
-
-// Closing is collective, so after an error that only some ranks may have seen it is left to the end of the process.
-SharedFile::~SharedFile() noexcept(false) = default;
-
-void SharedFile::check(int status) const {
-  if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  throw std::runtime_error(fmt::format("cannot write {}: {}", path_.string(), text.data()));
-}
-
-void SharedFile::write(Index offset, const void* data, std::size_t bytes) const {
-  if (alone_) {
-    alone_->write(offset, data, bytes);
-    return alone_->start_flush();
-  }
-  for_each_piece({0, static_cast<Index>(bytes)}, 1 << 30, [&](Range piece) {
-    MPI_Status done{};
-    int written = 0;
-    check(MPI_File_write_at(shared_, offset + piece.begin, static_cast<const char*>(data) + piece.begin,
-                            static_cast<int>(piece.size()), MPI_BYTE, &done));
-    MPI_Get_count(&done, MPI_BYTE, &written);
-    if (written != piece.size()) check(MPI_ERR_IO);  // Open MPI reports a full disk only so
-  });
-}
-
-void SharedFile::close() {
-  if (alone_) return alone_->flush();
-  const std::array statuses{MPI_File_sync(shared_), MPI_File_close(&shared_)};
-  comm_.together([&] {
-    for (const int status : statuses) check(status);
-  });
+std::unique_ptr<SharedFile> open_shared_file(const Communicator& comm, const fs::path& path) {
+  return comm.size() == 1 ? std::make_unique<LoneFile>(path) : open_mpi_file(comm, path);
 }
 
 }  // namespace spotwise

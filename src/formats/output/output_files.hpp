@@ -1,6 +1,6 @@
 #pragma once
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string_view>
 
 #include "base/parallel/communicator.hpp"
@@ -33,26 +33,20 @@ class OutputFile {
 };
 
 /// An existing file in which each rank writes places of its own, from its main thread. Several ranks go through MPI-IO,
-/// as plain writes from two nodes to one page of an NFS file can undo each other. Construction and close() are
+/// as plain writes from two nodes to one page of an NFS file can undo each other. Opening and close() are
 /// collective.
 class SharedFile {
  public:
-  SharedFile(const Communicator& comm, std::filesystem::path path);
-  ~SharedFile() noexcept(false);
-  SharedFile(const SharedFile&) = delete;
-  SharedFile& operator=(const SharedFile&) = delete;
+  virtual ~SharedFile() noexcept(false) = default;
 
-  void write(Index offset, const void* data, std::size_t bytes) const;
+  virtual void write(Index offset, const void* data, std::size_t bytes) const = 0;
   void write(Index offset, std::string_view text) const { write(offset, text.data(), text.size()); }
-  void close();
-
- private:
-  void check(int status) const;
-
-  Communicator comm_;
-  std::filesystem::path path_;
-  std::optional<OutputFile> alone_;
-  MPI_File shared_ = MPI_FILE_NULL;
+  virtual void close() = 0;
 };
+
+[[nodiscard]] std::unique_ptr<SharedFile> open_shared_file(const Communicator& comm, const std::filesystem::path& path);
+
+/// What that gives several ranks.
+[[nodiscard]] std::unique_ptr<SharedFile> open_mpi_file(const Communicator& comm, const std::filesystem::path& path);
 
 }  // namespace spotwise

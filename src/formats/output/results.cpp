@@ -71,12 +71,12 @@ void write_csv(const Tissue& tissue, const Names& names, const Estimates& estima
     return text;
   };
   const std::string header = proportions_header(estimates.types);
-  SharedFile file(layout.comm(), path);
-  layout.comm().on_root([&] { file.write(0, header); });
+  const auto file = open_shared_file(layout.comm(), path);
+  layout.comm().on_root([&] { file->write(0, header); });
   make_and_write(layout, format, [&](Range rows, const std::string& text) {
-    file.write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
+    file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
   });
-  file.close();
+  file->close();
 }
 
 /// The root lays the file out through HDF5, and each rank fills in its rows of the arrays, which parallel HDF5 could
@@ -108,11 +108,11 @@ class H5adPieces {
   }
 
   void write() const {
-    SharedFile file(tissue_.layout().comm(), path_);
+    const auto file = open_shared_file(tissue_.layout().comm(), path_);
     make_and_write(
         tissue_.layout(), [&](Range rows) { return encode_text(rows); },
-        [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(file, rows, heaps); });
-    file.close();
+        [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(*file, rows, heaps); });
+    file->close();
   }
 
  private:

@@ -121,7 +121,7 @@ void keep_filtered_bins(const fs::path& raw, Input& input, RunLog& log) {
   const std::string stem = name.substr(0, name.find("raw_feature_bc_matrix")) + "filtered_feature_bc_matrix";
   for (const fs::path& filtered : {raw.parent_path() / (stem + ".h5"), raw.parent_path() / stem}) {
     if (!exists(filtered)) continue;
-    RunLog unheard(false);
+    RunLog unheard;
     const Input inside = open_input(filtered, "", unheard)[0];
     const RowsByName bins = index_names(inside.read_names({0, inside.matrix.rows}));
     std::ranges::copy(inside.files, std::back_inserter(input.files));

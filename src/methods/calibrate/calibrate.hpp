@@ -1,9 +1,10 @@
 #pragma once
+#include "base/host_arrays.hpp"
 #include "base/parallel/layout.hpp"
-#include "base/run_log.hpp"
+#include "base/progress.hpp"
 #include "data/cells.hpp"
-#include "methods/calibrate/calibration.hpp"
-#include "methods/calibrate/options.hpp"
+#include "spotwise/model.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 

@@ -1,5 +1,6 @@
 #pragma once
-#include "methods/calibrate/calibration.hpp"
+#include "base/host_arrays.hpp"
+#include "spotwise/model.hpp"
 
 // Sizes turn a spot's abundances into fractions of cells.
 namespace spotwise {

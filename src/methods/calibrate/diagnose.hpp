@@ -1,5 +1,6 @@
 #pragma once
-#include "methods/calibrate/calibration.hpp"
+#include "base/host_arrays.hpp"
+#include "spotwise/model.hpp"
 
 // Signs that a fit should not be believed. They take a few thousand spots on one rank.
 namespace spotwise {

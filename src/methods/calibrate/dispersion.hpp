@@ -1,7 +1,8 @@
 #pragma once
+#include "base/host_arrays.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/views.hpp"
-#include "methods/calibrate/calibration.hpp"
+#include "spotwise/model.hpp"
 
 namespace spotwise {
 

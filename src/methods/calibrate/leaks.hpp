@@ -1,7 +1,8 @@
 #pragma once
+#include "base/host_arrays.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/views.hpp"
-#include "methods/calibrate/calibration.hpp"
+#include "spotwise/model.hpp"
 
 // A spot holds few cells, so a real type is missing from some spots. What even those spots show of it is part of the
 // other types' profiles: transcripts that spilled over, or a shifted cell state.

@@ -1,6 +1,6 @@
 #pragma once
-#include "methods/calibrate/options.hpp"
 #include "methods/calibrate/profiles.hpp"
+#include "spotwise/options.hpp"
 
 // How a tissue departs from its reference. The summed counts S of a cluster m of spots are Poisson, with
 //

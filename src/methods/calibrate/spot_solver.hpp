@@ -1,6 +1,7 @@
 #pragma once
+#include "base/host_arrays.hpp"
 #include "base/views.hpp"
-#include "methods/calibrate/calibration.hpp"
+#include "spotwise/model.hpp"
 
 namespace spotwise {
 

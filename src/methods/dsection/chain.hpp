@@ -1,24 +1,11 @@
 #pragma once
 #include <cstdint>
 
-#include "base/run_log.hpp"
+#include "base/progress.hpp"
 #include "methods/dsection/mixing_model.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
-
-/// How a sweep moves the proportions. Both leave the same posterior.
-enum class Sampler {
-  slice,       ///< Slice sampling of the ratios of pairs of types.
-  metropolis,  ///< The manual's: one Dirichlet proposal around each sample's proportions.
-};
-
-struct MoveOptions {
-  Sampler sampler = Sampler::slice;
-  double transition_weight = 100;  ///< The manual's wp: the proposal's concentration.
-  /// A sweep costs the square of the types that it moves at once. More than these are moved in turn, in groups that are
-  /// drawn anew for each sweep. Only for the slice sampler.
-  Index joint_types = 1000;
-};
 
 /// Where a chain stands. Its further course depends on nothing else.
 struct ChainState {
@@ -40,9 +27,9 @@ struct ChainDraws {
   std::vector<double> trace;  ///< The proportions, after each of evenly spaced sweeps.
 };
 
-/// Makes `burn_in` sweeps and then `draws` that it keeps. A sweep draws each gene's x in one block a condition, or
-/// one by one if they must not be negative, then
-/// its λ, then moves each sample's proportions. The bits do not depend on the number of threads. Not collective.
+/// Makes `burn_in` sweeps and then `draws` that it keeps. A sweep draws each gene's x in one block a condition, or one
+/// by one if they must not be negative; then its λ; then it moves each sample's proportions. The bits do not depend on
+/// the number of threads. Not collective.
 [[nodiscard]] ChainDraws run_chain(const MixingModel& model, const MoveOptions& options, Index burn_in, Index draws,
                                    ChainState& state, const Progress& progress);
 

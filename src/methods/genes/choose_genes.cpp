@@ -3,9 +3,9 @@
 #include <iterator>
 #include <numeric>
 
-#include "base/input_error.hpp"
 #include "base/linalg/sparse_ops.hpp"
 #include "methods/genes/gene_scores.hpp"
+#include "spotwise/types.hpp"
 
 namespace spotwise {
 namespace {
@@ -17,7 +17,7 @@ std::vector<ColumnMoments> moments_by_type(const Cells& cells, Real total, RowSc
   std::vector<ColumnMoments> moments;
   for (Index k = 0; k < cells.num_types(); ++k) {
     const Range rows = cells.of_type(k);
-    moments.push_back(column_moments(Layout(Communicator::self(), rows.size()), slice_rows(scaled, rows)));
+    moments.push_back(column_moments(Layout(Communicator(), rows.size()), slice_rows(scaled, rows)));
     moments.back().rows = cells.type_totals[k];
   }
   return moments;

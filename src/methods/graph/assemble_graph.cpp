@@ -1,10 +1,12 @@
 #include "methods/graph/assemble_graph.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "base/host_tasks.hpp"
+#include "base/linalg/petsc.hpp"
 
 namespace spotwise {
 namespace {
@@ -30,9 +32,33 @@ void merge_rows(std::vector<Index>& offsets, std::vector<SmallIndex>& columns) {
   columns.resize(kept);
 }
 
+/// Turns the matrix's global columns into the rank's own.
+void find_ghosts(const Layout& nodes, GraphMatrix& matrix) {
+  if (nodes.comm().size() == 1) return;
+  const Range own = nodes.own();
+  std::vector<SmallIndex>& ghosts = matrix.ghosts;
+  std::ranges::copy_if(matrix.columns, std::back_inserter(ghosts), [&](Index node) { return !own.contains(node); });
+  std::ranges::sort(ghosts);
+  ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
+  for (SmallIndex& node : matrix.columns) {
+    node = static_cast<SmallIndex>(
+        own.contains(node) ? node - own.begin : own.size() + (std::ranges::lower_bound(ghosts, node) - ghosts.begin()));
+  }
+  matrix.halo = plan_halo(nodes, ghosts);
+}
+
+void append_ghosts_values(const Communicator& comm, const HaloPlan& halo, std::vector<double>& values) {
+  Parcels<double> parcels(comm.size());
+  for (const auto& [rank, rows] : halo.sends) {
+    for (const SmallIndex row : rows) parcels[rank].push_back(values[row]);
+  }
+  for (const auto& parcel : comm.exchange(std::move(parcels)))
+    values.insert(values.end(), parcel.begin(), parcel.end());
+}
+
 }  // namespace
 
-PetscMatrix assemble_graph(const Layout& nodes, std::vector<Edge> edges, Normalisation normalisation) {
+GraphMatrix assemble_graph(const Layout& nodes, std::vector<Edge> edges, Normalisation normalisation) {
   const Range own = nodes.own();
   const bool loops = normalisation == Normalisation::symmetric_with_loops;
   std::vector<Edge> foreign;  // entries of other ranks' rows, and then theirs of this rank's
@@ -58,12 +84,13 @@ PetscMatrix assemble_graph(const Layout& nodes, std::vector<Edge> edges, Normali
   edges = std::vector<Edge>();
   merge_rows(offsets, columns);
 
-  PetscMatrix matrix(nodes, offsets, columns);
-  if (loops) {
-    matrix.normalise_symmetrically();
-  } else {
-    matrix.average_rows();
+  GraphMatrix matrix{std::move(offsets), std::move(columns), {}, {}, std::vector<double>(own.size()), true, loops};
+  for (Index i = 0; i < own.size(); ++i) {
+    const auto degree = static_cast<double>(std::max<Index>(1, matrix.offsets[i + 1] - matrix.offsets[i]));
+    matrix.scales[i] = 1 / (loops ? std::sqrt(degree) : degree);
   }
+  find_ghosts(nodes, matrix);
+  append_ghosts_values(nodes.comm(), matrix.halo, matrix.scales);
   return matrix;
 }
 

@@ -39,8 +39,8 @@ struct GatherNeighbours {
   }
 };
 
-void apply_with_petsc(const PetscMatrix& matrix, const Matrix& x, const Matrix& y, bool accumulate) {
-  const Matrix product = to_device("spotwise::graph::petsc_product", matrix.multiply(to_host(x)));
+void apply_with_petsc(const SparseProduct& multiply, const Matrix& x, const Matrix& y, bool accumulate) {
+  const Matrix product = to_device("spotwise::graph::petsc_product", multiply(to_host(x)));
   for_each(
       "spotwise::graph::store_product", num_rows(y), KOKKOS_LAMBDA(Index i) {
         for (Index j = 0; j < num_columns(y); ++j) y(i, j) = accumulate ? y(i, j) + product(i, j) : product(i, j);
@@ -49,28 +49,33 @@ void apply_with_petsc(const PetscMatrix& matrix, const Matrix& x, const Matrix& 
 
 }  // namespace
 
-GraphOperator::GraphOperator(const Layout& nodes, const PetscMatrix& matrix, OperatorKind kind) {
-  if (kind == OperatorKind::petsc) {
-    petsc_ = matrix;
+GraphOperator::GraphOperator(const Layout& nodes, const GraphMatrix& matrix, OperatorKind kind) {
+  const Index rows = matrix.rows();
+  if (kind == OperatorKind::petsc && nodes.comm().has_network()) {
+    std::vector<SmallIndex> columns = matrix.columns;
+    for (SmallIndex& c : columns)
+      c = c < rows ? static_cast<SmallIndex>(nodes.own().begin + c) : matrix.ghosts[c - rows];
+    petsc_ = petsc_product(nodes, matrix.offsets, columns, matrix.values<double>());
     return;
   }
-  LocalOperator local = matrix.localise();
-  const SparseRows& rows = local.rows;
   std::vector<SmallIndex> interior;
   std::vector<SmallIndex> border;
-  for (SmallIndex i = 0; i < rows.rows(); ++i) {
-    const bool inside = std::all_of(rows.columns.begin() + rows.offsets[i], rows.columns.begin() + rows.offsets[i + 1],
-                                    [&](SmallIndex column) { return column < rows.rows(); });
+  for (SmallIndex i = 0; i < rows; ++i) {
+    const bool inside =
+        std::all_of(matrix.columns.begin() + matrix.offsets[i], matrix.columns.begin() + matrix.offsets[i + 1],
+                    [&](SmallIndex column) { return column < rows; });
     (inside ? interior : border).push_back(i);
   }
-  rows_ = to_device("spotwise::graph::operator", rows);
+  rows_ = {std::ssize(matrix.scales), to_device("spotwise::graph::offsets", matrix.offsets),
+           to_device("spotwise::graph::columns", matrix.columns),
+           to_device("spotwise::graph::values", matrix.values<Real>())};
   interior_ = to_device("spotwise::graph::interior", interior);
   border_ = to_device("spotwise::graph::border", border);
-  halo_.emplace(nodes.comm(), std::move(local.halo));
+  halo_.emplace(nodes.comm(), matrix.halo);
 }
 
 void GraphOperator::run(const Matrix& x, const Matrix& y, bool accumulate) {
-  if (petsc_) return apply_with_petsc(*petsc_, x, y, accumulate);
+  if (petsc_) return apply_with_petsc(petsc_, x, y, accumulate);
   halo_->start(x);
   launch("spotwise::graph::interior", std::ssize(interior_), 0,
          GatherNeighbours{rows_, interior_, x, Matrix(), y, accumulate});

@@ -1,15 +1,18 @@
 #pragma once
 #include <optional>
 
+#include "base/linalg/petsc.hpp"
 #include "base/parallel/halo.hpp"
 #include "methods/graph/assemble_graph.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 
 /// Applies a distributed graph matrix A to the rows of node features. Every member is collective.
 class GraphOperator {
  public:
-  GraphOperator(const Layout& nodes, const PetscMatrix& matrix, OperatorKind kind);
+  /// Ranks without a network have no PETSc, and use the kernel.
+  GraphOperator(const Layout& nodes, const GraphMatrix& matrix, OperatorKind kind);
 
   /// y = A x, on this rank's rows. x and y may be column slices of one matrix, but must not overlap.
   void apply(const Matrix& x, const Matrix& y) { run(x, y, false); }
@@ -19,7 +22,7 @@ class GraphOperator {
  private:
   void run(const Matrix& x, const Matrix& y, bool accumulate);
 
-  std::optional<PetscMatrix> petsc_;  ///< Kept only if PETSc applies it.
+  SparseProduct petsc_;  ///< Only if PETSc applies it.
   std::optional<Halo> halo_;
   SparseMatrix rows_;
   Array<SmallIndex> interior_;  ///< The rows that need no ghosts, and are worked on while the halo travels.

@@ -3,13 +3,9 @@
 
 #include "base/parallel/layout.hpp"
 #include "data/spot.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
-
-struct SpatialEdgeOptions {
-  Index neighbours = 6;  ///< A spot on a hexagonal array touches six others. Zero gives no edges.
-  double reach = 1.5;    ///< The longest edge, in pitches, so that gaps in the tissue stay gaps.
-};
 
 /// Each slice's typical distance from a spot to the nearest other position, or NaN if it has none: the median over
 /// the layout's blocks of the median within each. Collective.

@@ -1,10 +1,11 @@
 #pragma once
 #include <functional>
 
+#include "base/host_arrays.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/random.hpp"
 #include "base/views.hpp"
-#include "methods/nn/weights.hpp"
+#include "spotwise/model.hpp"
 
 namespace spotwise {
 

@@ -45,7 +45,7 @@ GcnWeights random_gcn(Index inputs, Index hidden_width, Index types, bool self_w
   return gcn;
 }
 
-Gcn::Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const PetscMatrix& graph, OperatorKind kind)
+Gcn::Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const GraphMatrix& graph, OperatorKind kind)
     : nodes_(nodes),
       types_(start.types),
       features_(std::move(features)),

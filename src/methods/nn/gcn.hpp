@@ -17,7 +17,7 @@ namespace spotwise {
 class Gcn {
  public:
   /// `features` are this rank's nodes' rows.
-  Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const PetscMatrix& graph, OperatorKind kind);
+  Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const GraphMatrix& graph, OperatorKind kind);
 
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
 

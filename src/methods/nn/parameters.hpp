@@ -1,9 +1,10 @@
 #pragma once
 #include <vector>
 
+#include "base/host_arrays.hpp"
 #include "base/parallel/block_sums.hpp"
 #include "base/random.hpp"
-#include "methods/nn/weights.hpp"
+#include "spotwise/model.hpp"
 
 namespace spotwise {
 

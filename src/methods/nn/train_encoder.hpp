@@ -1,7 +1,7 @@
 #pragma once
-#include "base/run_log.hpp"
+#include "base/progress.hpp"
 #include "methods/nn/features.hpp"
-#include "methods/nn/options.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 

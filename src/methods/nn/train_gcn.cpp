@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "base/input_error.hpp"
 #include "base/parallel/for_each.hpp"
 #include "base/scores.hpp"
 #include "methods/nn/first_guess.hpp"
+#include "spotwise/types.hpp"
 
 namespace spotwise {
 namespace {

@@ -1,14 +1,14 @@
 #pragma once
-#include "base/run_log.hpp"
+#include "base/progress.hpp"
 #include "methods/nn/gcn.hpp"
-#include "methods/nn/options.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 
 /// A graph whose first `num_labelled` nodes have a known composition.
 struct LabelledGraph {
   Layout nodes;
-  PetscMatrix graph;
+  GraphMatrix graph;
   Matrix features;  ///< This rank's nodes × inputs.
   Matrix truth;     ///< This rank's nodes × types; rows of other nodes are not read.
   Index num_labelled;

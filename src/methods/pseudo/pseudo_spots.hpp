@@ -1,10 +1,11 @@
 #pragma once
 #include <cstdint>
 
+#include "base/host_arrays.hpp"
 #include "data/cells.hpp"
-#include "methods/calibrate/calibration.hpp"
 #include "methods/graph/graph_operator.hpp"
-#include "methods/pseudo/pseudo_options.hpp"
+#include "spotwise/model.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 

@@ -60,11 +60,11 @@ class SavedPosteriors {
  public:
   SavedPosteriors(const AtlasJob& job, const StudyFit& study, const Checkpoint& checkpoint)
       : study_(study),
-        trace_(job.sampling.chains * trace_points),
-        store_(checkpoint.records(
-            "replicates",
-            (2 * std::ssize(study.prior.values) + job.tiles * study.prior.rows + trace_) * Index{sizeof(double)} +
-                Index{sizeof(Convergence)})) {}
+        trace_(job.options.sampling.chains * trace_points),
+        store_(checkpoint.records("replicates",
+                                  (2 * std::ssize(study.prior.values) + job.options.tiles * study.prior.rows + trace_) *
+                                          Index{sizeof(double)} +
+                                      Index{sizeof(Convergence)})) {}
 
   void save(Index replicate, Posterior& p) const {
     with_parts(p, [&](auto... parts) { store_.save(replicate, {parts...}); });
@@ -96,7 +96,7 @@ class SavedPosteriors {
 
 ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, const Deconvolved& run) {
   const Communicator& comm = run.tissue.layout().comm();
-  SamplingOptions options = job.sampling;
+  SamplingOptions options = job.options.sampling;
   options.seed = run.inputs.settings.seed;
   const SavedPosteriors saved(job, study, run.checkpoint);
   ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
@@ -112,8 +112,9 @@ ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, 
   for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
     std::vector<NumberedModel> models;
     for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
-      models.push_back({r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, job.prior_weight),
-                                         order_types(study.tiles[r]))});
+      models.push_back(
+          {r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, job.options.prior_weight),
+                            order_types(study.tiles[r]))});
     const Progress share = [&](Index done, Index total) {
       progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
     };

@@ -38,7 +38,7 @@ struct KnownTypes {
 /// The reference's types over the shared genes. A model knows only its chosen genes, and leaves the others at zero.
 Cells read_mean_profiles(const Deconvolved& run) {
   const Inputs& inputs = run.inputs;
-  RunLog said_already(false);
+  RunLog said_already;
   if (inputs.reference) {
     return read_reference(run.tissue.layout().comm(), *inputs.reference, inputs.genes.reference, inputs.labels,
                           inputs.settings.cells_per_type, said_already);
@@ -207,7 +207,7 @@ StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved&
   comm.together([&] { common = match_samples(run.tissue.files(), job.deconvolution.layer, study.left_out); });
   const KnownTypes known = read_known_types(run, common.reference);
   const StudySpots spots =
-      tile_spots(run.tissue, design, run.estimates.fractions, known.sizes, job.tiles, run.inputs.settings.seed);
+      tile_spots(run.tissue, design, run.estimates.fractions, known.sizes, job.options.tiles, run.inputs.settings.seed);
 
   run.log.begin("pool");
   const StudySums sums = sum_study(spots, common.tissue, run.log.progress());
@@ -233,7 +233,7 @@ StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved&
     study.fits.push_back(fitter.add(replicate, spots.centres[r]));
     Tiles tiles = make_tiles(replicate);
     study.sizes.push_back({replicate.spots, sum_of(tiles.depths), tiles.shares.rows});
-    if (!runs_a_chain(comm, r, job.sampling.chains)) tiles.shares = {};
+    if (!runs_a_chain(comm, r, job.options.sampling.chains)) tiles.shares = {};
     study.tiles.push_back(std::move(tiles));
   }
   for (ReplicateFit& fit : study.fits) fitter.add_dispersion(fit);

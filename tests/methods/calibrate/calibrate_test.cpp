@@ -24,7 +24,7 @@ TEST(Calibrate, RecoversThePlatformAndSkewedFractionsAlikeOnAnyRanks) {
   const Calibration fit = fit_on(world());
   const SparseRows sparse = to_sparse(counts);
   EXPECT_TRUE(close(to_host(SpotSolver(fit, 20).solve(borrow(sparse)).fractions), truth, 0.04));
-  const Calibration alone = fit_on(Communicator::self());
+  const Calibration alone = fit_on(Communicator());
   EXPECT_EQ(fit.basis().values, alone.basis().values);
   EXPECT_EQ(fit.size, alone.size);
   const Table read =

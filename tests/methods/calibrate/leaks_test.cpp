@@ -27,7 +27,7 @@ TEST(Leaks, APlantedOneIsFoundAloneAndAlikeOnAnyRanks) {
   expected(0, 3) = 0.2 / 0.8;
   const Table leaks = leaks_on(world(), fractions);
   EXPECT_THAT(leaks.values, testing::Pointwise(testing::FloatNear(0.02), expected.values));
-  EXPECT_EQ(leaks.values, leaks_on(Communicator::self(), fractions).values);
+  EXPECT_EQ(leaks.values, leaks_on(Communicator(), fractions).values);
 }
 
 TEST(Leaks, TheProfilesThenMixAsTheFitSawThem) {

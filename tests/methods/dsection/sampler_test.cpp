@@ -180,7 +180,7 @@ TEST(Sampler, GoesOnUntilItConvergesWithTheSameBitsOnAnyRanks) {
   const std::vector<NumberedModel> models{{0, Simulation(4, 20, true).model}, {5, Simulation(5, 9, false).model}};
   const SamplingOptions options{.moves = {}, .burn_in = 10, .draws = 10, .max_draws = 10000, .most_r_hat = 1.02};
   const std::vector<Posterior> shared = sample_posteriors(world(), models, options, quiet);
-  const std::vector<Posterior> alone = sample_posteriors(Communicator::self(), models, options, quiet);
+  const std::vector<Posterior> alone = sample_posteriors(Communicator(), models, options, quiet);
   for (const int m : {0, 1}) {
     EXPECT_TRUE(shared[m].convergence.meets(options));
     EXPECT_GT(shared[m].convergence.draws, 10);

@@ -11,7 +11,7 @@ void check_operator(const Layout& nodes, bool loops, OperatorKind kind) {
   const Index n = nodes.total_rows();
   const std::vector<Edge> edges = random_edges(n, n, 1);  // some nodes stay alone
   const Table dense = dense_graph(n, edges, loops);
-  const PetscMatrix matrix = assemble_graph(
+  const GraphMatrix matrix = assemble_graph(
       nodes, own_edges(edges), loops ? Normalisation::symmetric_with_loops : Normalisation::neighbour_mean);
   GraphOperator forward(nodes, matrix, kind);
   GraphOperator backward(nodes, matrix.transposed(), kind);
@@ -49,7 +49,7 @@ TEST(GraphOperator, HasTheSameBitsOnAnyNumberOfRanks) {
         .apply(to_device("x", rows_in(x, nodes.own())), y);
     return nodes.comm().gather_all(to_host(y).values);
   };
-  EXPECT_EQ(apply(Layout(world(), 60, 4), own_edges(edges)), apply(Layout(Communicator::self(), 60, 4), edges));
+  EXPECT_EQ(apply(Layout(world(), 60, 4), own_edges(edges)), apply(Layout(Communicator(), 60, 4), edges));
 }
 
 TEST(MutualEdges, MatchABruteForceSearchThroughTies) {

@@ -69,7 +69,7 @@ TEST(Hilbert, VisitsEveryCellByStepsToANeighbour) {
 
 TEST(CurveOrder, IsTheSameOnAnyRanksAndFromAnyInputOrder) {
   std::vector<Spot> spots = awkward_tissue(1000);
-  const std::vector<Spot> serial = order(Communicator::self(), spots).own;
+  const std::vector<Spot> serial = order(Communicator(), spots).own;
   EXPECT_TRUE(std::ranges::is_sorted(serial, {}, &Spot::slice));
   std::ranges::shuffle(spots, std::mt19937(1));
   const Shared<Spot> shared = order(world(), spots);

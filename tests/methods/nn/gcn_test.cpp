@@ -19,7 +19,7 @@ class GcnCase : public testing::TestWithParam<std::tuple<bool, Index, OperatorKi
   Precise graph = precise(dense_graph(count, edges, !self_weights));
   Table features = random_table(count, 5, 2, -3, 3);
   Table truth = random_fractions(count, types, 3);
-  PetscMatrix matrix = assemble_graph(
+  GraphMatrix matrix = assemble_graph(
       nodes, own_edges(edges), self_weights ? Normalisation::neighbour_mean : Normalisation::symmetric_with_loops);
 
   [[nodiscard]] Matrix own(const Table& table) const { return to_device("own", rows_in(table, nodes.own())); }

@@ -1,0 +1,150 @@
+#pragma once
+#include <map>
+
+#include "spotwise/types.hpp"
+
+// What can be set. docs/usage.md and docs/expression.md explain each option, under its name on the command line.
+namespace spotwise {
+
+enum class GeneSelection { dropout, anova };
+
+struct GeneOptions {
+  GeneSelection selection = GeneSelection::dropout;
+  Index top_genes = 1000;           ///< The best of the reference by `selection`.
+  Index marker_genes = 1000;        ///< Added to those.
+  bool tissue_dropout_too = false;  ///< A dropout gene must also be among the tissue's top, as in the paper.
+};
+
+struct MixedModelOptions {
+  Index steps = 100;
+  Index genes = 320;       ///< The most informative ones, which alone decide the mixtures.
+  double shift_sd = 0.25;  ///< How far a type's log share of a gene may differ between reference and tissue.
+};
+
+struct CalibrationOptions {
+  MixedModelOptions mixed;
+  Index clusters = 20;
+  double platform_sd = 0.3;  ///< The spread of log gene efficiencies that counts as half a platform effect.
+  Index leak_rounds = 2;
+  double depth_weight = 0.35;  ///< How much say the spots' depths have in the cells' sizes.
+};
+
+struct PseudoOptions {
+  Index spots = 10000;  ///< A twin tissue has the nearest whole number of copies of the sample, and at least one.
+  Index min_cells = 2;
+  Index max_cells = 30;
+  double rare_share = 0.1;  ///< Types with less of the cells than this trade places in a twin.
+};
+
+struct SpatialEdgeOptions {
+  Index neighbours = 6;  ///< A spot on a hexagonal array touches six others. Zero gives no edges.
+  double reach = 1.5;    ///< The longest edge, in pitches, so that gaps in the tissue stay gaps.
+};
+
+enum class Embedding { autoencoder, svd };
+
+struct EmbeddingOptions {
+  Embedding method = Embedding::autoencoder;
+  Index width = 64;
+  Index epochs = 3;  ///< Passes over the spots, by either method.
+  Index batch_size = 300;
+  double learning_rate = 1e-3;
+  double weight = 0.2;  ///< Its spread as the GCN reads it beside a first guess; 0 leaves it out.
+};
+
+struct GcnOptions {
+  Index hidden_width = 32;
+  bool self_weights = true;  ///< Separate weights for a node and for its neighbours.
+  Index epochs = 80;
+  Index patience = 10;  ///< Training stops after this many epochs without a better validation loss.
+  double learning_rate = 0.01;
+  double weight_decay = 0.01;
+  double validation_share = 0.1;
+  double test_share = 0.1;
+};
+
+/// What applies a graph's matrix: our Kokkos kernel with a halo exchange, or PETSc's MatMatMult.
+enum class OperatorKind { kernel, petsc };
+
+enum class Preset { standard, paper };
+
+/// Everything that shapes the result, with the default preset's values.
+struct Settings {
+  Preset preset = Preset::standard;
+  std::uint64_t seed = 0;
+  Index cells_per_type = 500;
+  Index sample_spots = 5000;
+  GeneOptions genes;
+  CalibrationOptions calibration;
+  Index solve_steps = 20;
+  PseudoOptions pseudo;
+  EmbeddingOptions embedding;
+  SpatialEdgeOptions spatial;
+  Index mutual_neighbours = 100;
+  GcnOptions gcn;
+  double gcn_weight = 0.5;
+  OperatorKind graph_operator = OperatorKind::kernel;
+};
+
+[[nodiscard]] Settings preset_settings(Preset preset);
+
+/// How a sweep moves the proportions. Both leave the same posterior.
+enum class Sampler {
+  slice,       ///< Slice sampling of the ratios of pairs of types.
+  metropolis,  ///< The manual's: one Dirichlet proposal around each sample's proportions.
+};
+
+struct MoveOptions {
+  Sampler sampler = Sampler::slice;
+  double transition_weight = 100;  ///< The manual's wp: the proposal's concentration.
+  /// A sweep costs the square of the types that it moves at once. More than these are moved in turn, in groups that are
+  /// drawn anew for each sweep. Only for the slice sampler.
+  Index joint_types = 1000;
+};
+
+struct SamplingOptions {
+  MoveOptions moves;
+  Index chains = 4;
+  Index burn_in = 500;
+  Index draws = 1500;
+  /// Chains that fall short of the two bounds below go on for twice as many draws, with all earlier ones as burn-in,
+  /// up to this many. Zero stands for 8 times `draws`.
+  Index max_draws = 0;
+  double most_r_hat = 1.01;
+  double least_effective_draws = 100;
+  std::uint64_t seed = 0;
+
+  [[nodiscard]] Index draw_limit() const { return max_draws > 0 ? max_draws : 8 * draws; }
+};
+
+/// For the expression of each type in a spatial study.
+struct StudyOptions {
+  std::string baseline;  ///< The condition that the others are compared with; if empty, all pairs are.
+  Index tiles = 100;     ///< Into which a replicate's spots are pooled by composition.
+  double prior_weight = 100;
+  SamplingOptions sampling{.moves = {.joint_types = 12},
+                           .chains = 2,
+                           .burn_in = 300,
+                           .draws = 300,
+                           .most_r_hat = 1.1,
+                           .least_effective_draws = 10};
+};
+
+/// For DSection on bulk samples.
+struct BulkOptions {
+  double prior_weight = 10;  ///< The manual's w0.
+  SamplingOptions sampling;
+  bool manual_test = false;    ///< The manual's t-test in place of the calibrated ones.
+  bool unconstrained = false;  ///< The manual's model, in which expression may be negative although the data are not.
+};
+
+/// Options as the commands name and spell them, without the dashes in front: {{"seed", "1"}, {"preset", "paper"}}.
+using NamedOptions = std::map<std::string, std::string>;
+
+/// These throw an InputError on an unknown name, a value out of range, or an option that would have no effect.
+[[nodiscard]] Settings parse_settings(const NamedOptions& options);
+[[nodiscard]] BulkOptions parse_bulk_options(const NamedOptions& options);
+/// It removes those that it takes, and leaves the others for parse_settings().
+[[nodiscard]] StudyOptions take_study_options(NamedOptions& options);
+
+}  // namespace spotwise

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "app/process.hpp"
+
+namespace spotwise {
+namespace {
+
+using namespace std::chrono_literals;
+
+void set_default(const char* variable, const std::string& value) { setenv(variable, value.c_str(), 0); }
+
+/// A lone process needs no daemon and no network, and Open MPI takes a third of a second to set those up.
+void shorten_lone_start() {
+  constexpr std::array launcher_variables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"};
+  if (std::ranges::any_of(launcher_variables, [](const char* name) { return std::getenv(name) != nullptr; })) return;
+  set_default("OMPI_MCA_ess_singleton_isolated", "1");
+  set_default("OMPI_MCA_orte_create_session_dirs", "0");  // lone processes share one, and remove it under each other
+  set_default("OMPI_MCA_pml", "ob1");
+  set_default("OMPI_MCA_btl", "self");
+  set_default("HWLOC_COMPONENTS", "-gl,-opencl,-pci");
+}
+
+bool all_ranks_fail_soon(MPI_Comm failed_ranks) {
+  MPI_Request barrier = MPI_REQUEST_NULL;
+  MPI_Ibarrier(failed_ranks, &barrier);
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  int arrived = 0;
+  while (MPI_Test(&barrier, &arrived, MPI_STATUS_IGNORE), arrived == 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+  return arrived != 0;
+}
+
+}  // namespace
+
+Process::Process() {
+  unsetenv("PETSC_OPTIONS");  // they are meant for other programs, and would change a run unseen
+  unsetenv("PETSC_OPTIONS_YAML");
+  shorten_lone_start();
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  failed_ranks_ = MPI_Comm_c2f(copy);
+}
+
+Process::~Process() { MPI_Finalize(); }
+
+ContextOptions Process::options() const {
+  return {.communicator = MPI_Comm_c2f(MPI_COMM_WORLD), .log = terminal_log()};
+}
+
+int Process::fail(const std::exception& error) const {
+  if (all_ranks_fail_soon(MPI_Comm_f2c(failed_ranks_))) {
+    if (is_root()) fmt::print(stderr, "spotwise: {}\n", message_of(error));
+  } else {
+    fmt::print(stderr, "spotwise: rank {}: {}\n", rank_, message_of(error));
+    MPI_Abort(MPI_COMM_WORLD, exit_status(error));
+  }
+  return exit_status(error);
+}
+
+}  // namespace spotwise

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/parallel/mpi_network.hpp"
+#include "formats/output/output_files.hpp"
+
+namespace spotwise {
+namespace {
+
+/// Closing is collective, so after an error that only some ranks may have seen it is left to the end of the process.
+class MpiFile final : public SharedFile {
+ public:
+  MpiFile(Communicator comm, std::filesystem::path path) : comm_(std::move(comm)), path_(std::move(path)) {
+    const int status = MPI_File_open(mpi_handle(comm_), path_.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_);
+    comm_.together([&] { check(status); });
+  }
+
+  void write(Index offset, const void* data, std::size_t bytes) const override {
+    for_each_piece({0, static_cast<Index>(bytes)}, 1 << 30, [&](Range piece) {
+      MPI_Status done{};
+      int written = 0;
+      check(MPI_File_write_at(file_, offset + piece.begin, static_cast<const char*>(data) + piece.begin,
+                              static_cast<int>(piece.size()), MPI_BYTE, &done));
+      MPI_Get_count(&done, MPI_BYTE, &written);
+      if (written != piece.size()) check(MPI_ERR_IO);  // Open MPI reports a full disk only so
+    });
+  }
+
+  void close() override {
+    const std::array statuses{MPI_File_sync(file_), MPI_File_close(&file_)};
+    comm_.together([&] {
+      for (const int status : statuses) check(status);
+    });
+  }
+
+ private:
+  void check(int status) const {
+    if (status == MPI_SUCCESS) return;
+    std::array<char, MPI_MAX_ERROR_STRING> text{};
+    int length = 0;
+    MPI_Error_string(status, text.data(), &length);
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path_.string(), text.data()));
+  }
+
+  Communicator comm_;
+  std::filesystem::path path_;
+  MPI_File file_ = MPI_FILE_NULL;
+};
+
+}  // namespace
+
+std::unique_ptr<SharedFile> open_mpi_file(const Communicator& comm, const std::filesystem::path& path) {
+  return std::make_unique<MpiFile>(comm, path);
+}
+
+}  // namespace spotwise
