@@ -22,7 +22,7 @@ add_library(spotwise_kernels OBJECT
   base/workers.cpp
   methods/calibrate/calibrate.cpp
   methods/calibrate/dispersion.cpp
-  methods/calibrate/leaks.cpp
+  methods/calibrate/spillover.cpp
   methods/calibrate/spot_solver.cpp
   methods/dsection/chain.cpp
   methods/dsection/draw_genes.cpp
@@ -63,11 +63,11 @@ add_library(spotwise_host OBJECT
   methods/calibrate/agreement.cpp
   methods/calibrate/calibration.cpp
   methods/calibrate/cell_sizes.cpp
-  methods/calibrate/diagnose.cpp
   methods/calibrate/expression_clusters.cpp
   methods/calibrate/mixed_model.cpp
   methods/calibrate/profiles.cpp
   methods/calibrate/slice_factors.cpp
+  methods/calibrate/type_separation.cpp
   methods/calibrate/unexplained.cpp
   methods/dsection/posterior.cpp
   methods/genes/gene_scores.cpp

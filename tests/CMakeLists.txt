@@ -3,9 +3,9 @@ find_package(GTest CONFIG REQUIRED)
 add_library(unit_test_objects OBJECT
   support.cpp
   methods/calibrate/calibrate_test.cpp
-  methods/calibrate/leaks_test.cpp
   methods/calibrate/mixed_model_test.cpp
   methods/calibrate/slice_factors_test.cpp
+  methods/calibrate/spillover_test.cpp
   methods/calibrate/spot_solver_test.cpp
   base/numerics_test.cpp
   methods/dsection/sampler_test.cpp

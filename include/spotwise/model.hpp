@@ -7,15 +7,15 @@ namespace spotwise {
 /// How this platform reads the reference's types: counts ~ negative binomial(abundance · (profiles × platform), theta).
 struct Calibration {
   Table prior;                 ///< Types × genes: the reference's gene shares, all positive.
-  Table profiles;              ///< The prior as this tissue shifts it, with what other types leak in.
+  Table profiles;              ///< The prior as this tissue shifts it, with the spillover from other types.
   std::vector<Real> platform;  ///< Each gene's efficiency here, against the reference.
   std::vector<Real> theta;     ///< Each gene's negative binomial shape.
   std::vector<Real> excess;    ///< Each gene's variance beyond Poisson, over its squared mean.
   std::vector<Real> size;      ///< Each type's abundance for one cell, up to a common factor.
   std::vector<Real> bulk;      ///< Each type's abundance for one count of the whole tissue.
-  /// Only stored models of format 1 have these: each type's fraction p loses doubt × min(p, reach).
-  std::vector<Real> doubt;
-  std::vector<Real> reach;
+  /// Only stored models of format 1 have these: each type's fraction p loses trim × min(p, trim_limit).
+  std::vector<Real> trim;
+  std::vector<Real> trim_limit;
 
   /// profiles × platform
   [[nodiscard]] Table basis() const;

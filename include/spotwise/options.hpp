@@ -25,7 +25,7 @@ struct CalibrationOptions {
   MixedModelOptions mixed;
   Index clusters = 20;
   double platform_sd = 0.3;  ///< The spread of log gene efficiencies that counts as half a platform effect.
-  Index leak_rounds = 2;
+  Index spillover_rounds = 2;
   double depth_weight = 0.35;  ///< How much say the spots' depths have in the cells' sizes.
 };
 
@@ -38,7 +38,8 @@ struct PseudoOptions {
 
 struct SpatialEdgeOptions {
   Index neighbours = 6;  ///< A spot on a hexagonal array touches six others. Zero gives no edges.
-  double reach = 1.5;    ///< The longest edge, in pitches, so that gaps in the tissue stay gaps.
+  /// The longest edge, in a slice's typical distance to a nearest spot, so that gaps in the tissue stay gaps.
+  double longest_pitches = 1.5;
 };
 
 enum class Embedding { autoencoder, svd };

@@ -7,7 +7,7 @@ namespace spotwise {
 
 /// Each use of random numbers has a stream of its own. Append only: the numbers are part of every seeded result.
 enum class Purpose : std::uint64_t {
-  sample_tiles,
+  sample_patches,
   pseudo_cells,
   pseudo_counts,
   batches,

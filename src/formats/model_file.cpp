@@ -186,8 +186,8 @@ Model load_model(const std::filesystem::path& file) {
   model.gcn = {std::vector<Affine>(gcn_layers), std::ssize(model.types), version > 1};
   for_each_part(model, in);
   if (version == 1) {
-    in.list("obs/doubt", model.calibration.doubt, model.gcn.types);
-    in.list("obs/reach", model.calibration.reach, model.gcn.types);
+    in.list("obs/doubt", model.calibration.trim, model.gcn.types);
+    in.list("obs/reach", model.calibration.trim_limit, model.gcn.types);
   }
   return model;
 }

@@ -7,17 +7,17 @@
 namespace spotwise {
 namespace {
 
-constexpr Index tile_spots = 100;
+constexpr Index patch_spots = 100;
 
-Shared<Spot> pick_tiles(const Shared<Spot>& curve, Index count, std::uint64_t seed) {
+Shared<Spot> pick_patches(const Shared<Spot>& curve, Index count, std::uint64_t seed) {
   const Range all{0, curve.layout.total_rows()};
   const Range own = curve.layout.own();
   std::vector<Spot> picked;
   for (Index i = 0; i < count; ++i) {
-    const Range stretch = even_part(divide_up(all.size(), tile_spots), count, i);
-    const Range tile =
-        fixed_piece(all, tile_spots, stretch.begin + Random(seed, Purpose::sample_tiles, i).below(stretch.size()));
-    for (Index node = std::max(tile.begin, own.begin); node < std::min(tile.end, own.end); ++node) {
+    const Range stretch = even_part(divide_up(all.size(), patch_spots), count, i);
+    const Range patch =
+        fixed_piece(all, patch_spots, stretch.begin + Random(seed, Purpose::sample_patches, i).below(stretch.size()));
+    for (Index node = std::max(patch.begin, own.begin); node < std::min(patch.end, own.end); ++node) {
       picked.push_back(curve.own[node - own.begin]);
     }
   }
@@ -53,14 +53,14 @@ Sample read_filled(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& pi
 }  // namespace
 
 Sample draw_sample(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted, std::uint64_t seed) {
-  const Index all_tiles = divide_up(curve.layout.total_rows(), tile_spots);
-  for (Index tiles = divide_up(wanted, tile_spots);;) {
-    Sample sample = read_filled(tissue, genes, pick_tiles(curve, std::min(tiles, all_tiles), seed));
+  const Index all_patches = divide_up(curve.layout.total_rows(), patch_spots);
+  for (Index patches = divide_up(wanted, patch_spots);;) {
+    Sample sample = read_filled(tissue, genes, pick_patches(curve, std::min(patches, all_patches), seed));
     const Index filled = sample.spots.layout.total_rows();
-    if (tiles >= all_tiles && filled == 0)
+    if (patches >= all_patches && filled == 0)
       refuse("no spot has counts in the shared genes: {} is all zero there", tissue.files()[0].path);
-    if (tiles >= all_tiles || 4 * filled >= 3 * wanted) return sample;
-    tiles = divide_up(tiles * wanted, std::max(filled, wanted / 8));  // much of the slide is empty
+    if (patches >= all_patches || 4 * filled >= 3 * wanted) return sample;
+    patches = divide_up(patches * wanted, std::max(filled, wanted / 8));  // much of the slide is empty
   }
 }
 

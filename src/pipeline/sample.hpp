@@ -10,7 +10,7 @@ struct Sample {
   Index num_slices;
 };
 
-/// About `wanted` spots, or all if there are no more. They are taken as whole tiles, so that they keep their
+/// About `wanted` spots, or all if there are no more. They are taken as whole patches, so that they keep their
 /// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Collective.
 /// @throws InputError if no spot has counts.
 [[nodiscard]] Sample draw_sample(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted,

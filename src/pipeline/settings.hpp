@@ -65,7 +65,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"shift-sd", "How far a type's log profile may shift", 0, 2, standard, 2}, s.calibration.mixed.shift_sd);
   visit(Info{"platform-sd", "The spread that counts as half a platform effect", 0.01, 100, standard, 2},
         s.calibration.platform_sd);
-  visit(Info{"leak-rounds", "Rounds of finding leaks between types", 0, 100, standard, 2}, s.calibration.leak_rounds);
+  visit(Info{"leak-rounds", "Rounds of finding leaks between types", 0, 100, standard, 2},
+        s.calibration.spillover_rounds);
   visit(Info{"depth-weight", "The say of the spots' depths in the cells' sizes", 0, 1, standard, 2},
         s.calibration.depth_weight);
   visit(Info{"solve-steps", "Steps of each spot's likelihood fit", 1, 1e5, standard}, s.solve_steps);
@@ -82,7 +83,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"embedding-weight", "The embedding's weight among the GCN's inputs", 0, 10, standard, 2, 1},
         s.embedding.weight);
   visit(Info{"spatial-neighbours", "Nearest spots to link; 0 for no spatial edges", 0, 100}, s.spatial.neighbours);
-  visit(Info{"spatial-reach", "Longest spatial edge, in spot pitches", 0.1, 100}, s.spatial.reach);
+  visit(Info{"spatial-reach", "Longest spatial edge, in spot pitches", 0.1, 100}, s.spatial.longest_pitches);
   visit(Info{"mutual-neighbours", "The k of the edges between real and pseudo-spots", 0, 1e4, Info::Scope::paper},
         s.mutual_neighbours);
   visit(Info{"hidden-width", "Width of the GCN's two hidden layers", 1, 4096}, s.gcn.hidden_width);

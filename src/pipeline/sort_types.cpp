@@ -24,7 +24,7 @@ Model with_sorted_types(Model model) {
   const std::vector<Index> order = order_by_name(model.types);
   Calibration& fit = model.calibration;
   reorder(model.types, order);
-  for (std::vector<Real>* values : {&model.type_cells, &fit.size, &fit.bulk, &fit.doubt, &fit.reach})
+  for (std::vector<Real>* values : {&model.type_cells, &fit.size, &fit.bulk, &fit.trim, &fit.trim_limit})
     reorder(*values, order);
   for (Table* table : {&fit.prior, &fit.profiles}) reorder(table->values, order, table->columns);
   model.gcn = {};

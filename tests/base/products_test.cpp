@@ -5,7 +5,7 @@
 namespace spotwise::test {
 namespace {
 
-TEST(Gemm, MatchesTheSerialProductAcrossBlocksTilesAndSlices) {
+TEST(Gemm, MatchesTheSerialProductAcrossBlocksPanelsAndSlices) {
   const Table a = random_table(21, 13, 1);
   const Table b = random_table(13, 530, 2);
   const Matrix padded_a = slice_columns(to_device("a", a, 16), {0, 13});

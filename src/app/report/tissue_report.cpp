@@ -1,7 +1,7 @@
 #include "app/report/tissue_report.hpp"
 
 #include "app/report/page.hpp"
-#include "methods/calibrate/diagnose.hpp"
+#include "methods/calibrate/type_separation.hpp"
 #include "methods/graph/nearest_rows.hpp"
 #include "pipeline/stages.hpp"
 

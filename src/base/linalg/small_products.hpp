@@ -30,7 +30,7 @@ void multiply_strips(const double* a, Index a_pitch, Index k, const double* b, I
 }
 
 template <int Count, int Rows, int Columns>
-void dot_tile(const double* a, const double* b, Index k, double* c, Index n) {
+void dot_panel(const double* a, const double* b, Index k, double* c, Index n) {
   using P = Pack<Count, double>;
   typename P::Value sum[Rows * Columns] = {};
   for (Index i = 0; i < k; i += Count) {
@@ -43,10 +43,10 @@ void dot_tile(const double* a, const double* b, Index k, double* c, Index n) {
 }
 
 template <int Count, int Rows>
-void dot_tiles(const double* a, const double* b, Index n, Index k, double* c) {
+void dot_panels(const double* a, const double* b, Index n, Index k, double* c) {
   Index j = 0;
-  for (; j + 3 <= n; j += 3) dot_tile<Count, Rows, 3>(a, b + j * k, k, c + j, n);
-  for (; j < n; ++j) dot_tile<Count, Rows, 1>(a, b + j * k, k, c + j, n);
+  for (; j + 3 <= n; j += 3) dot_panel<Count, Rows, 3>(a, b + j * k, k, c + j, n);
+  for (; j < n; ++j) dot_panel<Count, Rows, 1>(a, b + j * k, k, c + j, n);
 }
 
 }  // namespace detail
@@ -74,8 +74,8 @@ template <int Width>
 void multiply_small_by_transpose(const SimdLanes<Width>& /*lanes*/, const double* a, Index m, const double* b, Index n,
                                  Index k, double* c) {
   Index i = 0;
-  for (; i + 4 <= m; i += 4) detail::dot_tiles<Width / 2, 4>(a + i * k, b, n, k, c + i * n);
-  for (; i < m; ++i) detail::dot_tiles<Width / 2, 1>(a + i * k, b, n, k, c + i * n);
+  for (; i + 4 <= m; i += 4) detail::dot_panels<Width / 2, 4>(a + i * k, b, n, k, c + i * n);
+  for (; i < m; ++i) detail::dot_panels<Width / 2, 1>(a + i * k, b, n, k, c + i * n);
 }
 
 KOKKOS_INLINE_FUNCTION void multiply_small_by_transpose(const TeamLanes& lanes, const double* a, Index m,

@@ -49,10 +49,10 @@ Eigen::VectorXd nearest_non_negative(const MatrixXd& gram, const Eigen::VectorXd
   Eigen::VectorXd x = Eigen::VectorXd::Zero(best.size());
   std::vector<Index> free;
   for (Index round = 0; round < 3 * best.size(); ++round) {
-    Eigen::VectorXd slope = response - gram * x;
-    for (const Index t : free) slope(t) = 0;
+    Eigen::VectorXd gradient = response - gram * x;
+    for (const Index t : free) gradient(t) = 0;
     Index steepest = 0;
-    if (slope.maxCoeff(&steepest) <= 1e-12 * response.cwiseAbs().maxCoeff()) break;
+    if (gradient.maxCoeff(&steepest) <= 1e-12 * response.cwiseAbs().maxCoeff()) break;
     free.push_back(steepest);
     for (bool blocked = true; blocked && !free.empty();) {
       const std::span<const Index> at = free;

@@ -10,8 +10,8 @@
 #include "methods/calibrate/agreement.hpp"
 #include "methods/calibrate/cell_sizes.hpp"
 #include "methods/calibrate/dispersion.hpp"
-#include "methods/calibrate/leaks.hpp"
 #include "methods/calibrate/mixed_model.hpp"
+#include "methods/calibrate/spillover.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/stats/k_means.hpp"
 
@@ -74,9 +74,9 @@ class Calibrator {
     MixedFit mean = fits[0];
     for (std::size_t n = 1; n < fits.size(); ++n) mean = blend(mean, fits[n], 1 / static_cast<double>(n + 1));
 
-    const double evidence = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
-    adopt(blend(whole, mean, evidence * trust_in_clusters()));
-    return evidence;
+    const double platform_evidence = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
+    adopt(blend(whole, mean, platform_evidence * trust_in_clusters()));
+    return platform_evidence;
   }
 
   /// Genes that fit worse than most get less weight.
@@ -87,11 +87,11 @@ class Calibrator {
                            [&](Real excess) { return typical_theta * static_cast<Real>(std::sqrt(typical / excess)); });
   }
 
-  void fit_leaks(double evidence) {
-    // Without prior counts, which would look like a leak.
-    Table leaks = estimate_leaks(spots_, fractions(0));
-    for (Real& leak : leaks.values) leak *= static_cast<Real>(evidence);
-    absorb_leaks(leaks, fit_);
+  void fit_spillover(double platform_evidence) {
+    // Without prior counts, which would look like spillover.
+    Table spillover = estimate_spillover(spots_, fractions(0));
+    for (Real& value : spillover.values) value *= static_cast<Real>(platform_evidence);
+    absorb_spillover(spillover, fit_);
     std::vector<Real> abundance = sum_columns(spots_, fractions(0));
     std::ranges::transform(abundance, fit_.size, abundance.begin(), std::multiplies());
     set_bulk(abundance);
@@ -144,11 +144,11 @@ class Calibrator {
     const Table some = gather_some(points);
     const Index clusters = std::min(options_.clusters, std::max<Index>(some.rows / 4, 3));
     Parcels<SmallIndex> groups(clusterings);
-    run_host_tasks(clusterings, [&](Index way) {
-      const Table centres = find_centres(some, clusters, Random(0, Purpose::calibration_clusters, way));
-      for (Index i = 0; i < points.rows; ++i) groups[way].push_back(nearest_centre(centres, points.row(i)));
+    run_host_tasks(clusterings, [&](Index clustering) {
+      const Table centres = find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering));
+      for (Index i = 0; i < points.rows; ++i) groups[clustering].push_back(nearest_centre(centres, points.row(i)));
     });
-    for (const std::vector<SmallIndex>& way : groups) sums.push_back(sum_groups(way, clusters));
+    for (const std::vector<SmallIndex>& of_spot : groups) sums.push_back(sum_groups(of_spot, clusters));
   }
 
   /// The platform factors are then what makes the fit add up to the sample's counts.
@@ -191,11 +191,11 @@ Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
 Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
                       const CalibrationOptions& options, Index solve_steps, const Progress& progress) {
   Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
-  const double evidence = calibrator.fit_profiles();
+  const double platform_evidence = calibrator.fit_profiles();
   calibrator.fit_dispersion();
-  for (Index round = 0; round < options.leak_rounds; ++round) {
-    progress(1 + round, 1 + options.leak_rounds);
-    calibrator.fit_leaks(evidence);
+  for (Index round = 0; round < options.spillover_rounds; ++round) {
+    progress(1 + round, 1 + options.spillover_rounds);
+    calibrator.fit_spillover(platform_evidence);
   }
   calibrator.fit_sizes();
   return calibrator.calibration();

@@ -23,16 +23,16 @@ MatrixXd to_matrix(const TableOf<T>& table) {
   return Eigen::Map<const Rows>(table.values.data(), table.rows, table.columns).template cast<double>();
 }
 
-/// Parameters that Adam moves. Its memories are short, as the slope of a vanishing type vanishes too.
+/// Parameters that Adam moves. Its memories are short, as the gradient of a vanishing type vanishes too.
 class Parameters {
  public:
   explicit Parameters(const MatrixXd& start) : values_(start), mean_(0 * start), mean_square_(0 * start) {}
 
   [[nodiscard]] const MatrixXd& values() const { return values_; }
 
-  void climb(const MatrixXd& slope, double rate, Index step) {
-    mean_ = 0.8 * mean_ + 0.2 * slope.array();
-    mean_square_ = 0.95 * mean_square_ + 0.05 * slope.array().square();
+  void climb(const MatrixXd& gradient, double rate, Index step) {
+    mean_ = 0.8 * mean_ + 0.2 * gradient.array();
+    mean_square_ = 0.95 * mean_square_ + 0.05 * gradient.array().square();
     values_.array() +=
         rate / (1 - std::pow(0.8, step)) * mean_ / ((mean_square_ / (1 - std::pow(0.95, step))).sqrt() + 1e-8);
   }

@@ -24,7 +24,7 @@ KOKKOS_INLINE_FUNCTION void step_abundance(Real up, Real down, Real& momentum, R
 }
 
 /// The rows of a SpotSolver's by_type_.
-enum Quantity : std::uint8_t { bulk, size, doubt, reach, prior_counts, prior_exposure, num_quantities };
+enum Quantity : std::uint8_t { bulk, size, trim, trim_limit, prior_counts, prior_exposure, num_quantities };
 
 KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matrix& by_type, Index types,
                                               Real* fractions) {
@@ -33,7 +33,7 @@ KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matri
   Real kept = 0;
   for (Index k = 0; k < types; ++k) {
     const Real fraction = abundance[k] / by_type(size, k) / cells;
-    fractions[k] = fraction - by_type(doubt, k) * smaller(fraction, by_type(reach, k));
+    fractions[k] = fraction - by_type(trim, k) * smaller(fraction, by_type(trim_limit, k));
     kept += fractions[k];
   }
   for (Index k = 0; k < types; ++k) fractions[k] /= kept;
@@ -105,13 +105,13 @@ struct SolveSpot {
     }
     combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
     const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
-    const Real surprise =
+    const Real log_ratio_sum =
         lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
     lanes.once([&] {
       to_cell_fractions(abundance, by_type, types, row_of(fractions, spot));
       Real expected = 0;  // the last term scales the fit to the spot's own total
       for (Index k = 0; k < types; ++k) expected += abundance[k] * down[k];
-      divergences(spot) = surprise / observed + simd_log(expected / observed);
+      divergences(spot) = log_ratio_sum / observed + simd_log(expected / observed);
     });
   }
 };
@@ -124,8 +124,8 @@ Table tabulate_types(const Calibration& calibration, const Table& basis, Real ex
     table(prior_exposure, k) = extra_counts * std::accumulate(basis.row(k).begin(), basis.row(k).end(), Real{0});
     table(prior_counts, k) = table(prior_exposure, k) * calibration.bulk[k];
   }
-  std::ranges::copy(calibration.doubt, &table(doubt, 0));
-  std::ranges::copy(calibration.reach, &table(reach, 0));
+  std::ranges::copy(calibration.trim, &table(trim, 0));
+  std::ranges::copy(calibration.trim_limit, &table(trim_limit, 0));
   return table;
 }
 

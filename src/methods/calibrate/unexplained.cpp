@@ -60,8 +60,9 @@ std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots, const
   const std::vector<double> usual = usual_shares(sums, genes);
   const auto examine = [&](std::span<const double> counts) {
     return collect(counts, genes, [&](Index g, double total) {
-      const double surely = (counts[g] - 2 * std::sqrt(counts[g])) / total;
-      return surely > over_any_type * (highest_shares[g] + unseen_share) && surely > over_usual * usual[g];
+      const double share_at_least = (counts[g] - 2 * std::sqrt(counts[g])) / total;
+      return share_at_least > over_any_type * (highest_shares[g] + unseen_share) &&
+             share_at_least > over_usual * usual[g];
     });
   };
 

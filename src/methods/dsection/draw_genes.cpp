@@ -126,20 +126,21 @@ struct DrawGenes {
       const double* mu = profile(s.prior_mean, w, c, t);
       const double* nu = profile(s.prior_precision, w, c, t);
       const double* own = w.gram + pair_of(t, t) * n;
-      double* pull = w.spare;
-      lanes.each(n, [&](Index g) { pull[g] = w.response[t * n + g]; });
+      double* partial_response = w.spare;
+      lanes.each(n, [&](Index g) { partial_response[g] = w.response[t * n + g]; });
       for (Index u = 0; u < s.types; ++u) {
-        if (u != t) subtract_product(lanes, w.gram + pair_of(larger(t, u), smaller(t, u)) * n, x + u * n, pull);
+        if (u != t)
+          subtract_product(lanes, w.gram + pair_of(larger(t, u), smaller(t, u)) * n, x + u * n, partial_response);
       }
       const Index first_draw = (3 + c * passes * s.types + step) * n;
       lanes.each(n, [=](Index g) {
         const std::uint64_t bits = random.peek(first_draw + g);
         const double variance = 1 / (lambda[g] * own[g] + nu[g]);
-        const double mean = variance * (lambda[g] * pull[g] + nu[g] * mu[g]);
+        const double mean = variance * (lambda[g] * partial_response[g] + nu[g] * mu[g]);
         const double off = x[t * n + g] - mean;
-        const double reach = sqrt(off * off + variance * larger(0.F, -2 * simd_log(positive_uniform_from(bits))));
-        const double low = larger(mean - reach, 0.0);
-        x[t * n + g] = low + larger(mean + reach - low, 0.0) * positive_uniform_from(bits << 32);
+        const double half_width = sqrt(off * off + variance * larger(0.F, -2 * simd_log(positive_uniform_from(bits))));
+        const double low = larger(mean - half_width, 0.0);
+        x[t * n + g] = low + larger(mean + half_width - low, 0.0) * positive_uniform_from(bits << 32);
       });
     }
   }

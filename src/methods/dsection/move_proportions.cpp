@@ -19,7 +19,7 @@ struct SampleTarget {
     return gram[pair_of(larger(t, u), smaller(t, u))];
   }
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION double slope(Index t) const {
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double gradient(Index t) const {
     double sum = response[t];
     for (Index u = 0; u < types; ++u) sum -= gram_at(t, u) * p[u];
     return sum;
@@ -30,15 +30,15 @@ struct SampleTarget {
 KOKKOS_INLINE_FUNCTION void move_pair(const SampleTarget& target, Index t, Index u, Random& random) {
   double* p = target.p;
   const double total = p[t] + p[u];
-  const double slope = target.slope(t) - target.slope(u);
-  const double curve = target.gram_at(t, t) - 2 * target.gram_at(t, u) + target.gram_at(u, u);
+  const double derivative = target.gradient(t) - target.gradient(u);
+  const double curvature = target.gram_at(t, t) - 2 * target.gram_at(t, u) + target.gram_at(u, u);
   const double a = target.concentration[t];
   const double b = target.concentration[u];
   double lesser = 0;  // the smaller share over the larger, at the last z tried
   const auto density = [&](double z) {
     lesser = exp(-fabs(z));
     const double step = total * (z > 0 ? 1 : lesser) / (1 + lesser) - p[t];
-    return step * (slope - curve * step / 2) - (a + b) * log(1 + lesser) + (z > 0 ? -b * z : a * z);
+    return step * (derivative - curvature * step / 2) - (a + b) * log(1 + lesser) + (z > 0 ? -b * z : a * z);
   };
 
   const double start = log(p[t]) - log(p[u]);
@@ -80,9 +80,9 @@ KOKKOS_INLINE_FUNCTION void metropolis_move(const SampleTarget& target, double w
   double log_ratio = 0;
   for (Index t = 0; t < target.types; ++t) {
     if (!(proposal[t] >= least_proportion)) return;
-    double bend = 0;
-    for (Index u = 0; u < target.types; ++u) bend += target.gram_at(t, u) * (proposal[u] - p[u]);
-    log_ratio += (proposal[t] - p[t]) * (target.slope(t) - bend / 2) +
+    double gradient_drop = 0;
+    for (Index u = 0; u < target.types; ++u) gradient_drop += target.gram_at(t, u) * (proposal[u] - p[u]);
+    log_ratio += (proposal[t] - p[t]) * (target.gradient(t) - gradient_drop / 2) +
                  (target.concentration[t] - 1) * (log(proposal[t]) - log(p[t]));
     log_ratio += (weight * proposal[t] - 1) * log(p[t]) - lgamma(weight * proposal[t]);  // proposing the way back
     log_ratio -= (weight * p[t] - 1) * log(proposal[t]) - lgamma(weight * p[t]);

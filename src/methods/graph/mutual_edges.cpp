@@ -77,10 +77,10 @@ std::vector<Edge> mutual_edges(const Layout& nodes, const Matrix& embedding, Ind
   if (k == 0) return {};
   const Matrix pseudo = gather_pseudo_spots(nodes, embedding, num_pseudo);
   const auto lists = to_device("spotwise::graph::candidates", std::vector<Candidate>(num_pseudo * k));
-  const Index slab_rows = 16 * nodes.block_rows();
-  const Matrix slab = allocate_matrix("spotwise::graph::distances", slab_rows, num_pseudo);
-  for_each_piece({0, nodes.own_rows()}, slab_rows, [&](Range rows) {
-    const Matrix distances = slice_rows(slab, {0, rows.size()});
+  const Index panel_rows = 16 * nodes.block_rows();
+  const Matrix panel = allocate_matrix("spotwise::graph::distances", panel_rows, num_pseudo);
+  for_each_piece({0, nodes.own_rows()}, panel_rows, [&](Range rows) {
+    const Matrix distances = slice_rows(panel, {0, rows.size()});
     squared_distances(slice_rows(embedding, rows), pseudo, nodes.block_rows(), distances);
     admit_nearest(distances, nodes.own().begin + rows.begin, k, lists);
   });

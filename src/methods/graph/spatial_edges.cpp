@@ -28,7 +28,7 @@ struct Patch {
   std::array<double, 3> low{HUGE_VAL, HUGE_VAL, HUGE_VAL};
   std::array<double, 3> high{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
 
-  [[nodiscard]] bool reaches(const Point& p) const {
+  [[nodiscard]] bool box_holds(const Point& p) const {
     const auto within = [&](int axis) { return p.at[axis] >= low[axis] && p.at[axis] <= high[axis]; };
     return p.slice == slice && within(0) && within(1) && within(2);
   }
@@ -66,7 +66,7 @@ std::vector<Patch> cut_patches(const Shared<Spot>& spots, const std::vector<doub
   return patches;
 }
 
-/// The other ranks' spots that this rank's patches reach.
+/// The other ranks' spots within the boxes of this rank's patches.
 std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Patch>& patches) {
   const Communicator& comm = spots.layout.comm();
   Parcels<Point> borders(comm.size());
@@ -75,7 +75,7 @@ std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Pat
     for (const Patch& own : patches) {
       if (!own.overlaps(remote)) continue;
       for_each_placed(spots, own.nodes, [&](const Point& point) {
-        if (remote.reaches(point)) borders[remote.rank].push_back(point);
+        if (remote.box_holds(point)) borders[remote.rank].push_back(point);
       });
     }
   }
@@ -146,7 +146,7 @@ class Nearest {
 std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, const SpatialEdgeOptions& options) {
   if (options.neighbours == 0) return {};
   std::vector<double> radii = slice_pitches(spots, num_slices);
-  for (double& radius : radii) radius *= options.reach;
+  for (double& radius : radii) radius *= options.longest_pitches;
   const std::vector<Patch> patches = cut_patches(spots, radii);
   const std::vector<Point> ghosts = swap_borders(spots, patches);
 
@@ -155,7 +155,7 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, con
     const Patch& patch = patches[p];
     Cloud cloud;
     const auto consider = [&](const Point& point) {
-      if (patch.reaches(point)) cloud.points.push_back(point);
+      if (patch.box_holds(point)) cloud.points.push_back(point);
     };
     for (const Patch& other : patches) {
       if (patch.overlaps(other)) for_each_placed(spots, other.nodes, consider);

@@ -15,12 +15,12 @@ void add_bias(const Matrix& rows, const Vector& bias, bool rectify) {
       });
 }
 
-void mask_rectified(const Matrix& outputs, const Matrix& slopes) {
+void mask_rectified(const Matrix& outputs, const Matrix& gradients) {
   for_each_row(
       "spotwise::nn::mask_rectified", num_rows(outputs), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Real* output = row_of(outputs, i);
-        Real* slope = row_of(slopes, i);
-        lanes.each(num_columns(outputs), [&](Index j) { slope[j] *= output[j] > 0 ? 1.F : 0.F; });
+        Real* gradient = row_of(gradients, i);
+        lanes.each(num_columns(outputs), [&](Index j) { gradient[j] *= output[j] > 0 ? 1.F : 0.F; });
       });
 }
 

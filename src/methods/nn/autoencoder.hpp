@@ -17,7 +17,7 @@ class Autoencoder {
  private:
   Parameters parameters_;
   Matrix hidden_;
-  Matrix hidden_slope_;
+  Matrix hidden_gradient_;
   Matrix output_;
 };
 

@@ -96,12 +96,12 @@ Matrix Features::embed(const Encoder& encoder) const {
   const Matrix weights = to_device("spotwise::nn::encoder_weights", encoder.map.weights);
   const SparseMatrix logs = normalise_rows(borrow(counts_), depth_, RowScale::logarithmic);
   const auto spots = to_device("spotwise::nn::own_spots", indices_of(layout_.own()));
-  const Index slab_rows = 16 * layout_.block_rows();
-  const Matrix slab = allocate_matrix("spotwise::nn::slab", slab_rows, genes());
+  const Index panel_rows = 16 * layout_.block_rows();
+  const Matrix panel = allocate_matrix("spotwise::nn::panel", panel_rows, genes());
   Matrix embedding = allocate_matrix("spotwise::nn::embedding", layout_.own_rows(), num_columns(weights));
-  for_each_piece({0, layout_.own_rows()}, slab_rows, [&](Range rows) {
-    fill(logs, spots, rows, slab);
-    multiply(slice_rows(slab, {0, rows.size()}), weights, slice_rows(embedding, rows), layout_.block_rows());
+  for_each_piece({0, layout_.own_rows()}, panel_rows, [&](Range rows) {
+    fill(logs, spots, rows, panel);
+    multiply(slice_rows(panel, {0, rows.size()}), weights, slice_rows(embedding, rows), layout_.block_rows());
   });
   add_bias(embedding, to_device("spotwise::nn::encoder_bias", encoder.map.bias), encoder.rectified);
   return embedding;

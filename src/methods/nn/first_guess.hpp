@@ -9,7 +9,7 @@ namespace spotwise {
 void describe_guess(const SparseMatrix& counts, const Matrix& guess, Real usual_depth, const Matrix& features);
 
 /// Multiplies the GCN's `fractions` by the guess, and scales them to sum to 1 again. So its logits are corrections, and
-/// the cross-entropy's slope by them keeps its form.
+/// the cross-entropy's gradient in them keeps its form.
 void correct_guess(const Matrix& guess, const Matrix& fractions);
 
 }  // namespace spotwise

@@ -54,8 +54,8 @@ Gcn::Gcn(const GcnWeights& start, const Layout& nodes, Matrix features, const Gr
       parameters_(start.layers, nodes.own_blocks()) {
   for (const Affine& layer : start.layers) {
     messages_.push_back(allocate_matrix("spotwise::nn::messages", nodes.own_rows(), 2 * std::ssize(layer.bias)));
-    // Zeroed, as nothing writes the slopes of the padding.
-    slopes_.push_back(zero_matrix("spotwise::nn::slopes", nodes.own_rows(), 2 * std::ssize(layer.bias)));
+    // Zeroed, as nothing writes the gradients of the padding.
+    gradients_.push_back(zero_matrix("spotwise::nn::gradients", nodes.own_rows(), 2 * std::ssize(layer.bias)));
   }
 }
 
@@ -72,32 +72,32 @@ Matrix Gcn::forward() {
   return to_fractions(messages_.back(), types_);
 }
 
-Matrix Gcn::logit_slopes() const { return slice_columns(slopes_.back(), {0, types_}); }
+Matrix Gcn::logit_gradient() const { return slice_columns(gradients_.back(), {0, types_}); }
 
 const Vector& Gcn::gradient() {
-  for (Index layer = std::ssize(slopes_) - 1; layer >= 0; --layer) {
+  for (Index layer = std::ssize(gradients_) - 1; layer >= 0; --layer) {
     const Matrix weights = parameters_.weights(layer);
-    const Matrix output_slope = own_half(slopes_[layer]);
-    transposed_.apply(output_slope, neighbour_half(slopes_[layer]));
-    const Matrix message_slope = weighted_part(slopes_[layer], weights);
-    parameters_.record_gradient(layer, input_of(layer), message_slope, output_slope, nodes_.block_rows());
+    const Matrix output_gradient = own_half(gradients_[layer]);
+    transposed_.apply(output_gradient, neighbour_half(gradients_[layer]));
+    const Matrix message_gradient = weighted_part(gradients_[layer], weights);
+    parameters_.record_gradient(layer, input_of(layer), message_gradient, output_gradient, nodes_.block_rows());
     if (layer == 0) break;
-    multiply_by_transpose(message_slope, weights, own_half(slopes_[layer - 1]), nodes_.block_rows());
-    mask_rectified(input_of(layer), own_half(slopes_[layer - 1]));
+    multiply_by_transpose(message_gradient, weights, own_half(gradients_[layer - 1]), nodes_.block_rows());
+    mask_rectified(input_of(layer), own_half(gradients_[layer - 1]));
   }
   return parameters_.gradient(nodes_);
 }
 
 Matrix propagate(const GcnWeights& gcn, GraphOperator& graph, const Matrix& messages, Index block_rows) {
   const auto messages_of = [&](Index layer) { return slice_columns(messages, {0, gcn.layers[layer].weights.columns}); };
-  const Index slab_rows = 64 * block_rows;
+  const Index panel_rows = 64 * block_rows;
   for (Index layer = 0; layer < std::ssize(gcn.layers); ++layer) {
     if (layer > 0) {
       const Matrix weights = to_device("spotwise::nn::layer_weights", gcn.layers[layer].weights);
-      const Matrix slab = allocate_matrix("spotwise::nn::layer_input", slab_rows, num_rows(weights));
-      for_each_piece({0, num_rows(messages)}, slab_rows, [&](Range rows) {
-        copy_rows(slice_rows(own_half(messages_of(layer - 1)), rows), slab);
-        multiply(slice_rows(slab, {0, rows.size()}), weights, slice_rows(messages_of(layer), rows), block_rows);
+      const Matrix panel = allocate_matrix("spotwise::nn::layer_input", panel_rows, num_rows(weights));
+      for_each_piece({0, num_rows(messages)}, panel_rows, [&](Range rows) {
+        copy_rows(slice_rows(own_half(messages_of(layer - 1)), rows), panel);
+        multiply(slice_rows(panel, {0, rows.size()}), weights, slice_rows(messages_of(layer), rows), block_rows);
       });
     }
     gather(graph, messages_of(layer), true, to_device("spotwise::nn::layer_bias", gcn.layers[layer].bias),

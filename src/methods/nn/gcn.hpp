@@ -23,8 +23,8 @@ class Gcn {
 
   /// This rank's nodes × types, summing to 1; the next call overwrites them.
   Matrix forward();
-  /// Where the caller puts the loss's slope by each logit, between forward() and gradient().
-  [[nodiscard]] Matrix logit_slopes() const;
+  /// Where the caller puts the loss's derivative by each logit, between forward() and gradient().
+  [[nodiscard]] Matrix logit_gradient() const;
   const Vector& gradient();
 
  private:
@@ -37,7 +37,7 @@ class Gcn {
   GraphOperator transposed_;
   Parameters parameters_;
   std::vector<Matrix> messages_;
-  std::vector<Matrix> slopes_;
+  std::vector<Matrix> gradients_;  ///< Of the loss, by each layer's messages.
 };
 
 /// Runs a trained GCN that has self weights, from its first layer's messages on, in their own memory. Returns this

@@ -60,11 +60,11 @@ std::vector<Affine> Parameters::to_layers() const {
   return layers;
 }
 
-void Parameters::record_gradient(Index layer, const Matrix& input, const Matrix& weight_slope, const Matrix& bias_slope,
-                                 Index block_rows) {
+void Parameters::record_gradient(Index layer, const Matrix& input, const Matrix& product_gradient,
+                                 const Matrix& output_gradient, Index block_rows) {
   const Place& place = places_[layer];
-  multiply_blocks_transposed(input, weight_slope, slice_columns(gradients_.partials(), place.weights), block_rows);
-  sum_block_columns(bias_slope, block_rows, slice_columns(gradients_.partials(), place.bias));
+  multiply_blocks_transposed(input, product_gradient, slice_columns(gradients_.partials(), place.weights), block_rows);
+  sum_block_columns(output_gradient, block_rows, slice_columns(gradients_.partials(), place.bias));
 }
 
 Adam::Adam(const Vector& values, double rate, double weight_decay)
@@ -79,7 +79,7 @@ void Adam::step(const Vector& gradient) {
   const AdamStep update(rate_, ++steps_);
   const Range all{0, std::ssize(values_)};
   const Real decay = weight_decay_;
-  const Real* slopes = gradient.data();
+  const Real* derivatives = gradient.data();
   Real* values = values_.data();
   Real* mean = mean_.data();
   Real* mean_square = mean_square_.data();
@@ -88,7 +88,7 @@ void Adam::step(const Vector& gradient) {
         const Range piece = fixed_piece(all, piece_length, item);
         lanes.each(piece.size(), [=](Index j) {
           const Index i = piece.begin + j;
-          update(slopes[i] + decay * values[i], mean[i], mean_square[i], values[i]);
+          update(derivatives[i] + decay * values[i], mean[i], mean_square[i], values[i]);
         });
       });
 }

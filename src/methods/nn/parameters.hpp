@@ -21,9 +21,9 @@ class Parameters {
   [[nodiscard]] Vector bias(Index layer) const;
   [[nodiscard]] std::vector<Affine> to_layers() const;
 
-  /// Records a layer's gradient, block by block: inputᵀ · weight_slope for the weights, and the column sums of
-  /// bias_slope for the bias.
-  void record_gradient(Index layer, const Matrix& input, const Matrix& weight_slope, const Matrix& bias_slope,
+  /// Records a layer's gradient, block by block: inputᵀ · product_gradient for the weights, and the column sums of
+  /// output_gradient for the bias.
+  void record_gradient(Index layer, const Matrix& input, const Matrix& product_gradient, const Matrix& output_gradient,
                        Index block_rows);
 
   /// The recorded gradient, summed over all ranks' blocks. Collective.

@@ -40,13 +40,13 @@ Split split_nodes(const LabelledGraph& data, const GcnOptions& options, std::uin
   return split;
 }
 
-void cross_entropy_slopes(const Matrix& fractions, const Matrix& truth, const Split& split, const Matrix& slopes) {
+void cross_entropy_gradient(const Matrix& fractions, const Matrix& truth, const Split& split, const Matrix& gradient) {
   const Real factor = 1 / static_cast<Real>(split.training);
   for_each(
-      "spotwise::nn::cross_entropy_slopes", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
+      "spotwise::nn::cross_entropy_gradient", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
         const bool trains = split.roles(i) == Role::training;
         for (Index k = 0; k < num_columns(fractions); ++k) {
-          slopes(i, k) = trains ? factor * (fractions(i, k) - truth(i, k)) : 0;
+          gradient(i, k) = trains ? factor * (fractions(i, k) - truth(i, k)) : 0;
         }
       });
 }
@@ -108,7 +108,7 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
       device::start_copy(best.data(), values.data(), values.size() * sizeof(Real));
     }
     if (report.epochs == options.epochs || report.epochs - report.best_epoch >= options.patience) break;
-    cross_entropy_slopes(fractions, data.truth, split, gcn.logit_slopes());
+    cross_entropy_gradient(fractions, data.truth, split, gcn.logit_gradient());
     adam.step(gcn.gradient());
   }
 

@@ -12,20 +12,20 @@ namespace {
 
 /// For each spot of the sample, the odds of each type and, in a last column, the depth. The odds are the fractions
 /// around the spot to the power 1.5, as a fit smears a spot's few types over their relatives.
-Matrix make_recipes(const Matrix& fractions, const Vector& depths, GraphOperator& neighbours) {
+Matrix tabulate_odds_and_depths(const Matrix& fractions, const Vector& depths, GraphOperator& neighbours) {
   constexpr Real neighbour_share = 0.2F;  // more would make the twin smoother than the tissue
   const Index types = num_columns(fractions);
-  Matrix recipes = allocate_matrix("spotwise::pseudo::recipes", num_rows(fractions), types + 1);
-  neighbours.apply(fractions, slice_columns(recipes, {0, types}));
+  Matrix odds_and_depths = allocate_matrix("spotwise::pseudo::odds_and_depths", num_rows(fractions), types + 1);
+  neighbours.apply(fractions, slice_columns(odds_and_depths, {0, types}));
   for_each(
-      "spotwise::pseudo::recipes", num_rows(recipes), KOKKOS_LAMBDA(Index i) {
+      "spotwise::pseudo::odds_and_depths", num_rows(odds_and_depths), KOKKOS_LAMBDA(Index i) {
         for (Index k = 0; k < types; ++k) {
-          const Real local = (1 - neighbour_share) * fractions(i, k) + neighbour_share * recipes(i, k);
-          recipes(i, k) = local * sqrtf(local);
+          const Real local = (1 - neighbour_share) * fractions(i, k) + neighbour_share * odds_and_depths(i, k);
+          odds_and_depths(i, k) = local * sqrtf(local);
         }
-        recipes(i, types) = depths(i);
+        odds_and_depths(i, types) = depths(i);
       });
-  return recipes;
+  return odds_and_depths;
 }
 
 std::vector<Index> find_rare_types(const Layout& sample, const Matrix& fractions, double rare_share) {
@@ -42,7 +42,7 @@ struct SplitProfiles {
 };
 
 SplitProfiles split_profiles(const Cells& cells, const Calibration& calibration) {
-  // What the tissue has beyond this multiple of the cells' own counts is not theirs, but ambient or leaked.
+  // What the tissue has beyond this multiple of the cells' own counts is not theirs, but ambient RNA or spillover.
   constexpr Real most_gain = 2;
   SplitProfiles split{cells.counts, calibration.profiles};
   // Cells of one type differ in size as the types do: by the root of their depth.
@@ -73,7 +73,7 @@ struct FillTwinSpot {
   static constexpr Index patch_spots = 32;
 
   CellPool pool;
-  Matrix recipes;
+  Matrix odds_and_depths;
   Array<Index> rare_types;
   Matrix rest;  ///< With padded genes.
   Vector platform;
@@ -116,10 +116,10 @@ struct FillTwinSpot {
     Real* smooth = mean + padded;
     Real* odds = smooth + padded;
 
-    lanes.each(types, [&](Index k) { odds[k] = recipes(i, k); });
+    lanes.each(types, [&](Index k) { odds[k] = odds_and_depths(i, k); });
     lanes.once([&] { shuffle_rare_types(first_spot + i, odds); });
     Random random(seed, Purpose::pseudo_cells, first_spot + i);
-    const Real depth = recipes(i, types);
+    const Real depth = odds_and_depths(i, types);
     const Index size = count_cells(depth, random);
     pool.draw(lanes, random, size, odds, mean, row_of(truth, i));
     combine_rows(lanes, row_of(truth, i), types, rows_of(rest), padded, smooth);
@@ -143,13 +143,14 @@ PseudoSpots twin_tissue(const Cells& cells, const Layout& sample, const FittedSa
     for (Index i = 0; i < sample.own_rows(); ++i) moves.push_back({i, first + i});
   }
   const Vector depths = to_device("spotwise::pseudo::depths", fit.depths);
-  const Matrix recipes = allocate_matrix("spotwise::pseudo::own_recipes", layout.own_rows(), cells.num_types() + 1);
-  push_rows(make_recipes(fit.fractions, depths, neighbours), moves, layout, recipes);
+  const Matrix odds_and_depths =
+      allocate_matrix("spotwise::pseudo::own_odds_and_depths", layout.own_rows(), cells.num_types() + 1);
+  push_rows(tabulate_odds_and_depths(fit.fractions, depths, neighbours), moves, layout, odds_and_depths);
 
   const auto [scaled_cells, rest] = split_profiles(cells, fit.calibration);
   const FillTwinSpot fill{
       CellPool(cells, scaled_cells),
-      recipes,
+      odds_and_depths,
       to_device("spotwise::pseudo::rare_types", find_rare_types(sample, fit.fractions, options.rare_share)),
       to_device("spotwise::pseudo::rest", rest, simd_padding),
       to_device("spotwise::pseudo::platform", fit.calibration.platform),

@@ -35,14 +35,14 @@ Mixing measure_mixing(const DoubleTable& chains, double resolution) {
   const auto correlation = [&](Index lag) {
     return lag == 0 ? 1 : (between + covariance(lag) - within / length) / pooled;
   };
-  double time = -1;
+  double autocorrelation_time = -1;
   double pair = 2;
   for (Index lag = 0; lag + 1 < halves.columns; lag += 2) {
     pair = std::min(pair, correlation(lag) + correlation(lag + 1));
     if (pair <= 0) break;
-    time += 2 * pair;
+    autocorrelation_time += 2 * pair;
   }
-  return {std::sqrt(pooled / (within + floor)), count * length / std::max(1.0, time)};
+  return {std::sqrt(pooled / (within + floor)), count * length / std::max(1.0, autocorrelation_time)};
 }
 
 }  // namespace spotwise

@@ -69,9 +69,9 @@ Intervals fraction_intervals(const Calibration& calibration, const Table& fracti
       for (Index k = 0; k < fractions.columns; ++k) {
         const Real p = fractions(i, k);
         const Real spread = spreads(below, k) + between * (spreads(below + 1, k) - spreads(below, k));
-        const Real reach = of_fit * spread * std::sqrt(p * std::sqrt(p));
-        intervals.lower(i, k) = larger<Real>(p - lower_over_upper * reach * std::sqrt(beyond_one - p), 0);
-        intervals.upper(i, k) = larger(p, smaller<Real>(p + reach * (beyond_one - p), 1));
+        const Real width = of_fit * spread * std::sqrt(p * std::sqrt(p));
+        intervals.lower(i, k) = larger<Real>(p - lower_over_upper * width * std::sqrt(beyond_one - p), 0);
+        intervals.upper(i, k) = larger(p, smaller<Real>(p + width * (beyond_one - p), 1));
       }
     }
   });

@@ -22,12 +22,13 @@ SmallIndex nearest_centre(const Table& centres, std::span<const Real> point) {
 
 Table find_centres(const Table& points, Index count, Random random) {
   Table centres(0, points.columns);
-  std::vector<Real> gaps(points.rows, 2);  // squared, which no two compositions exceed, nor their roots
-  while (centres.rows < count && std::ranges::any_of(gaps, [](Real gap) { return gap > 0; })) {
-    const auto chosen = points.row(random.weighted(gaps.data(), points.rows));
+  std::vector<Real> nearest_squares(points.rows, 2);  // no two compositions lie further apart, nor their roots
+  while (centres.rows < count && std::ranges::any_of(nearest_squares, [](Real square) { return square > 0; })) {
+    const auto chosen = points.row(random.weighted(nearest_squares.data(), points.rows));
     centres.values.insert(centres.values.end(), chosen.begin(), chosen.end());
     ++centres.rows;
-    for (Index i = 0; i < points.rows; ++i) gaps[i] = std::min(gaps[i], squared_distance(points.row(i), chosen));
+    for (Index i = 0; i < points.rows; ++i)
+      nearest_squares[i] = std::min(nearest_squares[i], squared_distance(points.row(i), chosen));
   }
   for (int step = 0; step < 10; ++step) {
     Table sums(centres.rows, centres.columns);

@@ -28,14 +28,14 @@ double null_share(const std::vector<double>& ascending) {
     const auto above = static_cast<double>(ascending.end() - std::ranges::lower_bound(ascending, cut));
     curve(i) = above / static_cast<double>(ascending.size()) / (1 - cut);
   }
-  MatrixXd bends = MatrixXd::Zero(points - 2, points);
+  MatrixXd second_differences = MatrixXd::Zero(points - 2, points);
   MatrixXd overlaps = MatrixXd::Zero(points - 2, points - 2);
   for (int i = 0; i < points - 2; ++i) {
-    bends.block(i, i, 1, 3) << 1, -2, 1;
+    second_differences.block(i, i, 1, 3) << 1, -2, 1;
     overlaps(i, i) = 4.0 / 6;
     if (i > 0) overlaps(i, i - 1) = overlaps(i - 1, i) = 1.0 / 6;
   }
-  const MatrixXd penalty = bends.transpose() * overlaps.llt().solve(bends);
+  const MatrixXd penalty = second_differences.transpose() * overlaps.llt().solve(second_differences);
   const MatrixXd identity = MatrixXd::Identity(points, points);
   const auto smoother = [&](double log_weight) -> MatrixXd {
     return MatrixXd(identity + std::exp(log_weight) * penalty).llt().solve(identity);

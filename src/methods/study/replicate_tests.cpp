@@ -13,8 +13,8 @@ namespace {
 using Fits = std::vector<ReplicateFit>;
 
 constexpr double least_share = 5e-5;
-constexpr double fewest_errors = 5;
-constexpr double leak = 0.1;  // of one type's change may show in another, as the fractions are not exact
+constexpr double fewest_standard_errors = 5;
+constexpr double spillover_share = 0.1;  // of one type's change may show in another, as the fractions are not exact
 constexpr double blend_error =
     0.3;  // of what unmix_types() takes out, as the blend is not quite one rule for all genes
 
@@ -25,7 +25,7 @@ struct Pair {
   double level;                  ///< Blind to the conditions.
   double counting;               ///< The median replicate's standard error.
   double variance = 0;           ///< Between replicates, on the stabilised scale.
-  double slope = 0;              ///< Of the share by that scale.
+  double derivative = 0;         ///< Of the share by that scale.
   std::vector<double> scaled{};  ///< Each condition's level on that scale.
   std::vector<double> linear{};
   std::vector<double> unscaled{};  ///< Each contrast's variance, for a `variance` of 1.
@@ -63,7 +63,7 @@ void normalise(Fits& fits, SmallIndex t, std::vector<Pair>& pairs, std::vector<U
   }
   std::vector<double> variances(fits.size());
   for (SmallIndex g = 0; g < genes; ++g) {
-    if (levels[g] < least_share || errors[g] < fewest_errors) {
+    if (levels[g] < least_share || errors[g] < fewest_standard_errors) {
       untested.push_back(
           {g, t, "",
            levels[g] < least_share ? "under 50 counts per million in this type" : "too few counts in this type"});
@@ -82,13 +82,13 @@ void fit_pairs(const Design& design, const Fits& fits, double donor_spread, std:
     std::vector<double> scaled(fits.size());
     std::vector<double> weights(fits.size());
     for (Pair& pair : std::span(pairs).subspan(part.begin, part.size())) {
-      const double knee = pair.counting / donor_spread;
-      pair.slope = std::hypot(knee, pair.level);
+      const double cofactor = pair.counting / donor_spread;
+      pair.derivative = std::hypot(cofactor, pair.level);
       for (std::size_t r = 0; r < fits.size(); ++r) {
         shares[r] = fits[r].shares(pair.type, pair.gene);
-        scaled[r] = std::asinh(shares[r] / knee);
-        weights[r] =
-            pair.slope * pair.slope / (fits[r].variance(pair.type, pair.gene) + std::pow(donor_spread * pair.level, 2));
+        scaled[r] = std::asinh(shares[r] / cofactor);
+        weights[r] = pair.derivative * pair.derivative /
+                     (fits[r].variance(pair.type, pair.gene) + std::pow(donor_spread * pair.level, 2));
       }
       model.set_weights(weights);
       pair.linear = model.fit(shares);
@@ -188,12 +188,13 @@ std::vector<GeneTests::Row> test_type(const Design& design, std::span<const Pair
     GeneTests::Row& row = rows.emplace_back(
         GeneTests::Row{pair.gene, std::log2(std::max(pair.linear[d], floor) / std::max(pair.linear[c], floor))});
     if (freedom == 0) continue;
-    const double leaked =
-        std::hypot(leak * siblings.largest_change(pair, c, d),
+    const double systematic_error =
+        std::hypot(spillover_share * siblings.largest_change(pair, c, d),
                    blend_error * (blends[d](pair.type, pair.gene) - blends[c](pair.type, pair.gene))) /
-        pair.slope;
+        pair.derivative;
     row.t = (pair.scaled[d] - pair.scaled[c]) /
-            std::sqrt(variances[i] * siblings.noisiness(pair) * pair.unscaled[contrast] + leaked * leaked);
+            std::sqrt(variances[i] * siblings.noisiness(pair) * pair.unscaled[contrast] +
+                      systematic_error * systematic_error);
     row.p = t_test(row.t, freedom);
   }
   return rows;

@@ -38,7 +38,7 @@ std::vector<double> solve_serially(const Calibration& fit, std::span<const Real>
   std::transform(a.begin(), a.end(), fit.size.begin(), cells.begin(), std::divides());
   const double total = std::accumulate(cells.begin(), cells.end(), 0.0);
   for (Index k = 0; k < basis.rows; ++k)
-    cells[k] = cells[k] / total - fit.doubt[k] * std::min<double>(cells[k] / total, fit.reach[k]);
+    cells[k] = cells[k] / total - fit.trim[k] * std::min<double>(cells[k] / total, fit.trim_limit[k]);
   const double kept = std::accumulate(cells.begin(), cells.end(), 0.0);
   for (double& value : cells) value /= kept;
 
@@ -73,8 +73,8 @@ TEST(SpotSolver, MatchesTheSerialVersionAtEveryLength) {
     fit.theta = random_table(1, genes, 4, 2, 20).values;
     fit.size = random_table(1, kinds, 7, 10, 30).values;
     fit.bulk = random_fractions(1, kinds, 8).values;
-    fit.doubt = random_table(1, kinds, 9, 0, 0.9).values;
-    fit.reach = random_fractions(1, kinds, 10).values;
+    fit.trim = random_table(1, kinds, 9, 0, 0.9).values;
+    fit.trim_limit = random_fractions(1, kinds, 10).values;
     Table expected(rows.rows, kinds);
     std::vector<Real> divergences;
     for (Index i = 0; i < rows.rows; ++i) {

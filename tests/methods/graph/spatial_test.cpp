@@ -36,7 +36,7 @@ Pairs brute_force_edges(const std::vector<Spot>& spots, const std::vector<double
   Pairs edges;
   for (Index i = 0; i < std::ssize(spots); ++i) {
     std::vector<std::pair<double, Index>> near;
-    const double radius = options.reach * pitches[spots[i].slice];
+    const double radius = options.longest_pitches * pitches[spots[i].slice];
     for (Index j = 0; j < std::ssize(spots); ++j) {
       const double dx = spots[i].x - spots[j].x;
       const double dy = spots[i].y - spots[j].y;

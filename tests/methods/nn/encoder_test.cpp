@@ -8,13 +8,13 @@ namespace {
 
 TEST(Adam, MatchesTheSerialVersion) {
   const Table start = random_table(1, 300, 1);
-  const Table slopes = random_table(4, 300, 2);
+  const Table gradients = random_table(4, 300, 2);
   const Table expected = tabulate(1, 300, [&](Index, Index j) {
     double value = start(0, j);
     double m = 0;
     double v = 0;
     for (Index t = 1; t <= 4; ++t) {
-      const double g = slopes(t - 1, j) + 0.1 * value;
+      const double g = gradients(t - 1, j) + 0.1 * value;
       m = 0.9 * m + 0.1 * g;
       v = 0.999 * v + 0.001 * g * g;
       value -= 0.05 * m / (1 - std::pow(0.9, t)) / (std::sqrt(v / (1 - std::pow(0.999, t))) + 1e-8);
@@ -24,7 +24,7 @@ TEST(Adam, MatchesTheSerialVersion) {
   for_each_simd_width([&] {
     const Vector values = to_device("values", start.values);
     Adam adam(values, 0.05, 0.1);
-    for (Index t = 0; t < 4; ++t) adam.step(to_device("slopes", rows_in(slopes, {t, t + 1}).values));
+    for (Index t = 0; t < 4; ++t) adam.step(to_device("gradients", rows_in(gradients, {t, t + 1}).values));
     EXPECT_TRUE(close(to_host(values), expected));
   });
 }

@@ -62,7 +62,7 @@ TEST_P(GcnCase, ForwardMatchesTheSerialVersionAndBackwardFiniteDifferences) {
   Gcn gcn(start, nodes, own(features), matrix, kind);
   for_each_simd_width([&] { EXPECT_TRUE(close(to_host(gcn.forward()), rows_in(expected, nodes.own()))); });
   copy_rows(own(tabulate(count, types, [&](Index i, Index k) { return (expected(i, k) - truth(i, k)) / count; })),
-            gcn.logit_slopes());
+            gcn.logit_gradient());
   expect_gradient(gcn.gradient(), start.layers, [&](const std::vector<Affine>& layers) {
     return mean_of(layers, indices_of({0, count}), cross_entropy);
   });

@@ -39,7 +39,7 @@ inline void expect_gradient(const Vector& gradient, std::vector<Affine> layers,
                             const std::function<double(const std::vector<Affine>&)>& loss) {
   const Parameters shaped(layers, 0);
   Kokkos::deep_copy(shaped.values(), gradient);
-  const std::vector<Affine> slopes = shaped.to_layers();
+  const std::vector<Affine> by_layer = shaped.to_layers();
   double steepest = 0;
   const auto check = [&](std::vector<Real>& values, const std::vector<Real>& found) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -47,16 +47,16 @@ inline void expect_gradient(const Vector& gradient, std::vector<Affine> layers,
       const Real above = values[i] = centre + 1e-6F;
       const double high = loss(layers);
       const Real below = values[i] = centre - 1e-6F;
-      const double slope = (high - loss(layers)) / (above - below);
+      const double derivative = (high - loss(layers)) / (above - below);
       values[i] = centre;
-      EXPECT_NEAR(found[i], slope, 1e-6 + 1e-4 * std::abs(slope));
-      steepest = std::max(steepest, std::abs(slope));
+      EXPECT_NEAR(found[i], derivative, 1e-6 + 1e-4 * std::abs(derivative));
+      steepest = std::max(steepest, std::abs(derivative));
     }
   };
   for (std::size_t layer = 0; layer < layers.size(); ++layer) {
     steepest = 0;
-    check(layers[layer].weights.values, slopes[layer].weights.values);
-    check(layers[layer].bias, slopes[layer].bias);
+    check(layers[layer].weights.values, by_layer[layer].weights.values);
+    check(layers[layer].bias, by_layer[layer].bias);
     EXPECT_GT(steepest, 1e-4) << "layer " << layer << " is dead, and tests nothing";
   }
 }

@@ -1,4 +1,4 @@
-#include "methods/calibrate/diagnose.hpp"
+#include "methods/calibrate/type_separation.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "methods/calibrate/leaks.hpp"
+#include "methods/calibrate/spillover.hpp"
 
 #include "marked_types.hpp"
 
@@ -16,34 +16,34 @@ Table misread(Table fractions, Real share) {
   return fractions;
 }
 
-Table leaks_on(const Communicator& comm, const Table& fractions) {
+Table spillover_on(const Communicator& comm, const Table& fractions) {
   const Layout layout(comm, fractions.rows, 32);
-  return estimate_leaks(layout, to_device("fractions", rows_in(fractions, layout.own())));
+  return estimate_spillover(layout, to_device("fractions", rows_in(fractions, layout.own())));
 }
 
-TEST(Leaks, APlantedOneIsFoundAloneAndAlikeOnAnyRanks) {
+TEST(Spillover, APlantedShareIsFoundAloneAndAlikeOnAnyRanks) {
   const Table fractions = misread(draw_spots(spots, {0.3, 0.3, 0.3, 0.1}, 5), 0.2);
   Table expected(4, 4);
   expected(0, 3) = 0.2 / 0.8;
-  const Table leaks = leaks_on(world(), fractions);
-  EXPECT_THAT(leaks.values, testing::Pointwise(testing::FloatNear(0.02), expected.values));
-  EXPECT_EQ(leaks.values, leaks_on(Communicator(), fractions).values);
+  const Table spillover = spillover_on(world(), fractions);
+  EXPECT_THAT(spillover.values, testing::Pointwise(testing::FloatNear(0.02), expected.values));
+  EXPECT_EQ(spillover.values, spillover_on(Communicator(), fractions).values);
 }
 
-TEST(Leaks, TheProfilesThenMixAsTheFitSawThem) {
+TEST(Spillover, TheProfilesThenMixAsTheFitSawThem) {
   Calibration fit;
   const Table before = fit.profiles = random_fractions(2, 9, 1);
   fit.size = {3, 6};
-  Table leaks(2, 2);
-  leaks(0, 1) = 0.25;
-  absorb_leaks(leaks, fit);
+  Table spillover(2, 2);
+  spillover(0, 1) = 0.25;
+  absorb_spillover(spillover, fit);
   EXPECT_TRUE(close(fit.profiles,
                     tabulate(2, 9, [&](Index k, Index g) { return before(k, g) + (k == 0 ? before(1, g) / 2 : 0); })));
 }
 
-TEST(Leaks, OneSpotShowsNothing) {
+TEST(Spillover, OneSpotShowsNothing) {
   const Table one = rows_in(random_fractions(2, 4, 3), {0, 1});
-  EXPECT_THAT(leaks_on(world(), one).values, testing::Each(0));
+  EXPECT_THAT(spillover_on(world(), one).values, testing::Each(0));
 }
 
 }  // namespace

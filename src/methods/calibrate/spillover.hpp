@@ -11,9 +11,9 @@ namespace spotwise {
 /// Types × types: entry (j, k) is the fraction of type k that even spots without it show, for each unit of type j. It
 /// comes from a quantile regression of each type on the others, with no negative weights. `fractions` are this rank's
 /// spots × types. Collective.
-[[nodiscard]] Table estimate_leaks(const Layout& spots, const Matrix& fractions);
+[[nodiscard]] Table estimate_spillover(const Layout& spots, const Matrix& fractions);
 
-/// Adds those leaks to the profiles of `calibration`.
-void absorb_leaks(const Table& leaks, Calibration& calibration);
+/// Adds that spillover to the profiles of `calibration`.
+void absorb_spillover(const Table& spillover, Calibration& calibration);
 
 }  // namespace spotwise

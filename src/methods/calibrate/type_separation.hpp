@@ -2,7 +2,7 @@
 #include "base/host_arrays.hpp"
 #include "spotwise/model.hpp"
 
-// Signs that a fit should not be believed. They take a few thousand spots on one rank.
+// How well this platform tells the types apart, and by which genes.
 namespace spotwise {
 
 struct TypePair {
