@@ -104,18 +104,20 @@ struct MoveOptions {
 };
 
 struct SamplingOptions {
+  static constexpr Index default_draw_multiple = 8;
+
   MoveOptions moves;
   Index chains = 4;
   Index burn_in = 500;
   Index draws = 1500;
   /// Chains that fall short of the two bounds below go on for twice as many draws, with all earlier ones as burn-in,
-  /// up to this many. Zero stands for 8 times `draws`.
+  /// up to this many. Zero stands for `default_draw_multiple` times `draws`.
   Index max_draws = 0;
   double most_r_hat = 1.01;
   double least_effective_draws = 100;
   std::uint64_t seed = 0;
 
-  [[nodiscard]] Index draw_limit() const { return max_draws > 0 ? max_draws : 8 * draws; }
+  [[nodiscard]] Index draw_limit() const { return max_draws > 0 ? max_draws : default_draw_multiple * draws; }
 };
 
 /// For the expression of each type in a spatial study.

@@ -75,11 +75,12 @@ class Random {
 
   /// Exact for means under 32, and a rounded bell of the same mean and variance above.
   SPOTWISE_PORTABLE static Real poisson_from(std::uint64_t bits, Real mean) {
-    if (mean >= 32) return larger(0.F, floorf(mean + sqrtf(mean) * bell_from(bits) + 0.5F));
+    if (mean >= least_bell_mean) return larger(0.F, floorf(mean + sqrtf(mean) * bell_from(bits) + 0.5F));
     Real left = uniform_from(bits);
     if (left < 1 - mean) return 0;  // exp(-mean) is at least that, and most means are tiny
     Real count = 0;
-    for (Real chance = simd_exp(-mean); left >= chance && (count < mean || chance > 1e-6F); chance *= mean / count) {
+    for (Real chance = simd_exp(-mean); left >= chance && (count < mean || chance > least_chance);
+         chance *= mean / count) {
       left -= chance;
       count += 1;
     }
@@ -94,6 +95,8 @@ class Random {
 
  private:
   static constexpr std::uint64_t step = 0x9e3779b97f4a7c15;
+  static constexpr int least_bell_mean = 32;
+  static constexpr Real least_chance = 1e-6F;  ///< Where a Poisson's upper tail is cut off.
   std::uint64_t state_;
 };
 
@@ -109,7 +112,7 @@ class Shuffle {
     const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
     auto value = static_cast<std::uint64_t>(place);
     do {
-      for (Index round = 0; round < 6; ++round) {
+      for (Index round = 0; round < feistel_rounds; ++round) {
         const std::uint64_t low = value & mask;
         value = low << half_bits_ | ((value >> half_bits_ ^ Random::mix(keys_.peek(round) + low)) & mask);
       }
@@ -118,6 +121,7 @@ class Shuffle {
   }
 
  private:
+  static constexpr Index feistel_rounds = 6;
   std::uint64_t n_;
   Random keys_;
   int half_bits_ = 1;

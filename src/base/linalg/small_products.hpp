@@ -10,6 +10,11 @@ inline constexpr Index product_strip = 32;
 
 namespace detail {
 
+// The pieces of c that stay in registers: strips in multiply_small(), and panels in multiply_small_by_transpose().
+inline constexpr int strip_rows = 3;
+inline constexpr int panel_rows = 4;
+inline constexpr int panel_columns = 3;
+
 /// `Rows` rows of c, which stay in registers four packs at a time.
 template <int Count, int Rows>
 void multiply_strips(const double* a, Index a_pitch, Index k, const double* b, Index n, double* c) {
@@ -45,7 +50,7 @@ void dot_panel(const double* a, const double* b, Index k, double* c, Index n) {
 template <int Count, int Rows>
 void dot_panels(const double* a, const double* b, Index n, Index k, double* c) {
   Index j = 0;
-  for (; j + 3 <= n; j += 3) dot_panel<Count, Rows, 3>(a, b + j * k, k, c + j, n);
+  for (; j + panel_columns <= n; j += panel_columns) dot_panel<Count, Rows, panel_columns>(a, b + j * k, k, c + j, n);
   for (; j < n; ++j) dot_panel<Count, Rows, 1>(a, b + j * k, k, c + j, n);
 }
 
@@ -56,7 +61,8 @@ template <int Width>
 void multiply_small(const SimdLanes<Width>& /*lanes*/, const double* a, Index a_pitch, Index m, Index k,
                     const double* b, Index n, double* c) {
   Index i = 0;
-  for (; i + 3 <= m; i += 3) detail::multiply_strips<Width / 2, 3>(a + i * a_pitch, a_pitch, k, b, n, c + i * n);
+  for (; i + detail::strip_rows <= m; i += detail::strip_rows)
+    detail::multiply_strips<Width / 2, detail::strip_rows>(a + i * a_pitch, a_pitch, k, b, n, c + i * n);
   for (; i < m; ++i) detail::multiply_strips<Width / 2, 1>(a + i * a_pitch, a_pitch, k, b, n, c + i * n);
 }
 
@@ -74,7 +80,8 @@ template <int Width>
 void multiply_small_by_transpose(const SimdLanes<Width>& /*lanes*/, const double* a, Index m, const double* b, Index n,
                                  Index k, double* c) {
   Index i = 0;
-  for (; i + 4 <= m; i += 4) detail::dot_panels<Width / 2, 4>(a + i * k, b, n, k, c + i * n);
+  for (; i + detail::panel_rows <= m; i += detail::panel_rows)
+    detail::dot_panels<Width / 2, detail::panel_rows>(a + i * k, b, n, k, c + i * n);
   for (; i < m; ++i) detail::dot_panels<Width / 2, 1>(a + i * k, b, n, k, c + i * n);
 }
 

@@ -14,6 +14,14 @@ namespace {
 
 using Eigen::MatrixXd;
 
+constexpr int newton_steps = 50;                   ///< For a gamma's shape.
+constexpr Index rounds_per_type = 3;               ///< A limit on non-negative least squares.
+constexpr double gradient_tolerance = 1e-12;       ///< Of that, against its largest response.
+constexpr double rank_tolerance = 1e-6;            ///< The norm of what the other types leave of a type's proportions.
+constexpr double least_relative_variance = 1e-14;  ///< Of a gene's residuals, against its squared level.
+constexpr double least_of_median_variance = 1e-9;  ///< Genes with less are left out of the prior of λ.
+constexpr Index task_genes = 1024;
+
 MatrixXd select_rows(const DoubleTable& table, const std::vector<Index>& rows) {
   MatrixXd selected(rows.size(), table.columns);
   for (Index i = 0; i < selected.rows(); ++i) {
@@ -37,7 +45,7 @@ double gamma_shape(double mean, double mean_log, double highest) {
   const double gap = std::log(mean) - mean_log;
   if (gap < 0.5 / highest) return highest;
   double shape = 0.5 / gap;  // a lower bound, from which the steps rise
-  for (int step = 0; step < 50; ++step) {
+  for (int step = 0; step < newton_steps; ++step) {
     shape -= (std::log(shape) - boost::math::digamma(shape) - gap) / (1 / shape - boost::math::trigamma(shape));
   }
   return std::min(shape, highest);
@@ -48,11 +56,11 @@ Eigen::VectorXd nearest_non_negative(const MatrixXd& gram, const Eigen::VectorXd
   const Eigen::VectorXd response = gram * best;
   Eigen::VectorXd x = Eigen::VectorXd::Zero(best.size());
   std::vector<Index> free;
-  for (Index round = 0; round < 3 * best.size(); ++round) {
+  for (Index round = 0; round < rounds_per_type * best.size(); ++round) {
     Eigen::VectorXd gradient = response - gram * x;
     for (const Index t : free) gradient(t) = 0;
     Index steepest = 0;
-    if (gradient.maxCoeff(&steepest) <= 1e-12 * response.cwiseAbs().maxCoeff()) break;
+    if (gradient.maxCoeff(&steepest) <= gradient_tolerance * response.cwiseAbs().maxCoeff()) break;
     free.push_back(steepest);
     for (bool blocked = true; blocked && !free.empty();) {
       const std::span<const Index> at = free;
@@ -77,7 +85,7 @@ Index find_dependent_type(const DoubleTable& proportions, const std::vector<Inde
   MatrixXd p = select_rows(proportions, samples);
   for (Index t = 0; t < p.cols(); ++t) {  // Gram-Schmidt
     for (Index u = 0; u < t; ++u) p.col(t) -= p.col(u).dot(p.col(t)) * p.col(u);
-    if (p.col(t).norm() < 1e-6) return t;
+    if (p.col(t).norm() < rank_tolerance) return t;
     p.col(t).normalize();
   }
   return -1;
@@ -105,7 +113,7 @@ LeastSquares fit_least_squares(const DoubleTable& y, const DoubleTable& proporti
   // A gene that fits exactly would have an infinite precision.
   for (Index g = 0; g < y.columns; ++g) {
     const double level = std::abs(y(0, g)) + std::abs(y(y.rows - 1, g)) + 1e-100;
-    fit.variance[g] = std::max(fit.variance[g] / fit.freedom, 1e-14 * level * level);
+    fit.variance[g] = std::max(fit.variance[g] / fit.freedom, least_relative_variance * level * level);
   }
   return fit;
 }
@@ -119,7 +127,7 @@ MixingModel make_bulk_model(const DoubleTable& y, const DoubleTable& prior, cons
   LeastSquares fit = fit_least_squares(y, prior, groups);
 
   // One gene that fits exactly would set the mean precision alone.
-  const double least_variance = 1e-9 * median(fit.variance);
+  const double least_variance = least_of_median_variance * median(fit.variance);
   std::erase_if(fit.variance, [&](double variance) { return variance < least_variance; });
   const auto genes = static_cast<double>(fit.variance.size());
   double mean = 0;
@@ -143,7 +151,7 @@ MixingModel without_negatives(MixingModel model) {
     const MatrixXd p = select_rows(prior, indices_of(model.samples_of(c)));
     const MatrixXd gram = p.transpose() * p;
     Eigen::Map<MatrixXd> by_gene(&model.prior_mean(c * model.types(), 0), genes, model.types());
-    run_host_tasks({0, genes}, 1024, [&](Range part) {
+    run_host_tasks({0, genes}, task_genes, [&](Range part) {
       for (Index g = part.begin; g < part.end; ++g) {
         if (by_gene.row(g).minCoeff() < 0) by_gene.row(g) = nearest_non_negative(gram, by_gene.row(g));
       }

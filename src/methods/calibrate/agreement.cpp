@@ -19,6 +19,13 @@ using Eigen::MatrixXd;
 constexpr Index most_genes = 1000;
 /// Beyond Poisson, a cluster's counts of a gene vary by about this share of their squared mean.
 constexpr double excess_variance = 0.1;
+/// The weights of the comparison allow for that excess divided by this.
+constexpr int excess_divisor = 3;
+constexpr double ambient_share = 0.05;   ///< Of the types' mean profile, added to each type's.
+constexpr double even_share = 0.25;      ///< Of the types' mean abundance, added to each type's.
+constexpr double over_relaxation = 1.5;  ///< The power of each multiplicative step.
+/// Of the observed variation, however much of it counting noise would explain.
+constexpr double least_signal_share = 0.2;
 
 template <class T>
 MatrixXd columns_of(const TableOf<T>& table, const std::vector<Index>& columns) {
@@ -31,8 +38,8 @@ MatrixXd columns_of(const TableOf<T>& table, const std::vector<Index>& columns) 
 ArrayXXd type_parts(const Calibration& calibration, const std::vector<Index>& genes) {
   const MatrixXd shares = columns_of(calibration.prior, genes);
   const Eigen::ArrayXd bulk = Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), shares.rows()).cast<double>();
-  const ArrayXXd parts =
-      (shares.rowwise() + 0.05 * shares.colwise().mean()).array().colwise() * (bulk + 0.25 * bulk.mean());
+  const ArrayXXd parts = (shares.rowwise() + ambient_share * shares.colwise().mean()).array().colwise() *
+                         (bulk + even_share * bulk.mean());
   return parts.rowwise() / (parts.colwise().sum() + 1e-30);
 }
 
@@ -44,7 +51,7 @@ MatrixXd fit_amounts(const MatrixXd& sums, const MatrixXd& basis) {
   const ArrayXXd exposure = (weights.matrix() * basis.transpose()).array() + 1e-30;
   for (int step = 0; step < steps; ++step) {
     const MatrixXd ratios = weights * sums.array() / ((amounts * basis).array() + 1e-9);
-    amounts.array() *= ((ratios * basis.transpose()).array() / exposure).pow(1.5);
+    amounts.array() *= ((ratios * basis.transpose()).array() / exposure).pow(over_relaxation);
   }
   return amounts;
 }
@@ -63,7 +70,7 @@ Eigen::Array4d compare(const Calibration& calibration, const SparseRows& spots, 
   const MatrixXd sums = columns_of(all_sums, held_out);
   const MatrixXd mixed = fit_amounts(columns_of(all_sums, fitted), basis(fitted)) * basis(held_out);
   const ArrayXXd alike = if_alike(sums);
-  const ArrayXXd weights = (1 + alike * excess_variance / 3).rsqrt();
+  const ArrayXXd weights = (1 + alike * excess_variance / excess_divisor).rsqrt();
   const auto departure = [&](const ArrayXXd& counts) -> ArrayXXd {
     return weights * 2 * ((counts + 1).sqrt() - (alike + 1).sqrt());
   };
@@ -94,7 +101,7 @@ Agreement measure_agreement(const Calibration& calibration, const SparseRows& sp
   std::array<Eigen::Array4d, 2> sums;
   run_host_tasks(2, [&](Index h) { sums[h] = compare(calibration, spots, halves[h], halves[1 - h]); });
   const Eigen::Array4d total = sums[0] + sums[1];
-  const double signal = std::max(total(2) - total(3), 0.2 * total(2));
+  const double signal = std::max(total(2) - total(3), least_signal_share * total(2));
   return {std::min(1.0, total(0) / std::sqrt(total(1) * signal + 1e-30)), level_spread(calibration, genes, spots)};
 }
 

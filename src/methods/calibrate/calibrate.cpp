@@ -21,10 +21,14 @@ namespace {
 constexpr Real typical_theta = 10;
 /// Of the spots' fractions under each of two first guesses. Any one clustering is partly chance.
 constexpr Index clusterings = 2;
+/// A small sample gets a cluster for every so many spots, down to `fewest_clusters`.
+constexpr Index spots_per_cluster = 4;
+constexpr Index fewest_clusters = 3;
 constexpr Index gathered_spots = 5000;
 constexpr Index compared_spots = 2500;
 /// In the tissue's composition, so that each spot's fit can find any type.
 constexpr Real least_share = 1e-4F;
+constexpr double pseudo_count = 0.5;  ///< Added to each gene's total, so that no platform factor is zero.
 
 std::vector<Real> with_floor(std::vector<Real> abundance) {
   const Real total = std::accumulate(abundance.begin(), abundance.end(), Real{0});
@@ -142,7 +146,7 @@ class Calibrator {
     Table points = to_host(fractions());
     for (Real& value : points.values) value = std::sqrt(value);
     const Table some = gather_some(points);
-    const Index clusters = std::min(options_.clusters, std::max<Index>(some.rows / 4, 3));
+    const Index clusters = std::min(options_.clusters, std::max(some.rows / spots_per_cluster, fewest_clusters));
     Parcels<SmallIndex> groups(clusterings);
     run_host_tasks(clusterings, [&](Index clustering) {
       const Table centres = find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering));
@@ -158,7 +162,7 @@ class Calibrator {
     const double all_counts = std::accumulate(totals_.values.begin(), totals_.values.end(), 1.0);
     fit_.platform.resize(expected.size());
     for (Index g = 0; g < totals_.columns; ++g)
-      fit_.platform[g] = static_cast<Real>((totals_(0, g) + 0.5) / all_counts / expected[g]);
+      fit_.platform[g] = static_cast<Real>((totals_(0, g) + pseudo_count) / all_counts / expected[g]);
     fit_.size = cell_sizes(fit_, reference_depths_);
     set_bulk(fit.composition);
   }

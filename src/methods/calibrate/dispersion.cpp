@@ -8,6 +8,11 @@
 namespace spotwise {
 namespace {
 
+constexpr Real usual_excess = 0.3F;  ///< What a gene is drawn towards where there is little to go on.
+constexpr Real usual_weight = 3;
+constexpr Real least_excess = 0.02F;
+constexpr Real most_excess = 20.F;
+
 /// Fills a block's row of `partials` with the numerators, then the denominators.
 struct SumDispersion {
   SparseMatrix counts;
@@ -43,8 +48,6 @@ struct SumDispersion {
 
 std::vector<Real> excess_variance(const Calibration& calibration, const Layout& spots, const SparseMatrix& counts,
                                   const Matrix& fractions) {
-  constexpr Real usual_excess = 0.3F;
-  constexpr Real usual_weight = 3;
   Table cell_counts = calibration.basis();
   for (Index k = 0; k < cell_counts.rows; ++k) {
     for (Index g = 0; g < cell_counts.columns; ++g) cell_counts(k, g) *= calibration.size[k];
@@ -57,7 +60,8 @@ std::vector<Real> excess_variance(const Calibration& calibration, const Layout& 
   const std::vector<Real> total = to_host(sums.total(spots));
   std::vector<Real> excess(cell_counts.columns);
   for (Index g = 0; g < cell_counts.columns; ++g)
-    excess[g] = std::clamp((total[g] + usual_weight * usual_excess) / (total[width + g] + usual_weight), 0.02F, 20.F);
+    excess[g] = std::clamp((total[g] + usual_weight * usual_excess) / (total[width + g] + usual_weight), least_excess,
+                           most_excess);
   return excess;
 }
 

@@ -12,6 +12,11 @@ namespace {
 
 using Rows = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
+/// A small sample gets a cluster for every so many spots, down to `fewest_clusters`.
+constexpr Index spots_per_cluster = 6;
+constexpr Index fewest_clusters = 3;
+constexpr Index most_clusters = 16;
+
 Rows centred_roots(const SparseRows& spots, const std::vector<Index>& genes) {
   std::vector<Index> places(spots.num_columns, -1);
   for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
@@ -53,8 +58,8 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
 
 ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes) {
   const Table points = project(centred_roots(spots, genes));
-  const Table centres =
-      find_centres(points, std::clamp<Index>(spots.rows() / 6, 3, 16), Random(0, Purpose::expression_clusters, 1));
+  const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, most_clusters);
+  const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
   for (Index i = 0; i < spots.rows(); ++i) {
     const SmallIndex cluster = clusters.of_spot.emplace_back(nearest_centre(centres, points.row(i)));

@@ -16,6 +16,15 @@ constexpr double tail_degrees = 4;
 constexpr double least_noise_variance = 0.15 * 0.15;  ///< No mixture of types fits real cells better.
 constexpr double composition_ridge = 0.5;             ///< Towards equal shares, for types that the genes cannot part.
 constexpr Index steps_per_covariance = 10;
+constexpr double least_platform_variance = 1e-4;  ///< Added at each update, which only multiplies.
+constexpr double pseudo_count = 0.5;              ///< Added to the counts for the first linearisation.
+constexpr double longest_log_step = 1;            ///< Of a linearisation's rates, at one update.
+
+// Each of Adam's running means keeps `decay` of itself and takes `gain` of the new value.
+constexpr double mean_decay = 0.8;
+constexpr double mean_gain = 0.2;
+constexpr double square_decay = 0.95;
+constexpr double square_gain = 0.05;
 
 template <class T>
 MatrixXd to_matrix(const TableOf<T>& table) {
@@ -31,10 +40,10 @@ class Parameters {
   [[nodiscard]] const MatrixXd& values() const { return values_; }
 
   void climb(const MatrixXd& gradient, double rate, Index step) {
-    mean_ = 0.8 * mean_ + 0.2 * gradient.array();
-    mean_square_ = 0.95 * mean_square_ + 0.05 * gradient.array().square();
-    values_.array() +=
-        rate / (1 - std::pow(0.8, step)) * mean_ / ((mean_square_ / (1 - std::pow(0.95, step))).sqrt() + 1e-8);
+    mean_ = mean_decay * mean_ + mean_gain * gradient.array();
+    mean_square_ = square_decay * mean_square_ + square_gain * gradient.array().square();
+    values_.array() += rate / (1 - std::pow(mean_decay, step)) * mean_ /
+                       ((mean_square_ / (1 - std::pow(square_decay, step))).sqrt() + 1e-8);
   }
 
  private:
@@ -43,6 +52,7 @@ class Parameters {
   Eigen::ArrayXXd mean_square_;
 };
 
+/// The fit starts at these values.
 struct Variances {
   double platform = 0.5;
   double noise = 0.1;
@@ -55,14 +65,16 @@ class Gene {
       : counts_(counts),
         shares_(std::move(shares)),
         shift_variance_(shift_variance),
-        log_rates_((counts_ + 0.5).log()) {
+        log_rates_((counts_ + pseudo_count).log()) {
     linearise();
   }
 
   /// Moves the linearisation to the rates that the last solve() found, and works out the covariance there.
   void update_covariance(const MatrixXd& mixtures, const Variances& variances) {
     if (solved_.size() > 0) {
-      log_rates_ += (response_ - counting_variance_ * solved_.array() - log_rates_).cwiseMax(-1).cwiseMin(1);
+      log_rates_ += (response_ - counting_variance_ * solved_.array() - log_rates_)
+                        .cwiseMax(-longest_log_step)
+                        .cwiseMin(longest_log_step);
       linearise();
     }
     const MatrixXd design = type_shares(mixtures) * shift_variance_.sqrt().matrix().asDiagonal();
@@ -189,7 +201,7 @@ class Fitter {
       expected.platform += genes_[j].precision().sum();
       expected.noise += genes_[j].precision().trace();
     }
-    variances_.platform = variances_.platform * found.platform / expected.platform + 1e-4;
+    variances_.platform = variances_.platform * found.platform / expected.platform + least_platform_variance;
     variances_.noise = std::max(least_noise_variance, variances_.noise * found.noise / expected.noise);
   }
 

@@ -7,6 +7,13 @@
 namespace spotwise {
 namespace {
 
+constexpr double first_variance = 0.1;  ///< Of the efficiencies, until it is estimated.
+constexpr Index steps_per_variance = 10;
+constexpr double prior_counts = 0.5;     ///< Damps the steps of a type with hardly any counts.
+constexpr double over_relaxation = 1.5;  ///< The power of each multiplicative step.
+constexpr double least_efficiency = 0.2;
+constexpr double most_efficiency = 5.0;
+
 /// The variance of the efficiencies, by moments. The weights come from the last estimate.
 double efficiency_variance(std::span<const double> observed, const std::vector<double>& expected, double last) {
   double excess = 0;
@@ -44,7 +51,7 @@ std::vector<Real> slice_efficiencies(std::span<const double> gene_totals, const 
   std::vector<double> expected = mix_profiles(amounts, pooled);
   std::vector<double> up(genes);
   std::vector<double> down(genes);
-  double variance = 0.1;
+  double variance = first_variance;
   // Under a negative binomial, common genes count no more than the rest, so their efficiencies average out.
   for (Index step = 1; step <= steps; ++step) {
     for (Index g = 0; g < genes; ++g) {
@@ -52,17 +59,17 @@ std::vector<Real> slice_efficiencies(std::span<const double> gene_totals, const 
       up[g] = expected[g] > 0 ? down[g] * gene_totals[g] / expected[g] : 0;
     }
     for (Index k = 0; k < pooled.rows; ++k) {
-      const double above = std::transform_reduce(up.begin(), up.end(), pooled.row(k).begin(), 0.5 / depth);
-      const double below = std::transform_reduce(down.begin(), down.end(), pooled.row(k).begin(), 0.5 / depth);
-      amounts[k] *= static_cast<Real>(std::pow(above / below, 1.5));
+      const double above = std::transform_reduce(up.begin(), up.end(), pooled.row(k).begin(), prior_counts / depth);
+      const double below = std::transform_reduce(down.begin(), down.end(), pooled.row(k).begin(), prior_counts / depth);
+      amounts[k] *= static_cast<Real>(std::pow(above / below, over_relaxation));
     }
     expected = mix_profiles(amounts, pooled);
-    if (step % 10 == 0) variance = efficiency_variance(gene_totals, expected, variance);
+    if (step % steps_per_variance == 0) variance = efficiency_variance(gene_totals, expected, variance);
   }
   std::vector<Real> efficiencies(genes);
   for (Index g = 0; g < genes; ++g) {
-    efficiencies[g] =
-        static_cast<Real>(std::clamp((1 + variance * gene_totals[g]) / (1 + variance * expected[g]), 0.2, 5.0));
+    const double shrunk = (1 + variance * gene_totals[g]) / (1 + variance * expected[g]);
+    efficiencies[g] = static_cast<Real>(std::clamp(shrunk, least_efficiency, most_efficiency));
   }
   return efficiencies;
 }

@@ -11,10 +11,21 @@
 namespace spotwise {
 namespace {
 
+/// With this many spots beyond the first, the estimate counts half.
+constexpr int half_weight_spots = 5;
+
+// Adam's constants. Each running mean keeps `decay` of itself and takes `gain` of the new value.
+constexpr double first_rate = 0.04;
+constexpr double mean_decay = 0.8;
+constexpr Real mean_gain = 0.2F;
+constexpr double square_decay = 0.95;
+constexpr Real square_gain = 0.05F;
+constexpr Real adam_epsilon = 0.01F;
+
 /// Shrinks the estimate from a small sample, as a handful of spots shows no floor.
 Real sample_size_weight(const Layout& spots) {
   const auto others = static_cast<Real>(spots.total_rows() - 1);
-  return others / (others + 5);
+  return others / (others + half_weight_spots);
 }
 
 std::vector<Real> column_means(const Layout& spots, const Matrix& rows) {
@@ -40,18 +51,19 @@ struct DescendSpillover {
   Vector mean_square;
 
   void operator()(const Vector& gradient, Index step, Index steps) const {
-    const auto rate = static_cast<Real>(0.04 * (1 - static_cast<double>(step) / static_cast<double>(steps + 1)) /
-                                        (1 - std::pow(0.8, step)));
-    const auto spread_scale = static_cast<Real>(1 / (1 - std::pow(0.95, step)));
+    const auto rate = static_cast<Real>(first_rate * (1 - static_cast<double>(step) / static_cast<double>(steps + 1)) /
+                                        (1 - std::pow(mean_decay, step)));
+    const auto spread_scale = static_cast<Real>(1 / (1 - std::pow(square_decay, step)));
     const DescendSpillover state = *this;
     for_each(
         "spotwise::calibrate::descend_spillover", std::ssize(mean), KOKKOS_LAMBDA(Index e) {
           const Index j = e / num_rows(state.spillover);
           const Index k = e % num_rows(state.spillover);
           const Real derivative = gradient(e) / state.type_totals(j);
-          state.mean(e) = 0.8F * state.mean(e) + 0.2F * derivative;
-          state.mean_square(e) = 0.95F * state.mean_square(e) + 0.05F * derivative * derivative;
-          const Real move = rate * state.mean(e) / (sqrtf(state.mean_square(e) * spread_scale) + 0.01F);
+          state.mean(e) = static_cast<Real>(mean_decay) * state.mean(e) + mean_gain * derivative;
+          state.mean_square(e) =
+              static_cast<Real>(square_decay) * state.mean_square(e) + square_gain * derivative * derivative;
+          const Real move = rate * state.mean(e) / (sqrtf(state.mean_square(e) * spread_scale) + adam_epsilon);
           state.spillover(j, k) = j == k ? 0 : larger(Real{0}, state.spillover(j, k) - move);
         });
   }

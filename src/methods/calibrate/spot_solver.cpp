@@ -12,13 +12,17 @@ namespace spotwise {
 namespace {
 
 constexpr Index depth_levels = 64;
+constexpr int levels_per_octave = 2;
 constexpr Real least_mean = 1e-6F;
 constexpr Real least_abundance = 1e-8F;
+// Bounds on the ratio that one step is made from.
+constexpr Real least_ratio = 1e-3F;
+constexpr Real most_ratio = 1e3F;
 
 /// A multiplicative step, over-relaxed by the power 1.5 and carrying half of the last one, as similar types are slow to
 /// part. The floor lets a type come back.
 KOKKOS_INLINE_FUNCTION void step_abundance(Real up, Real down, Real& momentum, Real& abundance) {
-  const Real ratio = smaller(1e3F, larger(1e-3F, up / down));
+  const Real ratio = smaller(most_ratio, larger(least_ratio, up / down));
   momentum = ratio * sqrtf(ratio * momentum);
   abundance = larger(least_abundance, abundance * momentum);
 }
@@ -75,7 +79,8 @@ struct SolveSpot {
     Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
 
     const Real depth = lanes.sum(length, [&](Index j) { return values[j]; });
-    const auto level = static_cast<Index>(smaller(2 * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
+    const auto level =
+        static_cast<Index>(smaller(levels_per_octave * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
     for (Real* end = weighted + width; end <= gathered + types * width; end += width) {
       lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
     }
@@ -143,7 +148,7 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_c
   Table weights(depth_levels, genes);
   Table exposure(depth_levels, round_up(types, simd_padding), 1);
   for (Index level = 0; level < depth_levels; ++level) {
-    const double depth = std::exp2(static_cast<double>(level) / 2);
+    const double depth = std::exp2(static_cast<double>(level) / levels_per_octave);
     std::vector<double> sums(types);
     for (Index g = 0; g < genes; ++g) {
       const double weight = calibration.theta[g] / (calibration.theta[g] + depth * shares[g]);

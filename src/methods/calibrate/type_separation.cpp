@@ -5,6 +5,12 @@
 #include <numeric>
 
 namespace spotwise {
+namespace {
+
+/// Below this Fisher information, the standard error of two types' split is over 0.2.
+constexpr int least_information = 25;
+
+}  // namespace
 
 std::vector<TypePair> find_confusable_types(const Calibration& calibration, double depth) {
   const Table basis = calibration.basis();
@@ -20,7 +26,7 @@ std::vector<TypePair> find_confusable_types(const Calibration& calibration, doub
         const double mean = (one + other) / 2;
         if (mean > 0) information += (one - other) * (one - other) / (mean + calibration.excess[g] * mean * mean);
       }
-      if (information < 25) pairs.push_back({k, l, 1 / std::sqrt(information)});
+      if (information < least_information) pairs.push_back({k, l, 1 / std::sqrt(information)});
     }
   }
   std::stable_sort(pairs.begin(), pairs.end(), [](const TypePair& a, const TypePair& b) { return a.error > b.error; });

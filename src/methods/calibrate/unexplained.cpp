@@ -10,6 +10,20 @@
 namespace spotwise {
 namespace {
 
+// For the tissue as a whole.
+constexpr int tissue_over_any_type = 10;  // more than platforms usually differ by
+constexpr double tissue_unseen_share = 2e-4;
+
+// For its regions.
+constexpr Index most_genes = 1000;
+constexpr int noise_deviations = 2;  // of counting noise, taken off a gene's counts
+constexpr double over_any_type = 4;
+constexpr double over_usual = 2;
+constexpr double unseen_share = 2e-5;  // that a gene may have although the reference shows none
+constexpr double least_share_of_counts = 0.1;
+constexpr std::size_t fewest_genes = 3;  // one or two are a state, such as a hormone's release
+constexpr double least_share_of_spots = 0.02;
+
 /// Keeps the genes for which `is_unexplained` holds.
 template <class Test>
 Unexplained collect(std::span<const double> counts, const std::vector<Index>& genes, const Test& is_unexplained) {
@@ -42,25 +56,19 @@ std::vector<double> usual_shares(const DoubleTable& sums, const std::vector<Inde
 
 Unexplained find_unexplained_genes(const SparseRows& spots, const std::vector<Real>& highest_shares) {
   const std::vector<double> counts = column_totals(spots);
-  return collect(counts, indices_of({0, spots.num_columns}),
-                 [&](Index g, double total) { return counts[g] / total >= 10 * highest_shares[g] + 2e-4; });
+  return collect(counts, indices_of({0, spots.num_columns}), [&](Index g, double total) {
+    return counts[g] / total >= tissue_over_any_type * highest_shares[g] + tissue_unseen_share;
+  });
 }
 
 std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots, const std::vector<Real>& highest_shares) {
-  constexpr double over_any_type = 4;
-  constexpr double over_usual = 2;
-  constexpr double unseen_share = 2e-5;  // that a gene may have although the reference shows none
-  constexpr double least_share_of_counts = 0.1;
-  constexpr std::size_t fewest_genes = 3;  // one or two are a state, such as a hormone's release
-  constexpr double least_share_of_spots = 0.02;
-
-  const std::vector<Index> genes = commonest_genes(spots, 1000);
+  const std::vector<Index> genes = commonest_genes(spots, most_genes);
   if (genes.empty()) return {};
   const auto [cluster_of, sums] = cluster_by_expression(spots, genes);
   const std::vector<double> usual = usual_shares(sums, genes);
   const auto examine = [&](std::span<const double> counts) {
     return collect(counts, genes, [&](Index g, double total) {
-      const double share_at_least = (counts[g] - 2 * std::sqrt(counts[g])) / total;
+      const double share_at_least = (counts[g] - noise_deviations * std::sqrt(counts[g])) / total;
       return share_at_least > over_any_type * (highest_shares[g] + unseen_share) &&
              share_at_least > over_usual * usual[g];
     });

@@ -8,6 +8,7 @@ namespace {
 
 /// Enough to judge a chain by, and a bound on its memory however long it runs.
 constexpr Index longest_trace = 1500;
+constexpr double least_prior_proportion = 1e-4;
 
 Index place_in_blocks(Index rows, Index row, Index gene) {
   return (gene / block_genes * rows + row) * block_genes + gene % block_genes;
@@ -74,7 +75,7 @@ Sweep upload(const MixingModel& model, const ChainState& state, Index groups) {
 }  // namespace
 
 DoubleTable floor_proportions(DoubleTable proportions) {
-  for (const double floor : {1e-4, 0.0}) {
+  for (const double floor : {least_prior_proportion, 0.0}) {
     for (Index j = 0; j < proportions.rows; ++j) {
       const double total = std::accumulate(proportions.row(j).begin(), proportions.row(j).end(), 0.0);
       for (Index t = 0; t < proportions.columns; ++t) proportions(j, t) = std::max(proportions(j, t) / total, floor);

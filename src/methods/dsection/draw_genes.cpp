@@ -7,6 +7,8 @@ namespace spotwise {
 namespace {
 
 constexpr Index n = block_genes;  // every row below has a value for each gene of the block
+/// The random numbers of each gene that draw_precision() takes. Those for x follow them in the stream.
+constexpr Index precision_draws = 3;
 
 void arrange_proportions(const Sweep& s, const SweepTurn& turn) {
   for_each(
@@ -132,7 +134,7 @@ struct DrawGenes {
         if (u != t)
           subtract_product(lanes, w.gram + pair_of(larger(t, u), smaller(t, u)) * n, x + u * n, partial_response);
       }
-      const Index first_draw = (3 + c * passes * s.types + step) * n;
+      const Index first_draw = (precision_draws + c * passes * s.types + step) * n;
       lanes.each(n, [=](Index g) {
         const std::uint64_t bits = random.peek(first_draw + g);
         const double variance = 1 / (lambda[g] * own[g] + nu[g]);
@@ -168,7 +170,7 @@ struct DrawGenes {
       scale_by(lanes, lower(t, t), x + t * n);
     }
     const Random random = w.random;
-    const Index first_draw = (3 + c * s.types) * n;
+    const Index first_draw = (precision_draws + c * s.types) * n;
     lanes.each(s.types * n, [=](Index e) { x[e] += normal_from(random.peek(first_draw + e)); });
     for (Index t = s.types - 1; t >= 0; --t) {
       for (Index u = t + 1; u < s.types; ++u) subtract_product(lanes, lower(u, t), x + u * n, x + t * n);

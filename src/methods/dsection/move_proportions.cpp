@@ -6,6 +6,10 @@ namespace spotwise {
 namespace {
 
 constexpr double least_proportion = 1e-300;
+constexpr int slice_passes = 3;
+constexpr int slice_width = 4;       ///< Of the first interval, on the scale of a pair's log ratio.
+constexpr int slice_tail_width = 2;  ///< Over the lower concentration, is added to that: a small one gives a long tail.
+constexpr int most_slice_tries = 200;  ///< By then the interval is a point.
 
 /// One sample's proportions p, whose log-density is response · p - pᵀ gram p / 2 + Σ (concentration - 1) log p.
 struct SampleTarget {
@@ -43,10 +47,10 @@ KOKKOS_INLINE_FUNCTION void move_pair(const SampleTarget& target, Index t, Index
 
   const double start = log(p[t]) - log(p[u]);
   const double level = density(start) + log(open_uniform(random));
-  const double width = 4 + 2 / smaller(a, b);  // a small concentration gives z a long tail
+  const double width = slice_width + slice_tail_width / smaller(a, b);
   double low = start - width * open_uniform(random);
   double high = low + width;
-  for (int tries = 0; tries < 200; ++tries) {  // by then the interval is a point
+  for (int tries = 0; tries < most_slice_tries; ++tries) {
     const double z = low + (high - low) * open_uniform(random);
     if (density(z) >= level) {
       p[z > 0 ? t : u] = total / (1 + lesser);
@@ -57,9 +61,9 @@ KOKKOS_INLINE_FUNCTION void move_pair(const SampleTarget& target, Index t, Index
   }
 }
 
-/// Three times, moves each pair of neighbours in a random order of the types.
+/// In each pass, moves each pair of neighbours in a random order of the types.
 KOKKOS_INLINE_FUNCTION void slice_moves(const SampleTarget& target, double* order, Random& random) {
-  for (int pass = 0; pass < 3; ++pass) {
+  for (int pass = 0; pass < slice_passes; ++pass) {
     for (Index t = 0; t < target.types; ++t) {
       const Index place = random.below(t + 1);
       if (place < t) order[t] = order[place];

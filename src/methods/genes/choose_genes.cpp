@@ -12,6 +12,8 @@ namespace {
 
 using Genes = std::vector<SmallIndex>;
 
+constexpr Real anova_depth = 1e4;  ///< What each cell's counts are scaled to before log(1 + x).
+
 std::vector<ColumnMoments> moments_by_type(const Cells& cells, Real total, RowScale scale) {
   const SparseMatrix scaled = normalise_rows(borrow(cells.counts), total, scale);
   std::vector<ColumnMoments> moments;
@@ -60,7 +62,7 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
 
   Genes top;
   if (options.selection == GeneSelection::anova) {
-    const auto logs = select_columns(moments_by_type(cells, 1e4, RowScale::logarithmic), seen);
+    const auto logs = select_columns(moments_by_type(cells, anova_depth, RowScale::logarithmic), seen);
     top = best_genes(anova_scores(logs), options.top_genes);
   } else {
     top = dropout_genes(select_columns(reference, seen), options.top_genes);

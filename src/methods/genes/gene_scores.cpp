@@ -11,6 +11,9 @@ namespace spotwise {
 namespace {
 
 constexpr double worst = -std::numeric_limits<double>::infinity();
+constexpr double widest_log_k = 8.0;          ///< The search for log K runs this far to either side of zero.
+constexpr int log_k_bits = 20;                ///< Its precision.
+constexpr double unbounded_log_error = 1e10;  ///< For a gene whose K may be zero within its error.
 
 /// log K of the curve dropout = K / (K + mean) that fits all genes best.
 double fit_michaelis_menten(const ColumnMoments& moments) {
@@ -22,7 +25,7 @@ double fit_michaelis_menten(const ColumnMoments& moments) {
     }
     return sum;
   };
-  return boost::math::tools::brent_find_minima(squared_error, -8.0, 8.0, 20).first;
+  return boost::math::tools::brent_find_minima(squared_error, -widest_log_k, widest_log_k, log_k_bits).first;
 }
 
 }  // namespace
@@ -47,7 +50,7 @@ std::vector<double> dropout_scores(const ColumnMoments& moments) {
     const double dropout = 1 - moments.detected[g];
     const double relative_error = std::hypot(std::sqrt(moments.variance(g) / moments.rows) / moments.mean[g],
                                              std::sqrt(dropout * (1 - dropout) / moments.rows) / dropout);
-    const double log_error = relative_error < 1 ? -std::log1p(-relative_error) : 1e10;
+    const double log_error = relative_error < 1 ? -std::log1p(-relative_error) : unbounded_log_error;
     scores[g] /= std::sqrt(log_error * log_error + fit_variance);
   }
   return scores;

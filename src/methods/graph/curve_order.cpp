@@ -11,6 +11,8 @@
 namespace spotwise {
 namespace {
 
+constexpr Index task_spots = 1 << 14;
+
 struct KeyedSpot {
   std::uint64_t distance = 0;
   Spot spot;
@@ -65,7 +67,7 @@ std::vector<KeyedSpot> add_keys(const Communicator& comm, const std::vector<Spot
   comm.maximise(boxes);
 
   std::vector<KeyedSpot> keyed(spots.size());
-  run_host_tasks({0, std::ssize(spots)}, 1 << 14, [&](Range part) {
+  run_host_tasks({0, std::ssize(spots)}, task_spots, [&](Range part) {
     for (Index i = part.begin; i < part.end; ++i) {
       const Spot& spot = spots[i];
       keyed[i] = {spot.placed() ? distance_along(&boxes[6 * Index{spot.slice}], spot) : UINT64_MAX, spot};

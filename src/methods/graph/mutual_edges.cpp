@@ -8,6 +8,8 @@
 namespace spotwise {
 namespace {
 
+constexpr Index panel_blocks = 16;  ///< The blocks of rows whose distances are held at a time.
+
 /// A real spot on a pseudo-spot's list of nearest.
 struct Candidate {
   Index pseudo = 0;
@@ -77,7 +79,7 @@ std::vector<Edge> mutual_edges(const Layout& nodes, const Matrix& embedding, Ind
   if (k == 0) return {};
   const Matrix pseudo = gather_pseudo_spots(nodes, embedding, num_pseudo);
   const auto lists = to_device("spotwise::graph::candidates", std::vector<Candidate>(num_pseudo * k));
-  const Index panel_rows = 16 * nodes.block_rows();
+  const Index panel_rows = panel_blocks * nodes.block_rows();
   const Matrix panel = allocate_matrix("spotwise::graph::distances", panel_rows, num_pseudo);
   for_each_piece({0, nodes.own_rows()}, panel_rows, [&](Range rows) {
     const Matrix distances = slice_rows(panel, {0, rows.size()});

@@ -10,17 +10,19 @@
 namespace spotwise {
 namespace {
 
+constexpr Index measured_spots = 32;  ///< A few dozen of a patch's spots are as good as all of them.
+
 struct Estimate {
   SmallIndex slice;
   double pitch;
   Index spots;
 };
 
-/// NaN unless the patch has two positions. A few dozen of its spots are as good as all of them.
+/// NaN unless the patch has two positions.
 double patch_pitch(std::span<const Spot> patch) {
   constexpr double none = std::numeric_limits<double>::infinity();
   std::vector<double> distances;
-  for (Index i = 0; i < std::ssize(patch); i += divide_up(std::ssize(patch), 32)) {
+  for (Index i = 0; i < std::ssize(patch); i += divide_up(std::ssize(patch), measured_spots)) {
     double nearest = none;
     for (const Spot& other : patch) {
       const double dx = other.x - patch[i].x;

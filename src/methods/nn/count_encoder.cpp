@@ -11,6 +11,8 @@
 namespace spotwise {
 namespace {
 
+constexpr Real spread_offset = 1e-3F;  ///< Added to a column's spread before dividing by it.
+
 struct EncodeSpot {
   SparseMatrix counts;
   Real depth;
@@ -54,7 +56,7 @@ void standardise_embedding(const Layout& spots, const Matrix& embedding, CountEn
       });
 
   encoder.scale = sum_columns(spots, squares);
-  for (Real& value : encoder.scale) value = 1 / (std::sqrt(value / total) + 1e-3F);
+  for (Real& value : encoder.scale) value = 1 / (std::sqrt(value / total) + spread_offset);
   const Vector scale = to_device("spotwise::nn::embedding_scale", encoder.scale);
   for_each_row(
       "spotwise::nn::scale_embedding", num_rows(embedding),

@@ -14,6 +14,9 @@ namespace {
 /// Rows of a batch that one rank works on as a unit. Fewer would spread a batch over more ranks, but each block costs
 /// a whole gradient's worth of memory traffic.
 constexpr Index batch_block_rows = 75;
+constexpr Index panel_blocks = 16;            ///< The blocks of rows that embed() makes dense at a time.
+constexpr double pooled_spread_offset = 0.1;  ///< So that rare genes are not blown up.
+constexpr int most_standard_score = 10;       ///< Under separate scaling.
 
 void standardise(const SparseMatrix& logs, const Index* spots, Index num_pseudo, const Matrix& centre,
                  const Matrix& scale, Real limit, const Matrix& dense) {
@@ -36,7 +39,7 @@ Features::Features(const Layout& pseudo, const SparseRows& own_pseudo, const Lay
     : layout_(pseudo.comm(), pseudo.total_rows() + real.total_rows()),
       num_pseudo_(pseudo.total_rows()),
       depth_(depth),
-      limit_(scaling == Scaling::separate ? 10 : HUGE_VALF) {
+      limit_(scaling == Scaling::separate ? most_standard_score : HUGE_VALF) {
   const Range own = layout_.own();
   counts_ =
       fetch_rows(pseudo, own_pseudo, indices_of({std::min(own.begin, num_pseudo_), std::min(own.end, num_pseudo_)}));
@@ -50,8 +53,8 @@ Features::Features(const Layout& pseudo, const SparseRows& own_pseudo, const Lay
   Table scale(2, genes());
   for (const Index kind : {0, 1}) {
     for (Index g = 0; g < genes(); ++g) {
-      const double spread =
-          scaling == Scaling::pooled ? std::sqrt(both.variance(g)) + 0.1 : std::sqrt(kinds[kind].variance(g)) + 1e-6;
+      const double spread = scaling == Scaling::pooled ? std::sqrt(both.variance(g)) + pooled_spread_offset
+                                                       : std::sqrt(kinds[kind].variance(g)) + 1e-6;
       centre(kind, g) = static_cast<Real>(kinds[kind].mean[g]);
       scale(kind, g) = static_cast<Real>(1 / spread);
     }
@@ -96,7 +99,7 @@ Matrix Features::embed(const Encoder& encoder) const {
   const Matrix weights = to_device("spotwise::nn::encoder_weights", encoder.map.weights);
   const SparseMatrix logs = normalise_rows(borrow(counts_), depth_, RowScale::logarithmic);
   const auto spots = to_device("spotwise::nn::own_spots", indices_of(layout_.own()));
-  const Index panel_rows = 16 * layout_.block_rows();
+  const Index panel_rows = panel_blocks * layout_.block_rows();
   const Matrix panel = allocate_matrix("spotwise::nn::panel", panel_rows, genes());
   Matrix embedding = allocate_matrix("spotwise::nn::embedding", layout_.own_rows(), num_columns(weights));
   for_each_piece({0, layout_.own_rows()}, panel_rows, [&](Range rows) {

@@ -6,6 +6,8 @@
 namespace spotwise {
 namespace {
 
+constexpr Index panel_blocks = 64;  ///< The blocks of rows that propagate() multiplies at a time.
+
 Matrix own_half(const Matrix& messages) { return slice_columns(messages, {0, num_columns(messages) / 2}); }
 
 Matrix neighbour_half(const Matrix& messages) {
@@ -38,7 +40,7 @@ GcnWeights random_gcn(Index inputs, Index hidden_width, Index types, bool self_w
   const Index halves = self_weights ? 2 : 1;
   const std::vector<Index> widths{inputs, hidden_width, hidden_width, round_up(types, simd_padding)};
   GcnWeights gcn{{}, types};
-  for (Index layer = 0; layer < 3; ++layer) {
+  for (Index layer = 0; layer + 1 < std::ssize(widths); ++layer) {
     gcn.layers.push_back(random_layer(widths[layer], halves * widths[layer + 1], widths[layer + 1],
                                       halves * widths[layer], Random(seed, Purpose::gcn_weights, layer)));
   }
@@ -90,7 +92,7 @@ const Vector& Gcn::gradient() {
 
 Matrix propagate(const GcnWeights& gcn, GraphOperator& graph, const Matrix& messages, Index block_rows) {
   const auto messages_of = [&](Index layer) { return slice_columns(messages, {0, gcn.layers[layer].weights.columns}); };
-  const Index panel_rows = 64 * block_rows;
+  const Index panel_rows = panel_blocks * block_rows;
   for (Index layer = 0; layer < std::ssize(gcn.layers); ++layer) {
     if (layer > 0) {
       const Matrix weights = to_device("spotwise::nn::layer_weights", gcn.layers[layer].weights);

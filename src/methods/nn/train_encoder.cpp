@@ -9,6 +9,9 @@
 namespace spotwise {
 namespace {
 
+/// A row that keeps less of its squared length than this lies within the span of the rows before it.
+constexpr double least_remainder = 1e-11;
+
 /// Calls `visit` on every batch of every epoch, and `end_epoch` after each epoch.
 void run_epochs(const Features& features, const EmbeddingOptions& options, std::uint64_t seed, const Progress& progress,
                 const Features::BatchVisitor& visit, const std::function<void()>& end_epoch) {
@@ -36,7 +39,7 @@ Table orthonormal_columns(std::vector<double> rows, Index count, Index length) {
       for (Index g = 0; g < length; ++g) row[g] -= overlap * other[g];
     }
     const double after = dot(row);
-    const double factor = after > 1e-11 * before ? 1 / std::sqrt(after) : 0;
+    const double factor = after > least_remainder * before ? 1 / std::sqrt(after) : 0;
     for (Index g = 0; g < length; ++g) columns(g, i) = static_cast<Real>(row[g] *= factor);
   }
   return columns;

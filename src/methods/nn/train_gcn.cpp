@@ -12,6 +12,9 @@ namespace {
 
 enum class Role : std::uint8_t { unlabelled, training, validation, test };
 
+/// The places in what sum_errors() returns.
+enum ErrorSum : std::uint8_t { loss_sum, squared_error_sum, jsd_sum, training_loss_sum, num_error_sums };
+
 struct Split {
   Array<Role> roles;  ///< Of this rank's nodes.
   Index training = 0;
@@ -58,13 +61,13 @@ std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions,
   const Matrix truth = data.truth;
   for_each(
       "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
-        errors(i, 0) = errors(i, 1) = errors(i, 2) = errors(i, 3) = 0;
+        errors(i, loss_sum) = errors(i, squared_error_sum) = errors(i, jsd_sum) = errors(i, training_loss_sum) = 0;
         for (Index k = 0; roles(i) == Role::training && k < num_columns(fractions); ++k)
-          errors(i, 3) -= truth(i, k) * simd_log(fractions(i, k));
+          errors(i, training_loss_sum) -= truth(i, k) * simd_log(fractions(i, k));
         for (Index k = 0; roles(i) == role && k < num_columns(fractions); ++k) {
-          errors(i, 0) -= truth(i, k) * simd_log(fractions(i, k));
-          errors(i, 1) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
-          if (role == Role::test) errors(i, 2) += static_cast<Real>(jsd_term(fractions(i, k), truth(i, k)));
+          errors(i, loss_sum) -= truth(i, k) * simd_log(fractions(i, k));
+          errors(i, squared_error_sum) += (fractions(i, k) - truth(i, k)) * (fractions(i, k) - truth(i, k));
+          if (role == Role::test) errors(i, jsd_sum) += static_cast<Real>(jsd_term(fractions(i, k), truth(i, k)));
         }
       });
   sum_block_columns(errors, data.nodes.block_rows(), sums.partials());
@@ -91,16 +94,16 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
   Adam adam(values, options.learning_rate, options.weight_decay);
 
   // Allocating stalls a GPU, so the loop does none.
-  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), 4);
-  BlockSums error_sums(data.nodes.own_blocks(), 4);
+  const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), num_error_sums);
+  BlockSums error_sums(data.nodes.own_blocks(), num_error_sums);
 
   GcnReport report;
   for (; report.epochs <= options.epochs; ++report.epochs) {
     progress(report.epochs, options.epochs);
     const Matrix fractions = predict();
     const std::vector<Real> sums = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums);
-    const double loss = sums[0] / static_cast<double>(split.validation);
-    report.training_curve.push_back(sums[3] / static_cast<Real>(split.training));
+    const double loss = sums[loss_sum] / static_cast<double>(split.validation);
+    report.training_curve.push_back(sums[training_loss_sum] / static_cast<Real>(split.training));
     report.validation_curve.push_back(static_cast<Real>(loss));
     if (report.epochs == 0 || loss < report.validation_loss) {
       report.validation_loss = loss;
@@ -116,9 +119,9 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
   const Matrix fractions = predict();
   const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test, node_errors, error_sums);
   report.test_spots = split.test;
-  report.test_loss = errors[0] / static_cast<double>(split.test);
-  report.test_rmse = std::sqrt(errors[1] / static_cast<double>(split.test * types));
-  report.test_jsd = errors[2] / static_cast<double>(split.test);
+  report.test_loss = errors[loss_sum] / static_cast<double>(split.test);
+  report.test_rmse = std::sqrt(errors[squared_error_sum] / static_cast<double>(split.test * types));
+  report.test_jsd = errors[jsd_sum] / static_cast<double>(split.test);
   return {{gcn.parameters().to_layers(), types, corrects_guess}, fractions, report};
 }
 

@@ -18,9 +18,14 @@ constexpr double base_spread = 2.45;
 constexpr double variance_power = 0.185;
 constexpr double rarest_share = 0.003;
 constexpr Real misfit_weight = 0.33F;
+constexpr Real most_misfit = 1;
 constexpr double disagreement_weight = 0.45;
 constexpr Real lower_over_upper = 0.68F;
 constexpr Real beyond_one = 1.02F;  // so that an estimate of 1 may still be too high
+// The typical spot is a mixture of the tissue's composition and equal shares.
+constexpr double bulk_weight = 0.8;
+constexpr double even_weight = 0.2;
+constexpr Index task_spots = 1 << 12;
 
 /// Octaves of depth × types: the spread of a typical spot's estimate.
 Table tabulate_spreads(const Calibration& calibration) {
@@ -32,7 +37,7 @@ Table tabulate_spreads(const Calibration& calibration) {
       Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), types).cast<double>() * shares.rowwise().sum().array();
   bulk /= bulk.sum();
   shares.array().colwise() /= shares.rowwise().sum().array().eval();
-  const Eigen::ArrayXd typical = shares.transpose() * (0.8 * bulk + 0.2 * bulk.mean()).matrix();
+  const Eigen::ArrayXd typical = shares.transpose() * (bulk_weight * bulk + even_weight * bulk.mean()).matrix();
   const Eigen::ArrayXd excess =
       Eigen::Map<const Eigen::ArrayXf>(calibration.excess.data(), basis.columns).cast<double>();
 
@@ -58,13 +63,14 @@ Intervals fraction_intervals(const Calibration& calibration, const Table& fracti
   const Table spreads = tabulate_spreads(calibration);
   const auto of_tissue = static_cast<Real>(disagreement_weight * (1 - evidence.agreement));
   Intervals intervals{fractions, fractions};
-  run_host_tasks({0, fractions.rows}, 1 << 12, [&](Range part) {
+  run_host_tasks({0, fractions.rows}, task_spots, [&](Range part) {
     for (Index i = part.begin; i < part.end; ++i) {
       if (evidence.depths[i] == 0) continue;
       const Real octaves = simd_log(std::max<Real>(evidence.depths[i], 1)) * std::numbers::log2e_v<Real>;
       const Index below = std::min(static_cast<Index>(octaves), depth_octaves - 2);
       const Real between = std::min<Real>(octaves - static_cast<Real>(below), 1);
-      const Real misfit = std::isnan(evidence.misfit[i]) ? 1 : std::clamp<Real>(evidence.misfit[i], -1, 1);
+      const Real misfit =
+          std::isnan(evidence.misfit[i]) ? most_misfit : std::clamp(evidence.misfit[i], -most_misfit, most_misfit);
       const Real of_fit = simd_exp(of_tissue + misfit_weight * misfit);
       for (Index k = 0; k < fractions.columns; ++k) {
         const Real p = fractions(i, k);

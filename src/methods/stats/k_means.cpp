@@ -6,6 +6,8 @@
 namespace spotwise {
 namespace {
 
+constexpr int lloyd_steps = 10;
+
 Real squared_distance(std::span<const Real> a, std::span<const Real> b) {
   Real sum = 0;
   for (std::size_t k = 0; k < a.size(); ++k) sum += (a[k] - b[k]) * (a[k] - b[k]);
@@ -30,7 +32,7 @@ Table find_centres(const Table& points, Index count, Random random) {
     for (Index i = 0; i < points.rows; ++i)
       nearest_squares[i] = std::min(nearest_squares[i], squared_distance(points.row(i), chosen));
   }
-  for (int step = 0; step < 10; ++step) {
+  for (int step = 0; step < lloyd_steps; ++step) {
     Table sums(centres.rows, centres.columns);
     std::vector<Real> members(centres.rows);
     for (Index i = 0; i < points.rows; ++i) {

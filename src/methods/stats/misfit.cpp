@@ -9,6 +9,12 @@
 #include "base/math.hpp"
 
 namespace spotwise {
+namespace {
+
+constexpr Real least_divergence = 1e-6F;
+constexpr int central_log_depth = 6;  ///< What the quadratic is centred on.
+
+}  // namespace
 
 void remove_depth_trend(const Communicator& comm, const std::vector<Real>& depths, std::vector<Real>& divergences) {
   // The spots are counted and summed in narrow bins of depth, in fixed point, so any ranks get the same fit.
@@ -21,14 +27,14 @@ void remove_depth_trend(const Communicator& comm, const std::vector<Real>& depth
   std::vector<Index> sums(2 * bins);
   for (std::size_t i = 0; i < depths.size(); ++i) {
     if (std::isnan(divergences[i])) continue;
-    divergences[i] = simd_log(std::max(divergences[i], 1e-6F));
+    divergences[i] = simd_log(std::max(divergences[i], least_divergence));
     sums[2 * bin_of(depths[i])] += 1;
     sums[2 * bin_of(depths[i]) + 1] += static_cast<Index>(unit * divergences[i]);
   }
   comm.add_up(sums);
 
   const auto powers = [&](Index bin) {
-    const double x = static_cast<double>(bin) / bins_per_e_fold - 6;
+    const double x = static_cast<double>(bin) / bins_per_e_fold - central_log_depth;
     return Eigen::Vector3d(1, x, x * x);
   };
   Eigen::Matrix3d gram = 1e-6 * Eigen::Matrix3d::Identity();  // for a tissue of one depth

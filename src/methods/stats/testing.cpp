@@ -13,9 +13,13 @@
 namespace spotwise {
 namespace {
 
+constexpr std::size_t fewest_storey_tests = 1000;  ///< Fewer cannot show the share of true nulls.
+constexpr int spline_freedom = 3;                  ///< Of the smoother that estimates that share.
+constexpr unsigned root_bits = 40;                 ///< The precision of find_root().
+
 template <class Function>
 double find_root(const Function& function, double low, double high) {
-  return boost::math::tools::bisect(function, low, high, boost::math::tools::eps_tolerance<double>(40)).first;
+  return boost::math::tools::bisect(function, low, high, boost::math::tools::eps_tolerance<double>(root_bits)).first;
 }
 
 /// The share of p-values above each of 0.05 to 0.95, smoothed by a cubic spline of 3 degrees of freedom, at 0.95.
@@ -40,7 +44,7 @@ double null_share(const std::vector<double>& ascending) {
   const auto smoother = [&](double log_weight) -> MatrixXd {
     return MatrixXd(identity + std::exp(log_weight) * penalty).llt().solve(identity);
   };
-  return smoother(find_root([&](double log_weight) { return smoother(log_weight).trace() - 3; }, -10, 20))
+  return smoother(find_root([&](double log_weight) { return smoother(log_weight).trace() - spline_freedom; }, -10, 20))
       .row(points - 1)
       .dot(curve);
 }
@@ -61,7 +65,7 @@ std::vector<double> q_values(const std::vector<double>& p) {
   std::ranges::sort(order, {}, [&](std::size_t i) { return p[i]; });
   std::vector<double> ascending(order.size());
   std::ranges::transform(order, ascending.begin(), [&](std::size_t i) { return p[i]; });
-  double share = order.size() >= 1000 ? null_share(ascending) : 1;
+  double share = order.size() >= fewest_storey_tests ? null_share(ascending) : 1;
   if (share <= 0 || share > 1) share = 1;
 
   std::vector<double> q(p.size(), NAN);

@@ -12,11 +12,31 @@ namespace {
 
 using Fits = std::vector<ReplicateFit>;
 
+// What is worth testing.
 constexpr double least_share = 5e-5;
 constexpr double fewest_standard_errors = 5;
-constexpr double spillover_share = 0.1;  // of one type's change may show in another, as the fractions are not exact
-constexpr double blend_error =
-    0.3;  // of what unmix_types() takes out, as the blend is not quite one rule for all genes
+constexpr std::size_t fewest_genes = 10;  ///< Of a type.
+constexpr Index fewest_replicates = 2;    ///< Of a condition, with spots rich in the type; or all, if it has fewer.
+
+// A replicate's median ratio is taken over the best measured genes, and held within bounds.
+constexpr Index scaling_genes = 500;
+constexpr double least_scaling = 0.5;
+constexpr double most_scaling = 2.0;
+
+// The donors' spread is chosen from a geometric series.
+constexpr int spread_candidates = 15;
+constexpr double least_donor_spread = 0.02;
+constexpr double spread_step = 1.3;
+
+/// This much of one type's change may show in another, as the fractions are not exact.
+constexpr double spillover_share = 0.1;
+/// Of what unmix_types() takes out, as the blend is not quite one rule for all genes.
+constexpr double blend_error = 0.3;
+/// A gene's noisiness is drawn towards 1 as if by so many more types.
+constexpr int noisiness_prior_types = 4;
+constexpr double fold_change_floor = 0.05;  ///< Of a pair's level, under either condition.
+constexpr double logit_offset = 1e-4;       ///< Keeps the logit of an absent type finite.
+constexpr Index task_pairs = 256;
 
 /// A gene in a type.
 struct Pair {
@@ -49,13 +69,13 @@ void normalise(Fits& fits, SmallIndex t, std::vector<Pair>& pairs, std::vector<U
     }
     errors[g] = (levels[g] /= total) * std::sqrt(precision);
   }
-  const std::vector<SmallIndex> best = best_genes(errors, 500);
+  const std::vector<SmallIndex> best = best_genes(errors, scaling_genes);
   for (ReplicateFit& fit : fits) {
     std::vector<double> ratios;
     for (const SmallIndex g : best) {
       if (levels[g] > 0) ratios.push_back(fit.shares(t, g) / levels[g]);
     }
-    const double factor = ratios.empty() ? 1 : std::clamp(median(ratios), 0.5, 2.0);
+    const double factor = ratios.empty() ? 1 : std::clamp(median(ratios), least_scaling, most_scaling);
     for (Index g = 0; g < genes; ++g) {
       fit.shares(t, g) /= factor;
       fit.variance(t, g) /= factor * factor;
@@ -76,7 +96,7 @@ void normalise(Fits& fits, SmallIndex t, std::vector<Pair>& pairs, std::vector<U
 
 /// On a scale that is linear where counting noise rules, and logarithmic where the donors' variation does.
 void fit_pairs(const Design& design, const Fits& fits, double donor_spread, std::vector<Pair>& pairs) {
-  run_host_tasks({0, std::ssize(pairs)}, 256, [&](Range part) {
+  run_host_tasks({0, std::ssize(pairs)}, task_pairs, [&](Range part) {
     DesignFit model(design);
     std::vector<double> shares(fits.size());
     std::vector<double> scaled(fits.size());
@@ -113,8 +133,8 @@ void for_each_type(std::span<const Pair> pairs, const Visit& visit) {
 /// The donors' coefficient of variation under which the genes' variances are most alike.
 double choose_donor_spread(const Design& design, const Fits& fits, std::vector<Pair>& pairs) {
   std::pair best{HUGE_VAL, 0.2};
-  for (int step = 0; step < 15 && design.freedom() > 0; ++step) {
-    const double candidate = 0.02 * std::pow(1.3, step);
+  for (int step = 0; step < spread_candidates && design.freedom() > 0; ++step) {
+    const double candidate = least_donor_spread * std::pow(spread_step, step);
     fit_pairs(design, fits, candidate, pairs);
     double scatter = 0;
     for_each_type(pairs, [&](std::span<const Pair> own) {
@@ -144,10 +164,10 @@ class Siblings {
 
   /// How much noisier than most this gene is in the other types, drawn towards 1.
   [[nodiscard]] double noisiness(const Pair& pair) const {
-    double sum = 4;
+    double sum = noisiness_prior_types;
     for (const Pair* other : by_gene_[pair.gene])
       sum += other == &pair ? 0 : other->variance / type_means_[other->type];
-    return sum / static_cast<double>(by_gene_[pair.gene].size() + 3);
+    return sum / static_cast<double>(by_gene_[pair.gene].size() - 1 + noisiness_prior_types);
   }
 
   [[nodiscard]] double largest_change(const Pair& pair, Index c, Index d) const {
@@ -171,7 +191,7 @@ bool is_present(const Design& design, const Fits& fits, Index type, Index condit
     ++members;
     having += fits[r].present[type] ? 1 : 0;
   }
-  return having >= std::min<Index>(members, 2);
+  return having >= std::min(members, fewest_replicates);
 }
 
 std::vector<GeneTests::Row> test_type(const Design& design, std::span<const Pair> pairs, const Siblings& siblings,
@@ -184,7 +204,7 @@ std::vector<GeneTests::Row> test_type(const Design& design, std::span<const Pair
   std::vector<GeneTests::Row> rows;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const Pair& pair = pairs[i];
-    const double floor = 0.05 * pair.level;
+    const double floor = fold_change_floor * pair.level;
     GeneTests::Row& row = rows.emplace_back(
         GeneTests::Row{pair.gene, std::log2(std::max(pair.linear[d], floor) / std::max(pair.linear[c], floor))});
     if (freedom == 0) continue;
@@ -223,7 +243,7 @@ ExpressionTests test_expression(const Design& design, Fits fits, const std::vect
       const auto own = std::ranges::equal_range(pairs, t, {}, &Pair::type);
       if (!is_present(design, fits, t, c) || !is_present(design, fits, t, d)) {
         result.untested.push_back({-1, t, name, "too few replicates of a condition have spots rich in this type"});
-      } else if (own.size() < 10) {
+      } else if (own.size() < fewest_genes) {
         result.untested.push_back({-1, t, name, "under 10 genes have enough counts in this type"});
       } else {
         result.tests.push_back(
@@ -247,7 +267,7 @@ std::vector<AbundanceTest> test_abundance(const Design& design, const Fits& fits
     for (Index t = 0; t < std::ssize(fits[0].mean_fractions); ++t) {
       for (std::size_t r = 0; r < fits.size(); ++r) {
         fractions[r] = fits[r].mean_fractions[t];
-        logits[r] = std::log((fractions[r] + 1e-4) / (1 - fractions[r] + 1e-4));
+        logits[r] = std::log((fractions[r] + logit_offset) / (1 - fractions[r] + logit_offset));
       }
       const std::vector<double> means = model.fit(fractions);
       const std::vector<double>& levels = model.fit(logits);
