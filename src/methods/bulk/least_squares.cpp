@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/host_tasks.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -21,14 +22,6 @@ constexpr double rank_tolerance = 1e-6;            ///< The norm of what the oth
 constexpr double least_relative_variance = 1e-14;  ///< Of a gene's residuals, against its squared level.
 constexpr double least_of_median_variance = 1e-9;  ///< Genes with less are left out of the prior of λ.
 constexpr Index task_genes = 1024;
-
-MatrixXd select_rows(const DoubleTable& table, const std::vector<Index>& rows) {
-  MatrixXd selected(rows.size(), table.columns);
-  for (Index i = 0; i < selected.rows(); ++i) {
-    for (Index j = 0; j < table.columns; ++j) selected(i, j) = table(rows[i], j);
-  }
-  return selected;
-}
 
 /// out += Σ weights[j] · (row j of `table`), over the listed rows.
 template <class Weights>
@@ -82,7 +75,7 @@ Eigen::VectorXd nearest_non_negative(const MatrixXd& gram, const Eigen::VectorXd
 }  // namespace
 
 Index find_dependent_type(const DoubleTable& proportions, const std::vector<Index>& samples) {
-  MatrixXd p = select_rows(proportions, samples);
+  MatrixXd p = matrix_of_rows(proportions, samples);
   for (Index t = 0; t < p.cols(); ++t) {  // Gram-Schmidt
     for (Index u = 0; u < t; ++u) p.col(t) -= p.col(u).dot(p.col(t)) * p.col(u);
     if (p.col(t).norm() < rank_tolerance) return t;
@@ -98,7 +91,7 @@ LeastSquares fit_least_squares(const DoubleTable& y, const DoubleTable& proporti
                    std::vector<double>(y.columns), static_cast<double>(y.rows - std::ssize(groups) * types)};
   std::vector<double> residual;
   for (Index c = 0; c < std::ssize(groups); ++c) {
-    const MatrixXd p = select_rows(proportions, groups[c]);
+    const MatrixXd p = matrix_of_rows(proportions, groups[c]);
     const MatrixXd unscaled = MatrixXd(p.transpose() * p).llt().solve(MatrixXd::Identity(types, types));
     const MatrixXd solver = unscaled * p.transpose();
     std::copy_n(unscaled.data(), types * types, &fit.unscaled(c * types, 0));
@@ -148,7 +141,7 @@ MixingModel without_negatives(MixingModel model) {
   const DoubleTable prior = floor_proportions(model.concentration);
   const Index genes = model.y.columns;
   for (Index c = 0; c < model.conditions(); ++c) {
-    const MatrixXd p = select_rows(prior, indices_of(model.samples_of(c)));
+    const MatrixXd p = matrix_of_rows(prior, indices_of(model.samples_of(c)));
     const MatrixXd gram = p.transpose() * p;
     Eigen::Map<MatrixXd> by_gene(&model.prior_mean(c * model.types(), 0), genes, model.types());
     run_host_tasks({0, genes}, task_genes, [&](Range part) {

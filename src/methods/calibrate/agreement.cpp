@@ -9,6 +9,7 @@
 #include "base/host_tasks.hpp"
 #include "methods/calibrate/expression_clusters.hpp"
 #include "methods/calibrate/profiles.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -27,17 +28,11 @@ constexpr double over_relaxation = 1.5;  ///< The power of each multiplicative s
 /// Of the observed variation, however much of it counting noise would explain.
 constexpr double least_signal_share = 0.2;
 
-template <class T>
-MatrixXd columns_of(const TableOf<T>& table, const std::vector<Index>& columns) {
-  return MatrixXd::NullaryExpr(table.rows, std::ssize(columns),
-                               [&](Index i, Index j) { return static_cast<double>(table(i, columns[j])); });
-}
-
 /// Types × `genes`: each type's part of a gene's counts in the whole tissue. A little of every type is assumed, and a
 /// little ambient RNA.
 ArrayXXd type_parts(const Calibration& calibration, const std::vector<Index>& genes) {
-  const MatrixXd shares = columns_of(calibration.prior, genes);
-  const Eigen::ArrayXd bulk = Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), shares.rows()).cast<double>();
+  const MatrixXd shares = matrix_of_columns(calibration.prior, genes);
+  const Eigen::ArrayXd bulk = as_array(calibration.bulk).cast<double>();
   const ArrayXXd parts = (shares.rowwise() + ambient_share * shares.colwise().mean()).array().colwise() *
                          (bulk + even_share * bulk.mean());
   return parts.rowwise() / (parts.colwise().sum() + 1e-30);
@@ -65,10 +60,10 @@ Eigen::Array4d compare(const Calibration& calibration, const SparseRows& spots, 
                        const std::vector<Index>& held_out) {
   const DoubleTable all_sums = cluster_by_expression(spots, fitted).sums;
   const auto basis = [&](const std::vector<Index>& genes) -> MatrixXd {
-    return type_parts(calibration, genes).rowwise() * columns_of(all_sums, genes).colwise().sum().array();
+    return type_parts(calibration, genes).rowwise() * matrix_of_columns(all_sums, genes).colwise().sum().array();
   };
-  const MatrixXd sums = columns_of(all_sums, held_out);
-  const MatrixXd mixed = fit_amounts(columns_of(all_sums, fitted), basis(fitted)) * basis(held_out);
+  const MatrixXd sums = matrix_of_columns(all_sums, held_out);
+  const MatrixXd mixed = fit_amounts(matrix_of_columns(all_sums, fitted), basis(fitted)) * basis(held_out);
   const ArrayXXd alike = if_alike(sums);
   const ArrayXXd weights = (1 + alike * excess_variance / excess_divisor).rsqrt();
   const auto departure = [&](const ArrayXXd& counts) -> ArrayXXd {

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "methods/eigen_views.hpp"
+
 namespace spotwise {
 
 std::vector<Real> cell_sizes(const Calibration& calibration, const std::vector<Real>& reference_depths) {
@@ -17,8 +19,7 @@ std::vector<Real> cell_sizes(const Calibration& calibration, const std::vector<R
 std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table& fractions,
                                     const std::vector<Real>& depths, double weight) {
   const Index types = fractions.columns;
-  const Eigen::VectorXd counts_per_cell =
-      Eigen::VectorXf::Map(calibration.counts_per_cell().data(), types).cast<double>();
+  const Eigen::VectorXd counts_per_cell = as_array(calibration.counts_per_cell()).cast<double>();
 
   Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(types, types);
   Eigen::VectorXd response = Eigen::VectorXd::Zero(types);
@@ -27,7 +28,7 @@ std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table&
   double last_log_cells = 0;
   for (Index i = 0; i < fractions.rows; ++i) {
     if (depths[i] <= 0) continue;
-    const Eigen::VectorXd shares = Eigen::Map<const Eigen::VectorXf>(fractions.row(i).data(), types).cast<double>();
+    const Eigen::VectorXd shares = as_array(fractions.row(i)).cast<double>();
     const double log_cells = std::log(depths[i] / shares.dot(counts_per_cell));
     if (last_shares.size() > 0) {
       const Eigen::VectorXd change = shares - last_shares;

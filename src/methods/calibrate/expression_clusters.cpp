@@ -5,12 +5,13 @@
 
 #include <algorithm>
 
+#include "methods/eigen_views.hpp"
 #include "methods/stats/k_means.hpp"
 
 namespace spotwise {
 namespace {
 
-using Rows = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Rows = RowMajorMatrix<Real>;
 
 /// A small sample gets a cluster for every so many spots, down to `fewest_clusters`.
 constexpr Index spots_per_cluster = 6;
@@ -43,7 +44,7 @@ Table project(const Rows& rows) {
     directions = next.householderQr().householderQ() * Eigen::MatrixXf::Identity(rows.cols(), width);
   }
   Table points(rows.rows(), width);
-  Eigen::Map<Rows>(points.values.data(), points.rows, width) = rows * directions;
+  as_matrix(points) = rows * directions;
   return points;
 }
 

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "methods/eigen_views.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -25,12 +27,6 @@ constexpr double mean_decay = 0.8;
 constexpr double mean_gain = 0.2;
 constexpr double square_decay = 0.95;
 constexpr double square_gain = 0.05;
-
-template <class T>
-MatrixXd to_matrix(const TableOf<T>& table) {
-  using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  return Eigen::Map<const Rows>(table.values.data(), table.rows, table.columns).template cast<double>();
-}
 
 /// Parameters that Adam moves. Its memories are short, as the gradient of a vanishing type vanishes too.
 class Parameters {

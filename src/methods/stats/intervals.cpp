@@ -9,6 +9,7 @@
 
 #include "base/host_tasks.hpp"
 #include "base/math.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -31,15 +32,12 @@ constexpr Index task_spots = 1 << 12;
 Table tabulate_spreads(const Calibration& calibration) {
   const Table basis = calibration.basis();
   const Index types = basis.rows;
-  Eigen::MatrixXd shares =
-      Eigen::MatrixXd::NullaryExpr(types, basis.columns, [&](Index k, Index g) { return basis(k, g); });
-  Eigen::ArrayXd bulk =
-      Eigen::Map<const Eigen::ArrayXf>(calibration.bulk.data(), types).cast<double>() * shares.rowwise().sum().array();
+  Eigen::MatrixXd shares = to_matrix(basis);
+  Eigen::ArrayXd bulk = as_array(calibration.bulk).cast<double>() * shares.rowwise().sum().array();
   bulk /= bulk.sum();
   shares.array().colwise() /= shares.rowwise().sum().array().eval();
   const Eigen::ArrayXd typical = shares.transpose() * (bulk_weight * bulk + even_weight * bulk.mean()).matrix();
-  const Eigen::ArrayXd excess =
-      Eigen::Map<const Eigen::ArrayXf>(calibration.excess.data(), basis.columns).cast<double>();
+  const Eigen::ArrayXd excess = as_array(calibration.excess).cast<double>();
 
   Table spreads(depth_octaves, types);
   run_host_tasks(depth_octaves, [&](Index octave) {

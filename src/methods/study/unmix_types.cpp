@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/host_tasks.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -18,19 +19,17 @@ constexpr double donor_spread = 0.2;
 constexpr double blend_spread = 0.1;  // the prior SD of how much of one type's profile shows in another's
 constexpr double outlier_errors = 2;
 
-Eigen::Map<const ArrayXd> row_of(const DoubleTable& table, Index row) { return {table.row(row).data(), table.columns}; }
-
 /// Genes × types: the replicates' mean, blind to the conditions.
 MatrixXd study_levels(const std::vector<ReplicateFit>& fits) {
   MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);
   for (Index t = 0; t < levels.cols(); ++t) {
     ArrayXd mean = ArrayXd::Zero(levels.rows());
-    for (const ReplicateFit& fit : fits) mean += row_of(fit.shares, t) / static_cast<double>(fits.size());
+    for (const ReplicateFit& fit : fits) mean += as_array(fit.shares.row(t)) / static_cast<double>(fits.size());
     ArrayXd sum = ArrayXd::Zero(levels.rows());
     ArrayXd total = sum;
     for (const ReplicateFit& fit : fits) {
-      const ArrayXd weights = 1 / (row_of(fit.variance, t) + (donor_spread * mean).square());
-      sum += weights * row_of(fit.shares, t);
+      const ArrayXd weights = 1 / (as_array(fit.variance.row(t)) + (donor_spread * mean).square());
+      sum += weights * as_array(fit.shares.row(t));
       total += weights;
     }
     levels.col(t) = sum / total;
@@ -74,7 +73,7 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
   std::vector taken(design.conditions.size(), DoubleTable(levels.cols(), levels.rows()));
   run_host_tasks(levels.cols(), [&](Index t) {
     for (std::size_t r = 0; r < fits.size(); ++r) {
-      const ArrayXd variance = row_of(fits[r].variance, t) + (donor_spread * levels.col(t).array()).square();
+      const ArrayXd variance = as_array(fits[r].variance.row(t)) + (donor_spread * levels.col(t).array()).square();
       Eigen::Map<VectorXd> shares(&fits[r].shares(t, 0), levels.rows());
       const VectorXd blend = share * fit_blend(levels, shares - levels.col(t), variance);
       shares -= blend;
