@@ -54,20 +54,12 @@ struct Pair {
 /// Scales each replicate's profile of a type by its median ratio, and returns the pairs that are worth testing.
 void normalise(Fits& fits, SmallIndex t, std::vector<Pair>& pairs, std::vector<Untested>& untested) {
   const Index genes = fits[0].shares.columns;
-  std::vector<double> levels(genes);
+  const std::vector<double> levels = study_levels(fits, t);
   std::vector<double> errors(genes);  // the level, in standard errors
   for (Index g = 0; g < genes; ++g) {
-    double mean = 0;
-    for (const ReplicateFit& fit : fits) mean += fit.shares(t, g) / static_cast<double>(fits.size());
-    double total = 0;
     double precision = 0;
-    for (const ReplicateFit& fit : fits) {
-      const double weight = 1 / (fit.variance(t, g) + 0.04 * mean * mean);
-      levels[g] += weight * fit.shares(t, g);
-      total += weight;
-      precision += 1 / fit.variance(t, g);
-    }
-    errors[g] = (levels[g] /= total) * std::sqrt(precision);
+    for (const ReplicateFit& fit : fits) precision += 1 / fit.variance(t, g);
+    errors[g] = levels[g] * std::sqrt(precision);
   }
   const std::vector<SmallIndex> best = best_genes(errors, scaling_genes);
   for (ReplicateFit& fit : fits) {
@@ -132,7 +124,7 @@ void for_each_type(std::span<const Pair> pairs, const Visit& visit) {
 
 /// The donors' coefficient of variation under which the genes' variances are most alike.
 double choose_donor_spread(const Design& design, const Fits& fits, std::vector<Pair>& pairs) {
-  std::pair best{HUGE_VAL, 0.2};
+  std::pair best{HUGE_VAL, usual_donor_spread};
   for (int step = 0; step < spread_candidates && design.freedom() > 0; ++step) {
     const double candidate = least_donor_spread * std::pow(spread_step, step);
     fit_pairs(design, fits, candidate, pairs);

@@ -15,27 +15,8 @@ using Eigen::ArrayXd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double donor_spread = 0.2;
 constexpr double blend_spread = 0.1;  // the prior SD of how much of one type's profile shows in another's
 constexpr double outlier_errors = 2;
-
-/// Genes × types: the replicates' mean, blind to the conditions.
-MatrixXd study_levels(const std::vector<ReplicateFit>& fits) {
-  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);
-  for (Index t = 0; t < levels.cols(); ++t) {
-    ArrayXd mean = ArrayXd::Zero(levels.rows());
-    for (const ReplicateFit& fit : fits) mean += as_array(fit.shares.row(t)) / static_cast<double>(fits.size());
-    ArrayXd sum = ArrayXd::Zero(levels.rows());
-    ArrayXd total = sum;
-    for (const ReplicateFit& fit : fits) {
-      const ArrayXd weights = 1 / (as_array(fit.variance.row(t)) + (donor_spread * mean).square());
-      sum += weights * as_array(fit.shares.row(t));
-      total += weights;
-    }
-    levels.col(t) = sum / total;
-  }
-  return levels;
-}
 
 /// The part of `departure` that is a blend of the `levels`, under Cauchy's loss.
 VectorXd fit_blend(const MatrixXd& levels, const VectorXd& departure, const ArrayXd& variance) {
@@ -67,13 +48,29 @@ double share_due_to_depth(const Design& design, const std::vector<ReplicateFit>&
 
 }  // namespace
 
+std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index type) {
+  ArrayXd mean = ArrayXd::Zero(fits[0].shares.columns);
+  for (const ReplicateFit& fit : fits) mean += as_array(fit.shares.row(type)) / static_cast<double>(fits.size());
+  ArrayXd sum = ArrayXd::Zero(mean.size());
+  ArrayXd total = sum;
+  for (const ReplicateFit& fit : fits) {
+    const ArrayXd weights = 1 / (as_array(fit.variance.row(type)) + (usual_donor_spread * mean).square());
+    sum += weights * as_array(fit.shares.row(type));
+    total += weights;
+  }
+  const ArrayXd levels = sum / total;
+  return std::vector<double>(levels.data(), levels.data() + levels.size());
+}
+
 std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits) {
-  const MatrixXd levels = study_levels(fits);
+  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);  // genes × types
+  for (Index t = 0; t < levels.cols(); ++t) levels.col(t) = as_array(study_levels(fits, t)).matrix();
   const double share = share_due_to_depth(design, fits);
   std::vector taken(design.conditions.size(), DoubleTable(levels.cols(), levels.rows()));
   run_host_tasks(levels.cols(), [&](Index t) {
     for (std::size_t r = 0; r < fits.size(); ++r) {
-      const ArrayXd variance = as_array(fits[r].variance.row(t)) + (donor_spread * levels.col(t).array()).square();
+      const ArrayXd variance =
+          as_array(fits[r].variance.row(t)) + (usual_donor_spread * levels.col(t).array()).square();
       Eigen::Map<VectorXd> shares(&fits[r].shares(t, 0), levels.rows());
       const VectorXd blend = share * fit_blend(levels, shares - levels.col(t), variance);
       shares -= blend;
