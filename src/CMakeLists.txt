@@ -47,6 +47,9 @@ add_library(spotwise_kernels OBJECT
   pipeline/run_paper.cpp
   pipeline/stream_spots.cpp)
 target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
+set(file_readers pipeline/apply_model.cpp pipeline/learn_model.cpp pipeline/run_paper.cpp pipeline/stream_spots.cpp)
+set_property(SOURCE ${file_readers} PROPERTY INCLUDE_DIRECTORIES ${HDF5_INCLUDE_DIRS} ${MPI_CXX_INCLUDE_DIRS})
+set_property(SOURCE ${file_readers} PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
 
 add_library(spotwise_host OBJECT
   base/column_moments.cpp

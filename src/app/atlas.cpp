@@ -121,7 +121,7 @@ Sequel make_sequel(const Communicator& comm, const AtlasJob& job, Design& design
 
 void atlas(const Context& context, const AtlasJob& job) {
   Design design;
-  deconvolve(comm, job.deconvolution, make_sequel(context.session().comm, job, design));
+  deconvolve(context, job.deconvolution, make_sequel(context.session().comm, job, design));
 }
 
 std::string check_atlas(const Context& context, const AtlasJob& job, Index ranks) {
@@ -138,7 +138,7 @@ std::string check_atlas(const Context& context, const AtlasJob& job, Index ranks
       }
     };
   }
-  const std::string report = check_job(comm, job.deconvolution, sequel, ranks);
+  const std::string report = check_job(context, job.deconvolution, sequel, ranks);
   return fmt::format("{:<14}{}\n{}{}", "design", design.describe(), report, doubt);
 }
 

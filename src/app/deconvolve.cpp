@@ -76,7 +76,7 @@ Estimates estimate_as_published(const Inputs& inputs, Tissue& tissue, const Shar
   return estimates;
 }
 
-Estimates estimate_with_model(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, Checkpoint& checkpoint,
+Estimates estimate_with_model(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, CheckpointFolder& checkpoint,
                               Model& model, std::optional<SliceCorrection>& kept_correction, RunLog& log) {
   const std::filesystem::path saved = checkpoint.path("model.h5ad");
   const Communicator& comm = tissue.layout().comm();
@@ -120,7 +120,7 @@ Index count_empty_spots(const Communicator& comm, const Estimates& estimates) {
 }
 
 Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, Shared<Spot> curve, const StagedFiles& out,
-                             Checkpoint& checkpoint, Model& model, Review& review, RunLog& log) {
+                             CheckpointFolder& checkpoint, Model& model, Review& review, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
   std::optional<SliceCorrection> correction;
   Estimates estimates = inputs.settings.preset == Preset::paper
@@ -152,7 +152,7 @@ Estimates estimate_and_write(const Inputs& inputs, Tissue& tissue, Shared<Spot> 
 }
 
 void run(const DeconvolveJob& job, const Sequel& sequel, const Inputs& inputs, Tissue& tissue,
-         std::optional<Estimates> given, StagedFiles& out, Checkpoint& checkpoint, RunLog& log) {
+         std::optional<Estimates> given, StagedFiles& out, CheckpointFolder& checkpoint, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
   log.begin("partition");
   Shared<Spot> curve = order_along_curve(comm, tissue.own_spots(), std::ssize(tissue.slices()));
@@ -224,7 +224,7 @@ void deconvolve(const Context& context, const DeconvolveJob& job, const Sequel& 
   StagedFiles out(comm, job.out, names, files_to_keep(job, inputs));
   Fingerprint fingerprint = fingerprint_job(job, inputs, tissue);
   fingerprint.insert(sequel.options.begin(), sequel.options.end());
-  Checkpoint checkpoint(comm, job.out.folder, fingerprint, job.resume);
+  CheckpointFolder checkpoint(comm, job.out.folder, fingerprint, job.resume);
   comm.together([&] {
     std::error_code absent;
     if (std::filesystem::equivalent(job.model, checkpoint.path("model.h5ad"), absent))

@@ -10,7 +10,7 @@ struct Deconvolved {
   const Inputs& inputs;
   Tissue& tissue;
   const Estimates& estimates;
-  const Checkpoint& checkpoint;
+  const CheckpointFolder& checkpoint;
   const StagedFiles& out;
   RunLog& log;
 };

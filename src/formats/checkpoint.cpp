@@ -98,13 +98,13 @@ bool RecordStore::load(Index number, std::initializer_list<std::span<std::byte>>
   return got == wanted && sum == checksum(seed_, number, parts);
 }
 
-Checkpoint::Checkpoint(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume)
+CheckpointFolder::CheckpointFolder(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume)
     : comm_(comm), folder_(out / "spotwise-checkpoint"), job_(std::move(job)) {
   comm_.on_root([&] { resumed_ = resume && holds_this_job(); });
   resumed_ = comm_.sum(static_cast<Index>(resumed_)) > 0;
 }
 
-bool Checkpoint::holds_this_job() const {
+bool CheckpointFolder::holds_this_job() const {
   std::ifstream file(path("job.json"));
   if (!file) return false;
   constexpr auto advice = "run without --resume to start afresh";
@@ -131,11 +131,11 @@ bool Checkpoint::holds_this_job() const {
   refuse("{} is damaged; {}", path("job.json").string(), advice);
 }
 
-RecordStore Checkpoint::records(const std::string& name, Index record_bytes) const {
+RecordStore CheckpointFolder::records(const std::string& name, Index record_bytes) const {
   return {path(name), record_bytes, job_digest() + name};
 }
 
-void Checkpoint::begin(const std::function<void()>& write) {
+void CheckpointFolder::begin(const std::function<void()>& write) {
   remove();
   begun_ = true;
   comm_.on_root([&] {
@@ -150,7 +150,7 @@ void Checkpoint::begin(const std::function<void()>& write) {
   });
 }
 
-void Checkpoint::remove() {
+void CheckpointFolder::remove() {
   comm_.on_root([&] {
     std::error_code error;
     remove_own_files(folder_, error);
@@ -158,7 +158,7 @@ void Checkpoint::remove() {
   });
 }
 
-void Checkpoint::abandon() {
+void CheckpointFolder::abandon() {
   std::error_code ignored;
   if (begun_ && comm_.is_root()) remove_own_files(folder_, ignored);
 }

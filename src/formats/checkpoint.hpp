@@ -42,11 +42,11 @@ class RecordStore {
 
 /// The folder in which a job keeps its finished work until its results are whole. Construction, begin() and remove()
 /// are collective.
-class Checkpoint {
+class CheckpointFolder {
  public:
   /// Changes nothing on disk.
   /// @throws InputError if `resume` is set, and `out` holds a checkpoint of another job or format.
-  Checkpoint(const Communicator& comm, const std::filesystem::path& out, Fingerprint job, bool resume);
+  CheckpointFolder(const Communicator& comm, const std::filesystem::path& out, Fingerprint job, bool resume);
 
   /// Whether it holds earlier work of this job.
   [[nodiscard]] bool resumed() const { return resumed_; }

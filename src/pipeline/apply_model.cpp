@@ -71,7 +71,7 @@ Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout&
   return to_host(push_to_input(to_device("spotwise::deconvolve::rows", rows), spots, input));
 }
 
-Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const Checkpoint& checkpoint,
+Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const CheckpointFolder& checkpoint,
                       RunLog& log) {
   const Settings& settings = model.settings;
   const Tissue& tissue = source.tissue;

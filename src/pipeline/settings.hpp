@@ -1,6 +1,8 @@
 #pragma once
 #include <algorithm>
 
+#include "methods/genes/choose_genes.hpp"
+#include "methods/graph/spatial_edges.hpp"
 #include "spotwise/options.hpp"
 
 namespace spotwise {
@@ -65,7 +67,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"shift-sd", "How far a type's log profile may shift", 0, 2, standard, 2}, s.calibration.mixed.shift_sd);
   visit(Info{"platform-sd", "The spread that counts as half a platform effect", 0.01, 100, standard, 2},
         s.calibration.platform_sd);
-  visit(Info{"leak-rounds", "Rounds of finding leaks between types", 0, 100, standard, 2},
+  visit(Info{"leak-rounds", "Rounds of finding spillover between types", 0, 100, standard, 2},
         s.calibration.spillover_rounds);
   visit(Info{"depth-weight", "The say of the spots' depths in the cells' sizes", 0, 1, standard, 2},
         s.calibration.depth_weight);

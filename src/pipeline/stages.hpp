@@ -22,7 +22,7 @@ struct TissueSource {
 /// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
 /// the whole tissue's graph.
 [[nodiscard]] Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
-                                    const Checkpoint& checkpoint, RunLog& log);
+                                    const CheckpointFolder& checkpoint, RunLog& log);
 
 /// Not collective.
 [[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);

@@ -58,7 +58,7 @@ struct Round {
 /// Keeps a record for each block of the input, which is the same on any number of ranks.
 class SavedBlocks {
  public:
-  SavedBlocks(const Checkpoint& checkpoint, Index width, Index types)
+  SavedBlocks(const CheckpointFolder& checkpoint, Index width, Index types)
       : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 2) * sizeof(Real)))),
         width_(width) {}
 
@@ -111,7 +111,7 @@ class SavedBlocks {
 }  // namespace
 
 Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
-                      const std::vector<Index>& nodes, const Checkpoint& checkpoint, const Progress& progress) {
+                      const std::vector<Index>& nodes, const CheckpointFolder& checkpoint, const Progress& progress) {
   const Layout& input = source.tissue.layout();
   const Communicator& comm = input.comm();
   const Index round_rows = choose_round_rows(comm, model);

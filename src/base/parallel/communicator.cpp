@@ -51,6 +51,7 @@ void Communicator::maximise(std::span<double> values) const {
 }
 
 std::vector<std::string> Communicator::gather_all(const std::vector<std::string>& values) const {
+  if (size_ == 1) return values;
   std::vector<Index> lengths;
   std::vector<char> letters;
   for (const std::string& value : values) {

@@ -58,7 +58,7 @@ void restore_types(Posterior& posterior, const std::vector<Index>& order) {
 
 class SavedPosteriors {
  public:
-  SavedPosteriors(const AtlasJob& job, const StudyFit& study, const Checkpoint& checkpoint)
+  SavedPosteriors(const AtlasJob& job, const StudyFit& study, const CheckpointFolder& checkpoint)
       : study_(study),
         trace_(job.options.sampling.chains * trace_points),
         store_(checkpoint.records("replicates",
