@@ -48,9 +48,10 @@ struct ContextOptions {
 
 struct Session;
 
-/// Where work runs, and who hears of it. One call at a time may use it, from any thread; other contexts may work
-/// meanwhile. Its construction, and every function that takes it, is collective: all its ranks must call it alike, and
-/// on bad input all throw the same error. On CPUs, results have the same bits on any number of ranks and threads.
+/// Where work runs, and who hears of it. One call at a time may use it, from any thread; on CPUs, other
+/// contexts may work meanwhile. Its construction, and every function that takes it, is collective: all its ranks must
+/// call it alike, and on bad input all throw the same error. On CPUs, results have the same bits on any number of ranks
+/// and threads.
 class Context {
  public:
   /// Starts Kokkos, unless that is running.
@@ -89,6 +90,8 @@ class Checkpoint {
   using Parts = std::initializer_list<std::span<std::byte>>;
 
   virtual ~Checkpoint() = default;
+  /// Whether it may hold pieces of an earlier run.
+  [[nodiscard]] virtual bool resumed() const = 0;
   virtual void save(const Series& series, Index number, Parts parts) const = 0;
   /// Fills `parts`, which have the sizes that were saved. If the piece is not there whole, it returns false.
   [[nodiscard]] virtual bool load(const Series& series, Index number, Parts parts) const = 0;

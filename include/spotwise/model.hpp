@@ -86,6 +86,7 @@ struct Model {
   Calibration calibration;
   CountEncoder encoder;
   GcnWeights gcn;
+  std::string source = "the model";  ///< For messages.
 
   [[nodiscard]] std::vector<std::string> gene_names() const {
     std::vector<std::string> names;

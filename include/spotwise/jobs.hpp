@@ -1,0 +1,106 @@
+#pragma once
+#include <filesystem>
+
+#include "spotwise/spotwise.hpp"
+
+// Whole jobs: on files, as the commands run them, and on objects, as Python and R do.
+namespace spotwise {
+
+/// An h5ad file, laid out as docs/formats.md says. The file is replaced only once the new one is whole. These two must
+/// not run beside other calls to HDF5.
+void save_model(const Model& model, const std::filesystem::path& file);
+/// @throws InputError if the file is not a whole model of a known format version.
+[[nodiscard]] Model load_model(const std::filesystem::path& file);
+
+/// Where a command's results go.
+struct Destination {
+  std::filesystem::path folder;
+  bool overwrite = false;  ///< Allows replacing any file of a result's name, and removing another job's results.
+};
+
+struct DeconvolveJob {
+  std::filesystem::path reference;
+  std::filesystem::path labels;  ///< A table, in place of the reference's own.
+  std::filesystem::path model;   ///< A saved model, in place of the reference and the settings.
+  std::vector<std::filesystem::path> spatial;
+  std::filesystem::path samples;      ///< A sample sheet, in place of `spatial`.
+  std::filesystem::path positions;    ///< A table, in place of the tissue's own.
+  std::filesystem::path proportions;  ///< For a study, a table that takes the deconvolution's place.
+  Destination out;
+  std::string cell_type_key = "cell_type";
+  std::string slice_key;  ///< If empty, a column named "slice" is used where there is one.
+  std::string layer;      ///< If empty, the counts are looked for.
+  Settings settings;
+  bool resume = false;     ///< Go on from the checkpoint in `out`, if there is one.
+  Index memory_limit = 0;  ///< Bytes a rank; if zero, the system's limits apply.
+};
+
+struct AtlasJob {
+  DeconvolveJob deconvolution;  ///< With a sample sheet. Its seed is the whole job's.
+  StudyOptions options;
+};
+
+struct DsectionJob {
+  std::filesystem::path expression;
+  std::filesystem::path proportions;
+  Destination out;
+  BulkOptions options;
+};
+
+/// Each writes the files of its command, or leaves the results in that folder as they were.
+/// @throws InputError on a fault in the files or options, or if the job cannot fit its memory.
+void run(const Context& context, const DeconvolveJob& job);
+void run(const Context& context, const AtlasJob& job);
+void run(const Context& context, const DsectionJob& job);
+
+/// A job on objects in memory, in one process. It has a reference or else a model.
+struct ObjectJob {
+  /// The columns of obs that say to which sample, condition and donor each spot belongs.
+  struct StudyKeys {
+    std::string sample;  ///< If empty, each object is a sample.
+    std::string condition;
+    std::string replicate;  ///< May be empty.
+  };
+
+  std::vector<AnnotatedData> tissue;  ///< Each is named by its source.
+  std::optional<AnnotatedData> reference;
+  const Model* model = nullptr;
+  /// The command's, with "cell-type-key", "slice-key" and "layer", but none that names a file.
+  NamedOptions options;
+  std::optional<StudyKeys> study;  ///< With these it does what `atlas` does, and otherwise what `deconvolve` does.
+  std::optional<Fractions> proportions;  ///< For a study: types and values, in place of deconvolving.
+};
+
+/// What the report shows beside its maps, as JSON that can be stored with an object. Either may be empty.
+struct ReportViews {
+  std::string fit;
+  std::string expression;
+};
+
+struct ObjectResults {
+  /// Its fractions and these slices are of all spots, object after object.
+  Deconvolution deconvolution;
+  Factor slices;
+  std::map<std::string, DataFrame> tables;  ///< Under their files' names, without ".tsv".
+  ReportViews views;
+};
+
+[[nodiscard]] ObjectResults run(const Context& context, const ObjectJob& job);
+
+/// Likewise for `dsection`, which has only tables and views.
+[[nodiscard]] ObjectResults run(const Context& context, const BulkTable& expression, const BulkTable& prior,
+                                const NamedOptions& options);
+
+/// Spots that have their fractions, for the report's maps.
+struct MappedSpots {
+  std::vector<std::string> names;
+  Positions positions;
+  Factor slices;
+  Fractions fractions;
+};
+
+/// The text of report.html.
+[[nodiscard]] std::string render_report(const Context& context, const std::optional<MappedSpots>& spots,
+                                        const ReportViews& views, const std::vector<std::string>& warnings);
+
+}  // namespace spotwise

@@ -1,0 +1,108 @@
+#pragma once
+#include <memory>
+#include <variant>
+
+#include "spotwise/model.hpp"
+
+// What the pipeline returns.
+namespace spotwise {
+
+/// Of this rank's spots, in input order. A spot without counts has rows of NaN.
+struct Fractions {
+  struct Layer {
+    std::string name;
+    Table values;
+  };
+
+  std::vector<std::string> types;  ///< Sorted by bytes.
+  Table values;                    ///< Spots × types: fractions of cells, which sum to 1.
+  /// "gcn" and "likelihood", which `values` was made from; then the 90% intervals, "lower" and "upper".
+  std::vector<Layer> layers{};
+  std::vector<Real> total_counts{};  ///< In the shared genes.
+  std::vector<Real> misfit{};        ///< How much worse than most spots of its depth each is fitted, on a log scale.
+  Table embedding{};                 ///< Only where there is no model to make it from.
+  Index resumed_spots = 0;           ///< How many came from a checkpoint.
+};
+
+/// Genes that the tissue has far more of than any type of the reference.
+struct UnexplainedGenes {
+  std::vector<std::string> genes;  ///< The commonest few.
+  Index gene_count = 0;
+  double share_of_counts = 0;
+};
+
+/// Like spots that are rich in such genes.
+struct UnexplainedRegion {
+  UnexplainedGenes unexplained;
+  double share_of_spots = 0;
+  std::string main_slice;
+  std::string read_as;  ///< The type that has taken their place.
+};
+
+struct Finding {
+  bool deserves_doubt;
+  std::string text;
+};
+
+struct ReviewedSpots;
+
+/// Whether a fit should be believed; docs/report.md has the rules. Only the first rank has more than `trust`
+/// and `reviewed`.
+struct Diagnosis {
+  double trust = 0;           ///< From 0 to 1. The intervals widen as it falls.
+  std::string reference_fit;  ///< "good", "partial" or "poor".
+  double agreement = 0;
+  double level_spread = 0;
+  UnexplainedGenes unexplained;
+  std::vector<UnexplainedRegion> unexplained_regions;
+  std::vector<std::string> unseen_types;
+  std::vector<Finding> findings;                  ///< In sentences.
+  std::shared_ptr<const ReviewedSpots> reviewed;  ///< For the intervals and the report.
+};
+
+struct Deconvolution {
+  Model model;
+  Fractions fractions;
+  Diagnosis diagnosis;
+};
+
+/// A table as the commands write it; docs/expression.md lists the columns. The first is text, and a missing
+/// number is NaN.
+struct DataFrame {
+  struct Column {
+    std::string name;  ///< A first column without one names the rows.
+    std::variant<Factor, std::vector<double>, std::vector<Index>> values;
+  };
+
+  std::vector<Column> columns;
+};
+
+struct StudyEstimates;
+struct GeneTests;
+struct BulkEstimates;
+
+/// What each type expresses in a spatial study. Only the first rank has the tables.
+struct Expression {
+  DataFrame by_condition;                           ///< expression.tsv
+  DataFrame by_replicate;                           ///< profiles.tsv
+  DataFrame replicates;                             ///< replicates.tsv
+  std::shared_ptr<const StudyEstimates> estimates;  ///< For the tests and the report.
+};
+
+/// What changes between a study's conditions, on the first rank.
+struct Tests {
+  DataFrame genes;                                      ///< tests.tsv
+  DataFrame abundance;                                  ///< abundance.tsv
+  DataFrame untested;                                   ///< untested.tsv
+  std::shared_ptr<const std::vector<GeneTests>> lists;  ///< For the report.
+};
+
+/// DSection's results for bulk samples. Only the first rank has the tests.
+struct BulkFit {
+  DataFrame expression;
+  DataFrame proportions;
+  DataFrame tests;
+  std::shared_ptr<const BulkEstimates> estimates;  ///< For the report.
+};
+
+}  // namespace spotwise
