@@ -66,6 +66,7 @@ Call::Call(const Context& context) : session_(context.session()), lease_(session
 Call::~Call() noexcept(false) {
   if (--session_.calls > 0) return;
   if (std::uncaught_exceptions() > errors_under_way_) session_.log.abandon();
+  session_.log.forget_what_was_said();
   session_.log.end();
 }
 

@@ -54,7 +54,12 @@ Progress RunLog::progress() {
   };
 }
 
+void RunLog::record(const std::string& text) {
+  if (said_.insert(text).second) choices_.push_back(text);
+}
+
 void RunLog::warn(const std::string& text) {
+  if (!said_.insert(text).second) return;
   warnings_.push_back(text);
   tell({Event::Kind::warning, text});
 }

@@ -1,5 +1,6 @@
 #pragma once
 #include <chrono>
+#include <set>
 
 #include "base/parallel/communicator.hpp"
 #include "base/progress.hpp"
@@ -32,8 +33,10 @@ class RunLog {
 
   void note(const std::string& text) const { tell({Event::Kind::note, text}); }
   /// A choice, drop or merge that was made for the user. It is kept, and not shown.
-  void record(const std::string& text) { choices_.push_back(text); }
+  void record(const std::string& text);
   void warn(const std::string& text);
+  /// Stages that find the same thing say it once, until this is called.
+  void forget_what_was_said() { said_.clear(); }
 
   [[nodiscard]] const std::vector<StageRecord>& stages() const { return stages_; }
   [[nodiscard]] const std::vector<std::string>& choices() const { return choices_; }
@@ -51,6 +54,7 @@ class RunLog {
   Clock::time_point stage_start_;
   Clock::time_point last_told_;
   std::vector<StageRecord> stages_;
+  std::set<std::string> said_;
   std::vector<std::string> choices_;
   std::vector<std::string> warnings_;
 };

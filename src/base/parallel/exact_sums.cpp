@@ -6,23 +6,28 @@ namespace spotwise {
 namespace {
 
 constexpr double units_per_count = 256;
+constexpr Real largest_summed_count = 1e9F;
 
 }  // namespace
 
-DoubleTable add_over_ranks(const Communicator& comm, TableOf<Index> sums, double unit) {
-  comm.add_up(sums.values);
-  DoubleTable table(sums.rows, sums.columns);
-  std::ranges::transform(sums.values, table.values.begin(), [&](Index sum) { return static_cast<double>(sum) / unit; });
+DoubleTable ExactSums::table() const {
+  DoubleTable table(rows(), columns());
+  std::ranges::transform(sums_.values, table.values.begin(),
+                         [&](Index sum) { return static_cast<double>(sum) / units_; });
   return table;
 }
 
+CountSums::CountSums(Index groups, Index genes) : sums_(groups, genes, units_per_count) {}
+
 void CountSums::add(Index group, const SparseRows& counts, Index row) {
-  Index* sums = &sums_(group, 0);
   const Range entries = counts.entries(row);
   for (Index e = entries.begin; e < entries.end; ++e)
-    sums[counts.columns[e]] += static_cast<Index>(units_per_count * std::min(counts.values[e], 1e9F));
+    sums_.add(group, counts.columns[e], std::min(counts.values[e], largest_summed_count));
 }
 
-DoubleTable CountSums::total(const Communicator& comm) const { return add_over_ranks(comm, sums_, units_per_count); }
+DoubleTable CountSums::total(const Communicator& comm) {
+  sums_.add_up(comm);
+  return sums_.table();
+}
 
 }  // namespace spotwise

@@ -2,23 +2,52 @@
 #include "base/host_arrays.hpp"
 #include "base/parallel/communicator.hpp"
 
-// Sums in fixed point, which do not depend on who adds what.
 namespace spotwise {
 
-/// The sums of all ranks, of which `unit` make 1. Collective.
-[[nodiscard]] DoubleTable add_over_ranks(const Communicator& comm, TableOf<Index> sums, double unit);
+/// A table of sums in fixed point, which do not depend on who adds what, or in which order.
+class ExactSums {
+ public:
+  ExactSums() = default;
+  /// So many units make 1: a power of two, and few enough that no sum passes 2⁶³ of them.
+  ExactSums(Index rows, Index columns, double units) : sums_(rows, columns), units_(units) {}
+
+  [[nodiscard]] Index rows() const { return sums_.rows; }
+  [[nodiscard]] Index columns() const { return sums_.columns; }
+  [[nodiscard]] double operator()(Index i, Index j) const { return static_cast<double>(sums_(i, j)) / units_; }
+  [[nodiscard]] DoubleTable table() const;
+
+  /// Drops what is less than a unit.
+  void add(Index i, Index j, double value) { sums_(i, j) += static_cast<Index>(units_ * value); }
+
+  /// These round to the nearest unit, and take no negative values.
+  void add_rounded(Index i, Index j, double value) { sums_(i, j) += rounded(units_ * value); }
+  void add_scaled(Index i, Index first_column, double factor, std::span<const Real> values) {
+    Index* __restrict sums = &sums_(i, first_column);
+    factor *= units_;
+    for (std::size_t j = 0; j < values.size(); ++j) sums[j] += rounded(factor * values[j]);
+  }
+
+  /// Replaces each sum by that over all ranks. Collective.
+  void add_up(const Communicator& comm) { comm.add_up(sums_.values); }
+
+ private:
+  static Index rounded(double positive) { return static_cast<Index>(positive + 0.5); }  // NOLINT(*-incorrect-roundings)
+
+  TableOf<Index> sums_;
+  double units_ = 1;
+};
 
 /// Each gene's counts in each group of spots.
 class CountSums {
  public:
-  CountSums(Index groups, Index genes) : sums_(groups, genes) {}
+  CountSums(Index groups, Index genes);
 
   void add(Index group, const SparseRows& counts, Index row);
-  /// Collective.
-  [[nodiscard]] DoubleTable total(const Communicator& comm) const;
+  /// Once. Collective.
+  [[nodiscard]] DoubleTable total(const Communicator& comm);
 
  private:
-  TableOf<Index> sums_;
+  ExactSums sums_;
 };
 
 }  // namespace spotwise

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/math.hpp"
+#include "base/parallel/exact_sums.hpp"
 
 namespace spotwise {
 namespace {
@@ -20,18 +21,17 @@ void remove_depth_trend(const Communicator& comm, const std::vector<Real>& depth
   // The spots are counted and summed in narrow bins of depth, in fixed point, so any ranks get the same fit.
   constexpr Index bins = 2048;
   constexpr Real bins_per_e_fold = 64;
-  constexpr Real unit = 0x1p20F;
   const auto bin_of = [&](Real depth) {
     return std::min(static_cast<Index>(simd_log(1 + depth) * bins_per_e_fold), bins - 1);
   };
-  std::vector<Index> sums(2 * bins);
+  ExactSums sums(bins, 2, 0x1p20);
   for (std::size_t i = 0; i < depths.size(); ++i) {
     if (std::isnan(divergences[i])) continue;
     divergences[i] = simd_log(std::max(divergences[i], least_divergence));
-    sums[2 * bin_of(depths[i])] += 1;
-    sums[2 * bin_of(depths[i]) + 1] += static_cast<Index>(unit * divergences[i]);
+    sums.add(bin_of(depths[i]), 0, 1);
+    sums.add(bin_of(depths[i]), 1, divergences[i]);
   }
-  comm.add_up(sums);
+  sums.add_up(comm);
 
   const auto powers = [&](Index bin) {
     const double x = static_cast<double>(bin) / bins_per_e_fold - central_log_depth;
@@ -40,8 +40,8 @@ void remove_depth_trend(const Communicator& comm, const std::vector<Real>& depth
   Eigen::Matrix3d gram = 1e-6 * Eigen::Matrix3d::Identity();  // for a tissue of one depth
   Eigen::Vector3d response = Eigen::Vector3d::Zero();
   for (Index bin = 0; bin < bins; ++bin) {
-    gram += static_cast<double>(sums[2 * bin]) * powers(bin) * powers(bin).transpose();
-    response += static_cast<double>(sums[2 * bin + 1]) / unit * powers(bin);
+    gram += sums(bin, 0) * powers(bin) * powers(bin).transpose();
+    response += sums(bin, 1) * powers(bin);
   }
   const Eigen::Vector3d trend = gram.ldlt().solve(response);
   for (std::size_t i = 0; i < depths.size(); ++i)
