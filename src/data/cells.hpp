@@ -9,7 +9,7 @@ namespace spotwise {
 
 /// The reference, the same on every rank: each type's means over all its cells, and a bounded number of the cells.
 struct Cells {
-  std::vector<std::string> types;   ///< Sorted by bytes.
+  std::vector<std::string> types;   ///< In the order in which the reference first has them.
   std::vector<Real> type_totals;    ///< How many cells each type has.
   std::vector<Real> mean_depths;    ///< Each type's mean counts a cell.
   Table mean_shares;                ///< Types × genes: the mean share of a cell's counts.

@@ -1,10 +1,54 @@
 #include "data/count_matrix.hpp"
 
 #include <limits>
+#include <numeric>
 
 #include "base/error.hpp"
 
 namespace spotwise {
+namespace {
+
+constexpr Index sampled_runs = 16;
+constexpr Index values_per_run = 1 << 16;
+constexpr double absurd_rows_worth = 20;  // of a row's mean total, which is estimated without the largest values
+constexpr double least_absurd_count = 1000;
+constexpr Real largest_log_value = 20;
+
+bool non_negative(Real value) { return value >= 0 && std::isfinite(value); }
+
+/// Of an array of `length` rows, each `width` wide.
+std::vector<Real> sample_runs(const ArrayReader& read, Index length, Index width) {
+  std::vector<Real> values;
+  for (Index run = 0; run < sampled_runs; ++run) {
+    const Range rows = fixed_piece(even_part(length, sampled_runs, run), divide_up(values_per_run, width), 0);
+    values.resize(values.size() + rows.size() * width);
+    read(rows, values.data() + values.size() - rows.size() * width);
+  }
+  return values;
+}
+
+/// Reads the listed rows of a list that `read` gives in runs.
+template <class Read>
+auto pick(const std::vector<Index>& rows, Range part, const Read& read) {
+  decltype(read(part)) picked;
+  if (part.size() == 0) return picked;
+  const Index first = rows[part.begin];
+  auto all = read(Range{first, rows[part.end - 1] + 1});
+  const auto keep = [&](auto& from, auto& to) {
+    for (Index i = part.begin; i < part.end && !from.empty(); ++i) to.push_back(std::move(from[rows[i] - first]));
+  };
+  if constexpr (std::is_same_v<decltype(all), Factor>) {
+    picked.levels = std::move(all.levels);
+    keep(all.codes, picked.codes);
+  } else if constexpr (std::is_same_v<decltype(all), Positions>) {
+    for (std::size_t axis = 0; axis < all.size(); ++axis) keep(all[axis], picked[axis]);
+  } else {
+    keep(all, picked);
+  }
+  return picked;
+}
+
+}  // namespace
 
 void check_shape(const CountMatrix& matrix) {
   constexpr Index most_rows = std::numeric_limits<SmallIndex>::max();
@@ -17,22 +61,88 @@ void check_shape(const CountMatrix& matrix) {
   }
 }
 
-CountMatrix select_rows(CountMatrix matrix, std::shared_ptr<const std::vector<Index>> rows) {
-  matrix.rows = std::ssize(*rows);
-  matrix.readers = [all = std::move(matrix.readers), rows = std::move(rows)](Range share, Index count) {
+void survey_values(CountMatrix& matrix, std::vector<Real> sample) {
+  ValueSurvey& survey = matrix.values;
+  for (const Real value : sample) {
+    if (!non_negative(value) && !survey.invalid) survey.invalid = value;
+    survey.whole = survey.whole && non_negative(value) && value == std::floor(value);
+    survey.highest = std::max(survey.highest, value);
+    survey.mean += value / static_cast<double>(sample.size());
+  }
+  std::erase_if(sample, [](Real value) { return !non_negative(value); });
+  const Index kept = std::ssize(sample) - std::max<Index>(5, std::ssize(sample) / 1000);
+  if (kept <= 0) return;
+  std::ranges::nth_element(sample, sample.begin() + kept);
+  const double mean = std::accumulate(sample.begin(), sample.begin() + kept, 0.0) / static_cast<double>(kept);
+  survey.absurd = static_cast<Real>(
+      std::max(least_absurd_count, absurd_rows_worth * mean * matrix.entries / static_cast<double>(matrix.rows)));
+}
+
+void survey_entries(CountMatrix& matrix, const ArrayReader& read) {
+  survey_values(matrix, sample_runs(read, static_cast<Index>(matrix.entries), 1));
+}
+
+void survey_dense(CountMatrix& matrix, const ArrayReader& read) {
+  std::vector<Real> sample = sample_runs(read, matrix.rows, matrix.columns);
+  const auto sampled = static_cast<double>(sample.size());
+  const auto zeros = static_cast<double>(std::erase(sample, 0));
+  matrix.entries = static_cast<double>(matrix.rows * matrix.columns) * (1 - zeros / sampled);
+  survey_values(matrix, std::move(sample));
+}
+
+void read_dense_rows(const ArrayReader& read, Range rows, Index columns, std::vector<Real>& buffer, SparseRows& out) {
+  out.clear();
+  for_each_piece(rows, divide_up(1 << 22, columns), [&](Range piece) {
+    buffer.resize(piece.size() * columns);
+    read(piece, buffer.data());
+    for (Index i = 0; i < piece.size(); ++i, out.end_row()) {
+      for (Index j = 0; j < columns; ++j) {
+        if (buffer[i * columns + j] != 0) out.add(j, buffer[i * columns + j]);
+      }
+    }
+  });
+}
+
+void judge_values(const CountMatrix& matrix, RunLog& log) {
+  if (matrix.values.whole) return;
+  constexpr auto advice = "give raw counts, with --layer if they are in a layer";
+  if (const std::optional<Real> bad = matrix.values.invalid)
+    refuse("{} holds {}, which is {}; {}", matrix.where, *bad, std::isfinite(*bad) ? "negative" : "not finite", advice);
+  if (matrix.values.highest < largest_log_value)
+    refuse("{} looks log-normalised (fractions, all under {}); {}", matrix.where, largest_log_value, advice);
+  log.warn(matrix.where + " holds values that are not whole numbers; raw counts give better results");
+}
+
+Dataset select_rows(Dataset data, std::vector<Index> listed) {
+  const auto rows = std::make_shared<const std::vector<Index>>(std::move(listed));
+  data.matrix.rows = std::ssize(*rows);
+  data.matrix.readers = [all = std::move(data.matrix.readers), rows](Range share, Index count) {
     std::vector<RowReader> readers = all({(*rows)[share.begin], (*rows)[share.end - 1] + 1}, count);
     for (RowReader& reader : readers) {
-      reader = [read = std::move(reader), rows, one = SparseRows()](Range wanted, SparseRows& out) mutable {
+      reader = [read = std::move(reader), rows, run = SparseRows()](Range wanted, SparseRows& out) mutable {
         out.clear();
-        for (Index i = wanted.begin; i < wanted.end; ++i) {
-          read({(*rows)[i], (*rows)[i] + 1}, one);
-          out.append(one);
+        for (Index i = wanted.begin; i < wanted.end;) {
+          Range adjacent{(*rows)[i], (*rows)[i]};
+          for (; i < wanted.end && (*rows)[i] == adjacent.end; ++i) ++adjacent.end;
+          read(adjacent, run);
+          out.append(run);
         }
       };
     }
     return readers;
   };
-  return matrix;
+  const auto narrow = [&](auto& read) {
+    if (read) read = [all = std::move(read), rows](Range part) { return pick(*rows, part, all); };
+  };
+  narrow(data.read_names);
+  narrow(data.read_positions);
+  narrow(data.read_slides);
+  if (data.obs) {
+    data.obs->read = [all = std::move(data.obs->read), rows](const std::string& column, Range part) {
+      return pick(*rows, part, [&](Range run) { return all(column, run); });
+    };
+  }
+  return data;
 }
 
 }  // namespace spotwise

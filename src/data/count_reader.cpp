@@ -85,9 +85,9 @@ void CountReader::drop_absurd_counts(Range rows, const GeneMap& genes, Worker& w
     std::vector<Index> entries = indices_of(stored.entries(i));
     std::erase_if(entries, [&](Index e) { return genes.columns[stored.columns[e]] == GeneMap::ignored; });
     double rest = 0;
-    for (const Index e : entries) rest += stored.values[e] <= matrix_.absurd_count ? stored.values[e] : 0;
+    for (const Index e : entries) rest += stored.values[e] <= matrix_.values.absurd ? stored.values[e] : 0;
     for (const Index e : entries) {
-      if (stored.values[e] <= std::max<double>(matrix_.absurd_count, rest)) continue;
+      if (stored.values[e] <= std::max<double>(matrix_.values.absurd, rest)) continue;
       stored.values[e] = 0;
       worker.mended_rows.push_back(rows.begin + i);
     }
@@ -102,7 +102,7 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   for (const Real value : stored.values) faults |= static_cast<unsigned>(!valid_count(value));
   for (const SmallIndex gene : stored.columns) faults |= static_cast<unsigned>(static_cast<unsigned>(gene) >= limit);
   if (faults != 0) refuse_values(rows, stored);
-  const Real absurd = matrix_.absurd_count;
+  const Real absurd = matrix_.values.absurd;
   for (const Real value : stored.values) faults |= static_cast<unsigned>(value > absurd);
   if (faults != 0) drop_absurd_counts(rows, genes, worker);
 

@@ -3,7 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "data/count_matrix.hpp"
+#include "base/host_arrays.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
 

@@ -51,7 +51,7 @@ std::pair<std::size_t, Index> best_list(const GeneNames& one, const GeneNames& o
 
 std::string examples(const GeneNames& genes) {
   const Names& names = genes.lists[0];
-  return fmt::format("{} has {}", genes.file,
+  return fmt::format("{} has {}", genes.source,
                      fmt::join(names.begin(), names.begin() + std::min<Index>(3, std::ssize(names)), ", "));
 }
 
@@ -103,6 +103,8 @@ Places GeneIndex::find(const Names& names) const {
   }
   return places;
 }
+
+GeneNames genes_of(const Dataset& data) { return data.genes.lists.empty() ? data.read_genes() : data.genes; }
 
 Index count_shared(const GeneNames& one, const GeneNames& other) { return best_list(one, other).second; }
 

@@ -8,12 +8,6 @@
 
 namespace spotwise {
 
-/// The ways in which a file names its genes, best first: each list has a name for every gene.
-struct GeneNames {
-  std::string file;
-  std::vector<std::vector<std::string>> lists;
-};
-
 /// A GeneMap for each file of a tissue. There may be thousands, so files of like genes share theirs, and so do copies.
 class GeneMaps {
  public:
@@ -51,6 +45,9 @@ class GeneIndex {
   std::unordered_map<std::string, SmallIndex> exact_;
   std::unordered_map<std::string, SmallIndex> caseless_;  ///< -1 for several spellings.
 };
+
+/// Reads them again if they were dropped.
+[[nodiscard]] GeneNames genes_of(const Dataset& data);
 
 /// How many distinct names the best pair of their lists shares.
 [[nodiscard]] Index count_shared(const GeneNames& one, const GeneNames& other);

@@ -7,54 +7,52 @@
 
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
+#include "base/parallel/exact_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
 
 namespace spotwise {
 namespace {
 
-/// Each type's sums over all its cells that have counts. They are in fixed point, so their order does not matter.
+/// Each type's sums over all its cells that have counts.
 class TypeSums {
  public:
-  TypeSums(Index types, Index genes) : genes_(genes), sums_(types * (genes + 2)) {}
+  TypeSums(Index types, Index genes) : shares_(types, genes, 0x1p31), sizes_(types, 2, 256) {}
 
   void add(const Counts& cells, std::span<const SmallIndex> labels) {
     const Index tasks = host_threads();
     run_host_tasks(tasks, [&](Index task) {
       for (Index i = 0; i < std::ssize(labels); ++i) {
         if (labels[i] % tasks != task || cells.totals[i] == 0) continue;
-        Index* sums = &sums_[labels[i] * (genes_ + 2)];
-        const double factor = share_unit / cells.totals[i];
+        const double per_count = 1.0 / cells.totals[i];
         const Range entries = cells.rows.entries(i);
-        for (Index e = entries.begin; e < entries.end; ++e) {
-          sums[cells.rows.columns[e]] += static_cast<Index>(factor * cells.rows.values[e]);
-        }
-        sums[genes_] += 1;
-        sums[genes_ + 1] += static_cast<Index>(depth_unit * cells.totals[i]);
+        for (Index e = entries.begin; e < entries.end; ++e)
+          shares_.add(labels[i], cells.rows.columns[e], per_count * cells.rows.values[e]);
+        sizes_.add(labels[i], 0, 1);
+        sizes_.add(labels[i], 1, cells.totals[i]);
       }
     });
   }
 
-  void add_up(const Communicator& comm) { comm.add_up(sums_); }
+  void add_up(const Communicator& comm) {
+    shares_.add_up(comm);
+    sizes_.add_up(comm);
+  }
+
+  [[nodiscard]] double cells_of(Index type) const { return sizes_(type, 0); }
 
   void append_means(Index type, Cells& cells) const {
-    const Index* sums = &sums_[type * (genes_ + 2)];
-    const auto count = static_cast<double>(sums[genes_]);
-    const auto mean = [&](Index j, double unit) {
-      return static_cast<Real>(static_cast<double>(sums[j]) / unit / count);
-    };
-    for (Index g = 0; g < genes_; ++g) cells.mean_shares.values.push_back(mean(g, share_unit));
-    cells.mean_shares.columns = genes_;
+    const double count = cells_of(type);
+    for (Index g = 0; g < shares_.columns(); ++g)
+      cells.mean_shares.values.push_back(static_cast<Real>(shares_(type, g) / count));
+    cells.mean_shares.columns = shares_.columns();
     ++cells.mean_shares.rows;
-    cells.mean_depths.push_back(mean(genes_ + 1, depth_unit));
+    cells.mean_depths.push_back(static_cast<Real>(sizes_(type, 1) / count));
     cells.type_totals.push_back(static_cast<Real>(count));
   }
 
  private:
-  static constexpr double share_unit = 0x1p31;
-  static constexpr double depth_unit = 256;
-
-  Index genes_;
-  std::vector<Index> sums_;  ///< For each type: the genes' shares, the cells, and their depths.
+  ExactSums shares_;  ///< Types × genes.
+  ExactSums sizes_;   ///< Each type's cells, and their depths.
 };
 
 struct KeptCells {
@@ -63,7 +61,7 @@ struct KeptCells {
   Index mended = 0;
 };
 
-KeptCells stream_share(const Input& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
+KeptCells stream_share(const Dataset& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
                        TypeSums& sums) {
   CountReader reader(input.matrix, share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
@@ -89,8 +87,10 @@ KeptCells stream_share(const Input& input, Range share, const GeneMap& genes, co
 
 }  // namespace
 
-Cells read_reference(const Communicator& comm, const Input& input, const GeneMap& genes, const Labels& labels,
-                     Index cells_per_type, RunLog& log) {
+Cells read_reference(const Communicator& comm, const Reference& reference, const GeneMap& genes, Index cells_per_type,
+                     RunLog& log) {
+  const Dataset& input = reference.cells;
+  const Labels& labels = reference.labels;
   const Range share = Layout(comm, input.matrix.rows).own();
   TypeSums sums(std::ssize(labels.totals), genes.num_columns);
   KeptCells kept;
@@ -109,7 +109,7 @@ Cells read_reference(const Communicator& comm, const Input& input, const GeneMap
   for (std::size_t k = 0; k < by_type.size(); ++k) {
     const std::string& name = labels.own.levels[k];
     if (name.empty()) continue;
-    if (by_type[k].empty()) {
+    if (cells_per_type > 0 ? by_type[k].empty() : sums.cells_of(static_cast<Index>(k)) == 0) {
       log.warn(fmt::format("the cells of '{}' have no counts in the shared genes, so that type is left out", name));
       continue;
     }
@@ -127,6 +127,12 @@ Cells read_reference(const Communicator& comm, const Input& input, const GeneMap
   }
   cells.counts = select_rows(kept.counts, order);
   return cells;
+}
+
+Index place_of_type(const std::vector<std::string>& types, const std::string& type) {
+  const auto found = std::ranges::find(types, type);
+  if (found == types.end()) refuse("the reference's cells of '{}' have no counts in the shared genes", type);
+  return found - types.begin();
 }
 
 }  // namespace spotwise

@@ -7,7 +7,8 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
-#include "formats/text/table_reader.hpp"
+#include "data/annotated_data.hpp"
+#include "data/factor.hpp"
 
 namespace spotwise {
 namespace {
@@ -54,8 +55,8 @@ std::string slide_of(std::string name) {
 
 /// Slides that were joined without a mark share barcodes, or have some with a further -1 to make them unique. Visium
 /// has under 15,000 spots on a slide, so the first rows show that.
-void refuse_lost_slides(const Input& input) {
-  const Names names = input.read_names({0, std::min<Index>(input.matrix.rows, 30'000)});
+void refuse_lost_slides(const Dataset& data) {
+  const Names names = data.read_names({0, std::min<Index>(data.matrix.rows, 30'000)});
   std::unordered_set<std::string_view> seen;
   for (const std::string_view name : names) {
     if (seen.insert(name).second && !(name.ends_with("-1-1") && seen.contains(name.substr(0, name.size() - 2))))
@@ -63,37 +64,23 @@ void refuse_lost_slides(const Input& input) {
     refuse(
         "{} has the barcode of '{}' twice, so it holds several slides, and nothing says which spot is on which. Add a "
         "column 'library_id', name one with --slice-key, or give each slide as an input of its own",
-        input.path, name);
+        data.source, name);
   }
-}
-
-/// `spaceranger aggr` numbers the libraries in the order of this table.
-std::map<std::string, std::string> read_aggregation(const std::filesystem::path& matrix) {
-  std::map<std::string, std::string> names;
-  for (const auto& file : {matrix.parent_path() / "aggregation.csv", matrix.parent_path() / "../aggregation.csv"}) {
-    if (!names.empty() || !is_regular_file(file)) continue;
-    TableReader table(file);
-    const auto column = table.find("library_id");
-    for (int number = 1; column && table.next(); ++number) names[std::to_string(number)] = table.row()[*column];
-  }
-  return names;
 }
 
 }  // namespace
 
-void find_slides(Input& input, RunLog& log) {
-  const Index rows = input.matrix.rows;
-  if (input.obs) {
-    const Frame obs = input.obs();
-    if (obs.has("slice")) return;
-    for (const char* name : slide_columns) {
-      if (!obs.has(name) || !has_several([&](Range part) { return obs.column(name).read_factor(part); }, rows, 16))
-        continue;
-      input.read_slides = [open = input.obs, name](Range part) { return open().column(name).read_factor(part); };
-      return log.record(fmt::format("{}: the column '{}' gives the slices", input.path, name));
-    }
+void find_slides(Dataset& data, RunLog& log, const std::function<LibraryNames()>& read_libraries) {
+  const Index rows = data.matrix.rows;
+  if (data.read_slides || has_column(data.obs, "slice")) return;
+  for (const char* name : slide_columns) {
+    if (!has_column(data.obs, name)) continue;
+    const FactorReader read = [read_obs = data.obs->read, name](Range part) { return read_obs(name, part); };
+    if (!has_several(read, rows, 16)) continue;
+    data.read_slides = read;
+    return log.record(fmt::format("{}: the column '{}' gives the slices", data.source, name));
   }
-  const auto by_barcode = [read_names = input.read_names](const std::map<std::string, std::string>& libraries) {
+  const auto by_barcode = [read_names = data.read_names](const LibraryNames& libraries) {
     return [=](Range part) {
       Factor slides;
       LevelCoder coder(slides);
@@ -102,10 +89,10 @@ void find_slides(Input& input, RunLog& log) {
       return slides;
     };
   };
-  if (input.obs && !slide_of(input.read_names({0, 1})[0]).empty()) refuse_lost_slides(input);
+  if (data.obs && !slide_of(data.read_names({0, 1})[0]).empty()) refuse_lost_slides(data);
   if (!has_several(by_barcode({}), rows, 2)) return;
-  input.read_slides = by_barcode(read_aggregation(input.matrix_file));
-  log.record(input.path + ": the barcodes' endings give the slices");
+  data.read_slides = by_barcode(read_libraries ? read_libraries() : LibraryNames());
+  log.record(data.source + ": the barcodes' endings give the slices");
 }
 
 }  // namespace spotwise

@@ -1,11 +1,15 @@
 #pragma once
-#include "formats/input.hpp"
+#include "base/run_log.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
 
-/// Several slides in one file lie on the same coordinates. If the input has no column "slice", this sets its
-/// `read_slides` from a column such as library_id, or else from what its barcodes have before and after the bases.
+/// The names of the libraries whose barcodes have those endings.
+using LibraryNames = std::map<std::string, std::string>;
+
+/// Several slides in one object lie on the same coordinates. If it has no column "slice", this sets its `read_slides`
+/// from a column such as library_id, or else from what its barcodes have before and after the bases.
 /// @throws InputError if its barcodes show that it has several, but not which.
-void find_slides(Input& input, RunLog& log);
+void find_slides(Dataset& data, RunLog& log, const std::function<LibraryNames()>& read_libraries = {});
 
 }  // namespace spotwise

@@ -1,0 +1,127 @@
+#include "data/annotated_data.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cstdio>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/session.hpp"
+#include "data/count_matrix.hpp"
+#include "data/factor.hpp"
+
+namespace spotwise {
+namespace {
+
+using Names = std::vector<std::string>;
+
+CountMatrix choose_matrix(const AnnotatedData& data, const std::string& layer, RunLog& log) {
+  const auto open = [&](const std::string& name) {
+    std::optional<CountMatrix> matrix = data.open_matrix(name);
+    if (matrix) matrix->name = name;
+    return matrix;
+  };
+  std::optional<CountMatrix> first = layer.empty() ? std::nullopt : open("layers/" + layer);
+  for (const std::string& name : first ? Names() : Names{"layers/counts", "X", "raw/X"}) {
+    std::optional<CountMatrix> matrix = open(name);
+    if (matrix && matrix->values.whole) return *matrix;
+    // Corrected counts in layers/counts are still a better guess than X, which then holds their logs.
+    if (!first) first = std::move(matrix);
+  }
+  if (!first) refuse("{} has no matrix of counts; if they are in a layer, name it with --layer", data.source);
+  judge_values(*first, log);
+  return *first;
+}
+
+GeneNames name_genes(const AnnotatedData& data, const CountMatrix& matrix, RunLog& log) {
+  auto [index, var] = data.open_var(matrix);
+  if (std::ssize(index) != matrix.columns)
+    refuse("{} has {} names; the matrix needs {}", var.where, index.size(), matrix.columns);
+  GeneNames genes{data.source, {std::move(index)}};
+  const Range all{0, matrix.columns};
+  for (const char* column : {"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"}) {
+    if (has_column(var, column)) genes.lists.push_back(to_text(var.read(column, all)));
+  }
+  if (has_column(var, "feature_types")) {  // as scanpy keeps it from a 10x file
+    const Names types = to_text(var.read("feature_types", all));
+    if (std::ranges::count(types, "Gene Expression") > 0) keep_gene_expression(types, genes, log);
+  }
+  return genes;
+}
+
+}  // namespace
+
+bool has_column(const std::optional<Annotations>& table, const std::string& name) {
+  return table && std::ranges::count(table->columns, name) > 0;
+}
+
+Factor read_column(const Annotations& table, const std::string& name, const char* option, Range rows) {
+  if (has_column(table, name)) return table.read(name, rows);
+  refuse("{} has no column '{}'; it has {}. Name one with {}", table.where, name,
+         table.columns.empty() ? "none" : fmt::format("'{}'", fmt::join(table.columns, "', '")), option);
+}
+
+Dataset find_counts(const AnnotatedData& data, const std::string& layer, RunLog& log) {
+  Dataset found;
+  found.source = data.source;
+  found.matrix = choose_matrix(data, layer, log);
+  found.genes = name_genes(data, found.matrix, log);
+  found.read_names = data.read_names;
+  found.obs = data.open_obs(found.matrix.rows);
+  found.read_positions = data.read_positions;
+  add_grid_positions(found, log);
+  return found;
+}
+
+Dataset find_counts(const Context& context, const AnnotatedData& data, const std::string& layer) {
+  const Call call(context);
+  Dataset found;
+  call.comm().together([&] { found = find_counts(data, layer, call.log()); });
+  return found;
+}
+
+void require_layer(const std::string& layer, const Names& matrices) {
+  if (!layer.empty() && std::ranges::count(matrices, "layers/" + layer) == 0)
+    refuse("no input has the layer '{}' that --layer names", layer);
+}
+
+void keep_gene_expression(const std::vector<std::string>& types, GeneNames& genes, RunLog& log) {
+  std::set<std::string> others;
+  Index dropped = 0;
+  for (std::size_t g = 0; g < types.size(); ++g) {
+    if (types[g] == "Gene Expression") continue;
+    others.insert(types[g]);
+    ++dropped;
+    for (std::vector<std::string>& list : genes.lists) list[g].clear();
+  }
+  if (dropped == std::ssize(types))
+    refuse("{} has no features of type 'Gene Expression', only '{}'", genes.source, fmt::join(others, "', '"));
+  if (dropped > 0)
+    log.record(
+        fmt::format("{}: {} features of type '{}' are left out", genes.source, dropped, fmt::join(others, "', '")));
+}
+
+std::array<double, 2> grid_position(const std::string& barcode) {
+  unsigned size = 0;
+  unsigned row = 0;
+  unsigned column = 0;
+  // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): the widths keep them in range
+  if (std::sscanf(barcode.c_str(), "s_%3uum_%8u_%8u", &size, &row, &column) != 3) return {NAN, NAN};
+  return {static_cast<double>(size) * column, static_cast<double>(size) * row};
+}
+
+void add_grid_positions(Dataset& data, RunLog& log) {
+  if (data.read_positions || std::isnan(grid_position(data.read_names({0, 1})[0])[0])) return;
+  data.read_positions = [read_names = data.read_names](Range rows) {
+    Positions positions;
+    for (const std::string& name : read_names(rows)) {
+      const auto [x, y] = grid_position(name);
+      positions[0].push_back(x);
+      positions[1].push_back(y);
+    }
+    return positions;
+  };
+  log.record(data.source + ": positions are from the Visium HD barcodes");
+}
+
+}  // namespace spotwise

@@ -1,0 +1,148 @@
+#include "data/tissue_reader.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/error.hpp"
+#include "data/annotated_data.hpp"
+#include "data/factor.hpp"
+#include "data/names.hpp"
+
+namespace spotwise {
+namespace {
+
+std::vector<Index> first_rows_of(const std::vector<Sample>& samples) {
+  std::vector<Index> firsts{0};
+  for (const Sample& sample : samples) firsts.push_back(firsts.back() + sample.spots.matrix.rows);
+  constexpr Index most_spots = std::numeric_limits<SmallIndex>::max();
+  if (firsts.back() > most_spots) refuse("the tissue has {} spots, and the limit is {}", firsts.back(), most_spots);
+  return firsts;
+}
+
+/// A sample in one piece keeps its own name, unless its slices stand bare. Collective.
+Factor name_slices(const Communicator& comm, const PlacedSpots& own, const std::vector<Sample>& samples, bool bare) {
+  Factor slices;
+  std::vector<char> used(own.keys.size());
+  for (const Spot& spot : own.spots) used[slices.codes.emplace_back(spot.slice)] = 1;
+  std::vector<Index> owners;
+  std::vector<std::string> names;
+  for (std::size_t k = 0; k < used.size(); ++k) {
+    if (used[k] == 0) continue;
+    owners.push_back(own.keys[k].sample);
+    names.push_back(name_key(own.keys[k].name));
+  }
+  owners = comm.gather_all(owners);
+  names = comm.gather_all(names);
+  std::vector<std::set<std::string>> parts(samples.size());
+  for (std::size_t k = 0; k < owners.size(); ++k) parts[owners[k]].insert(names[k]);
+  for (const auto& [sample, name] : own.keys) {
+    const std::string& whole = samples[sample].info.name;
+    const bool in_one_piece = name_key(name).empty() || (parts[sample].size() == 1 && !bare);
+    slices.levels.push_back(in_one_piece ? whole : bare ? name : whole + ':' + name);
+  }
+  return share_levels(comm, slices);
+}
+
+}  // namespace
+
+TissueReader::TissueReader(const Communicator& comm, std::vector<Sample> samples, const TissueOptions& options)
+    : samples_(std::move(samples)), first_rows_(first_rows_of(samples_)), layout_(comm, first_rows_.back()) {
+  const Range own = layout_.own();
+  PlacedSpots placed;
+  std::vector<std::string> names;
+  comm.together([&] {
+    placed = read_spots(options);
+    if (options.place) names = read_names(own);
+  });
+  if (options.place) options.place(names, placed);
+  Factor slices = name_slices(comm, placed, samples_, options.bare_slices);
+  slices_ = std::move(slices.levels);
+  own_spots_ = std::move(placed.spots);
+  for (Index i = 0; i < own.size(); ++i) own_spots_[i].slice = slices.codes[i];
+  for (std::size_t s = 0; s < samples_.size(); ++s) readers_.emplace_back(samples_[s].spots.matrix, within(s, own));
+}
+
+void TissueReader::refuse_as_empty() const {
+  refuse("no spot has counts in the shared genes: {} is all zero there", samples_[0].spots.source);
+}
+
+Range TissueReader::within(std::size_t sample, Range rows) const {
+  const auto place = [&](Index row) {
+    return std::clamp<Index>(row - first_rows_[sample], 0, samples_[sample].spots.matrix.rows);
+  };
+  return {place(rows.begin), place(rows.end)};
+}
+
+void TissueReader::read_counts(std::span<const Index> rows, const GeneMaps& genes, Counts& out) {
+  out.clear();
+  out.rows.num_columns = genes.num_columns();
+  for (std::size_t s = 0; s < samples_.size(); ++s) {
+    std::vector<Index> in_sample(std::ranges::lower_bound(rows, first_rows_[s]),
+                                 std::ranges::lower_bound(rows, first_rows_[s + 1]));
+    for (Index& row : in_sample) row -= first_rows_[s];
+    if (in_sample.empty()) continue;
+    if (s != last_read_) readers_[std::exchange(last_read_, s)].rest();
+    readers_[s].read(in_sample, genes.of_file(s), out);
+  }
+}
+
+Index TissueReader::count_filled(std::span<const Index> rows, const GeneMaps& genes, Index enough) {
+  Index filled = 0;
+  Counts counts;
+  for_each_piece({0, std::ssize(rows)}, 1024, [&](Range piece) {
+    if (filled >= enough) return;
+    read_counts(rows.subspan(piece.begin, piece.size()), genes, counts);
+    filled += piece.size() - std::ranges::count(counts.totals, 0);
+  });
+  return filled;
+}
+
+Index TissueReader::mended_spots() const {
+  Index mended = 0;
+  for (const CountReader& reader : readers_) mended += std::ssize(reader.mended_rows());
+  return mended;
+}
+
+std::vector<std::string> TissueReader::read_names(Range rows) const {
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (std::size_t s = 0; s < samples_.size(); ++s) {
+    if (within(s, rows).size() == 0) continue;
+    std::ranges::move(samples_[s].spots.read_names(within(s, rows)), std::back_inserter(names));
+  }
+  return names;
+}
+
+PlacedSpots TissueReader::read_spots(const TissueOptions& options) const {
+  const std::string key = options.slice_key.empty() ? "slice" : options.slice_key;
+  const bool key_required = !options.slice_key.empty() && !options.place_gives_slices;
+  PlacedSpots placed;
+  placed.spots.reserve(layout_.own_rows());
+  for (Index s = 0; s < std::ssize(samples_); ++s) {
+    const Dataset& data = samples_[s].spots;
+    const Range part = within(s, layout_.own());
+    if (part.size() == 0) continue;
+    const std::vector<double> nowhere(part.size(), NAN);
+    const auto [x, y, z] =
+        !options.place && data.read_positions ? data.read_positions(part) : Positions{nowhere, nowhere, {}};
+
+    if (key_required && !data.obs)
+      refuse("{} has no column '{}' for --slice-key; give one in a --positions table", data.source, key);
+    Factor slices{{""}, std::vector<SmallIndex>(part.size())};
+    if (key_required || has_column(data.obs, key)) {
+      slices = read_column(*data.obs, key, "--slice-key", part);
+    } else if (data.read_slides) {
+      slices = data.read_slides(part);
+    }
+    const auto first_key = static_cast<SmallIndex>(placed.keys.size());
+    for (const std::string& level : slices.levels) placed.keys.push_back({s, level});
+    for (Index i = 0; i < part.size(); ++i) {
+      placed.spots.push_back(
+          {first_rows_[s] + part.begin + i, x[i], y[i], first_key + slices.codes[i], z.empty() ? 0 : height_of(z[i])});
+    }
+  }
+  return placed;
+}
+
+}  // namespace spotwise

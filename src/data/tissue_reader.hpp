@@ -1,0 +1,72 @@
+#pragma once
+#include "base/parallel/layout.hpp"
+#include "data/match_genes.hpp"
+
+namespace spotwise {
+
+/// A slice before it has its name: a sample, and the value in its column of slices.
+struct SliceKey {
+  Index sample;
+  std::string name;
+
+  auto operator<=>(const SliceKey&) const = default;
+};
+
+/// A rank's spots. Each one's `slice` is its place in `keys`.
+struct PlacedSpots {
+  std::vector<Spot> spots;
+  std::vector<SliceKey> keys;
+};
+
+/// A spot without a height lies in the plane.
+[[nodiscard]] inline Real height_of(double z) { return std::abs(z) < 1e30 ? static_cast<Real>(z) : 0; }
+
+struct TissueOptions {
+  std::string slice_key;     ///< If empty, a column named "slice" is used, or else the sample's slides.
+  bool bare_slices = false;  ///< That column's values stand alone, without the sample's name.
+  /// Gives the spots of those names their positions, in place of the samples' own. Collective.
+  std::function<void(const std::vector<std::string>& names, PlacedSpots&)> place{};
+  bool place_gives_slices = false;
+};
+
+/// Samples as one list of spots, sample after sample, of which each rank reads only its share.
+class TissueReader {
+ public:
+  /// Reads this rank's positions and slices. Collective.
+  TissueReader(const Communicator& comm, std::vector<Sample> samples, const TissueOptions& options);
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
+  /// A sample's rows in the list.
+  [[nodiscard]] Range rows_of(std::size_t sample) const { return {first_rows_[sample], first_rows_[sample + 1]}; }
+  /// In the order of their first spots.
+  [[nodiscard]] const std::vector<std::string>& slices() const { return slices_; }
+  [[nodiscard]] const std::vector<Spot>& own_spots() const { return own_spots_; }
+
+  /// Sets `out` to the counts of `rows`, which must ascend within this rank's share.
+  void read_counts(std::span<const Index> rows, const GeneMaps& genes, Counts& out);
+  /// How many of those rows have counts. It stops reading once it has found `enough`.
+  [[nodiscard]] Index count_filled(std::span<const Index> rows, const GeneMaps& genes, Index enough);
+  /// How many of the spots read so far had an absurd count.
+  [[nodiscard]] Index mended_spots() const;
+
+  /// The barcodes of any rows.
+  [[nodiscard]] std::vector<std::string> read_names(Range rows) const;
+
+  [[noreturn]] void refuse_as_empty() const;
+
+ private:
+  [[nodiscard]] PlacedSpots read_spots(const TissueOptions& options) const;
+  /// The part of `rows` that lies in a sample, as that numbers them.
+  [[nodiscard]] Range within(std::size_t sample, Range rows) const;
+
+  std::vector<Sample> samples_;
+  std::vector<Index> first_rows_;
+  Layout layout_;
+  std::vector<CountReader> readers_;
+  std::size_t last_read_ = 0;
+  std::vector<std::string> slices_;
+  std::vector<Spot> own_spots_;
+};
+
+}  // namespace spotwise
