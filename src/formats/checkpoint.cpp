@@ -20,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int format_version = 1;
+constexpr Index page_bytes = 4096;            // which two nodes must not share
 constexpr Index file_bytes = Index{4} << 20;  // writers of one file take turns, so there are many
 
 std::uint32_t checksum(std::uint32_t seed, std::span<const std::byte> bytes) {
@@ -30,9 +31,8 @@ std::uint32_t checksum(std::uint32_t seed, const std::string& text) {
   return checksum(seed, std::as_bytes(std::span(text.c_str(), text.size() + 1)));
 }
 
-template <class Parts>
-std::uint32_t checksum(std::uint32_t seed, Index number, const Parts& parts) {
-  seed = checksum(seed, std::as_bytes(std::span(&number, 1)));
+std::uint32_t checksum(const std::string& key, Index number, Checkpoint::Parts parts) {
+  std::uint32_t seed = checksum(checksum(0, key), std::as_bytes(std::span(&number, 1)));
   for (const auto& part : parts) seed = checksum(seed, part);
   return seed;
 }
@@ -62,27 +62,25 @@ std::string digest(const Fingerprint& fingerprint) {
   return fmt::format("{:08x}", sum);
 }
 
-RecordStore::RecordStore(fs::path stem, Index record_bytes, const std::string& key)
-    : stem_(std::move(stem)), stride_(round_up(record_bytes + Index{sizeof(seed_)}, 4096)), seed_(checksum(0, key)) {}
-
-fs::path RecordStore::file_of(Index number) const {
-  return fmt::format("{}-{}", stem_.string(), number / divide_up(file_bytes, stride_));
+std::pair<fs::path, Index> CheckpointFolder::place_of(const Series& series, Index number) const {
+  const Index stride = round_up(series.most_bytes + Index{sizeof(std::uint32_t)}, page_bytes);
+  const Index per_file = divide_up(file_bytes, stride);
+  return {path(fmt::format("{}-{}", series.name, number / per_file)), number % per_file * stride};
 }
 
-Index RecordStore::offset_of(Index number) const { return number % divide_up(file_bytes, stride_) * stride_; }
-
-void RecordStore::save(Index number, std::initializer_list<std::span<const std::byte>> parts) const {
-  const OutputFile file(file_of(number));
-  Index offset = offset_of(number);
+void CheckpointFolder::save(const Series& series, Index number, Parts parts) const {
+  auto [name, offset] = place_of(series, number);
+  const OutputFile file(name);
   for (const auto& part : parts) {
     file.write(offset, part.data(), part.size());
     offset += std::ssize(part);
   }
-  const std::uint32_t sum = checksum(seed_, number, parts);
+  const std::uint32_t sum = checksum(digest_ + series.name, number, parts);
   file.write(offset, &sum, sizeof(sum));
 }
 
-bool RecordStore::load(Index number, std::initializer_list<std::span<std::byte>> parts) const {
+bool CheckpointFolder::load(const Series& series, Index number, Parts parts) const {
+  const auto [name, offset] = place_of(series, number);
   std::uint32_t sum = 0;
   std::vector<iovec> pieces;
   Index wanted = sizeof(sum);
@@ -91,15 +89,15 @@ bool RecordStore::load(Index number, std::initializer_list<std::span<std::byte>>
     wanted += std::ssize(part);
   }
   pieces.push_back({&sum, sizeof(sum)});
-  const int file = open(file_of(number).c_str(), O_RDONLY | O_CLOEXEC);
+  const int file = open(name.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  const Index got = preadv(file, pieces.data(), static_cast<int>(pieces.size()), offset_of(number));
+  const Index got = preadv(file, pieces.data(), static_cast<int>(pieces.size()), offset);
   close(file);
-  return got == wanted && sum == checksum(seed_, number, parts);
+  return got == wanted && sum == checksum(digest_ + series.name, number, parts);
 }
 
 CheckpointFolder::CheckpointFolder(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume)
-    : comm_(comm), folder_(out / "spotwise-checkpoint"), job_(std::move(job)) {
+    : comm_(comm), folder_(out / "spotwise-checkpoint"), job_(std::move(job)), digest_(digest(job_)) {
   comm_.on_root([&] { resumed_ = resume && holds_this_job(); });
   resumed_ = comm_.sum(static_cast<Index>(resumed_)) > 0;
 }
@@ -129,10 +127,6 @@ bool CheckpointFolder::holds_this_job() const {
     }
   }
   refuse("{} is damaged; {}", path("job.json").string(), advice);
-}
-
-RecordStore CheckpointFolder::records(const std::string& name, Index record_bytes) const {
-  return {path(name), record_bytes, job_digest() + name};
 }
 
 void CheckpointFolder::begin(const std::function<void()>& write) {

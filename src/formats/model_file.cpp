@@ -1,10 +1,14 @@
+#include "formats/model_file.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "base/error.hpp"
 #include "formats/h5ad/frame.hpp"
 #include "formats/h5ad/h5ad_writer.hpp"
-#include "pipeline/model.hpp"
+#include "formats/output/output_files.hpp"
+#include "pipeline/settings.hpp"
 
 namespace spotwise {
 namespace {
@@ -28,6 +32,10 @@ void for_each_part(AnyModel& model, File& file) {
   file.list("var/excess", calibration.excess, genes);
   file.list("obs/size", calibration.size, types);
   file.list("obs/bulk", calibration.bulk, types);
+  if (!model.gcn.corrects_guess) {  // format 1
+    file.list("obs/doubt", calibration.trim, types);
+    file.list("obs/reach", calibration.trim_limit, types);
+  }
   file.list("obs/cells", model.type_cells, types);
   file.list("uns/highest_shares", model.highest_shares, std::ssize(model.shared_genes[0]));
 
@@ -134,13 +142,17 @@ Settings read_settings(const ModelReader& file, Index version) {
 
 }  // namespace
 
-void save_model(const Model& model, const std::filesystem::path& file) {
+void write_model(const Model& model, const std::filesystem::path& file) {
+  if (model.gcn.layers.empty()) refuse("the paper preset learns no model that could be applied again");
+  const bool first_format = !model.gcn.corrects_guess;
   ModelWriter out{H5adWriter(file)};
   for (const char* dict : {"layers", "varm", "uns", "uns/settings", "uns/training", "uns/shared_genes"}) {
     out.file.add_dict(dict);
   }
-  out.number("uns/spotwise_model_version", format_version);
-  out.file.add_frame("obs", std::ssize(model.types), {"size", "bulk", "cells"});
+  out.number("uns/spotwise_model_version", first_format ? 1 : format_version);
+  Names by_type{"size", "bulk", "cells"};
+  if (first_format) by_type.insert(by_type.end(), {"doubt", "reach"});
+  out.file.add_frame("obs", std::ssize(model.types), by_type);
   out.file.write_text("obs/_index", 0, model.types);
   out.file.add_frame("var", std::ssize(model.genes), {"shared_gene", "platform", "theta", "excess"});
   out.file.write_text("var/_index", 0, model.gene_names());
@@ -160,6 +172,19 @@ void save_model(const Model& model, const std::filesystem::path& file) {
   out.file.close();
 }
 
+void save_model(const Model& model, const std::filesystem::path& file) {
+  const std::filesystem::path partial = fmt::format("{}.{:08x}.partial", file.string(), std::random_device()());
+  try {
+    write_model(model, partial);
+    OutputFile(partial).flush();
+    std::filesystem::rename(partial, file);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove(partial, ignored);
+    throw;
+  }
+}
+
 Model load_model(const std::filesystem::path& file) {
   const ModelReader in{Hdf5Node::open(file)};
   if (!in.root.has("uns/spotwise_model_version")) {
@@ -172,6 +197,7 @@ Model load_model(const std::filesystem::path& file) {
            format_version);
   }
   Model model;
+  model.source = file.string();
   model.settings = read_settings(in, version);
   model.types = in.text("obs/_index");
   for (const std::string& list : in.root["uns/shared_genes"].members()) {
@@ -185,10 +211,6 @@ Model load_model(const std::filesystem::path& file) {
   model.encoder.encoder.rectified = model.settings.embedding.method == Embedding::autoencoder;
   model.gcn = {std::vector<Affine>(gcn_layers), std::ssize(model.types), version > 1};
   for_each_part(model, in);
-  if (version == 1) {
-    in.list("obs/doubt", model.calibration.trim, model.gcn.types);
-    in.list("obs/reach", model.calibration.trim_limit, model.gcn.types);
-  }
   return model;
 }
 

@@ -20,46 +20,37 @@ constexpr Index bucket_rows = 128;
 constexpr std::size_t longest_entry = 1 + 5 + 1 + sizeof(Real);
 constexpr std::uint8_t escape = 255;
 
-/// One for the process. It has no name, so it vanishes however the process ends.
-class SpillFile {
- public:
-  static SpillFile& shared() {
-    static SpillFile file;
-    return file;
-  }
+Index check(Index result) {
+  if (result > 0) return result;
+  throw std::system_error(errno, std::generic_category(),
+                          "cannot use a temporary file to sort the counts; set TMPDIR to a folder with room");
+}
 
-  Index append(const std::vector<std::uint8_t>& bytes) {
-    const Index offset = size_.fetch_add(std::ssize(bytes));
-    for (Index done = 0; done < std::ssize(bytes);)
-      done += check(pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done));
-    return offset;
-  }
+}  // namespace
 
-  void read(Index offset, Index bytes, std::uint8_t* out) const {
-    for (Index done = 0; done < bytes;) done += check(pread(descriptor_, out + done, bytes - done, offset + done));
-  }
+SpillFile::~SpillFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
- private:
-  SpillFile() {
+Index SpillFile::append(const std::vector<std::uint8_t>& bytes) {
+  if (const std::scoped_lock lock(making_); descriptor_ < 0) {
     std::string name = std::filesystem::temp_directory_path() / "spotwise-XXXXXX";
     descriptor_ = static_cast<int>(check(mkostemp(name.data(), O_CLOEXEC)));
     unlink(name.c_str());
   }
+  const Index offset = size_.fetch_add(std::ssize(bytes));
+  for (Index done = 0; done < std::ssize(bytes);)
+    done += check(pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done));
+  return offset;
+}
 
-  static Index check(Index result) {
-    if (result > 0) return result;
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot use a temporary file to sort the counts; set TMPDIR to a folder with room");
-  }
+void SpillFile::read(Index offset, Index bytes, std::uint8_t* out) const {
+  for (Index done = 0; done < bytes;) done += check(pread(descriptor_, out + done, bytes - done, offset + done));
+}
 
-  int descriptor_;
-  std::atomic<Index> size_ = 0;
-};
-
-}  // namespace
-
-RowSorter::RowSorter(Range share, Index held_bytes)
+RowSorter::RowSorter(Range share, std::shared_ptr<SpillFile> file, Index held_bytes)
     : share_(share),
+      file_(std::move(file)),
       limit_(held_bytes > 0 ? held_bytes : std::max<Index>(16 << 20, 32 * share.size())),
       buckets_(divide_up(share.size(), bucket_rows)) {}
 
@@ -89,7 +80,7 @@ void RowSorter::spill() {
   std::vector<std::uint8_t> all;
   all.reserve(held_);
   for (const Bucket& bucket : buckets_) all.insert(all.end(), bucket.held.data(), bucket.held.data() + bucket.size);
-  Index offset = SpillFile::shared().append(all);
+  Index offset = file_->append(all);
   for (Bucket& bucket : buckets_) {
     if (bucket.size > 0) bucket.spilled.push_back({offset, static_cast<Index>(bucket.size)});
     offset += static_cast<Index>(bucket.size);
@@ -124,11 +115,11 @@ class RowSorter::Reader {
   };
 
   /// Appends the entries to those up to `count_`.
-  void decode(const Bucket& bucket) {
+  void decode(const Bucket& bucket, const SpillFile& file) {
     bytes_.clear();
     for (const auto& [offset, bytes] : bucket.spilled) {
       bytes_.resize(bytes_.size() + bytes);
-      SpillFile::shared().read(offset, bytes, bytes_.data() + bytes_.size() - bytes);
+      file.read(offset, bytes, bytes_.data() + bytes_.size() - bytes);
     }
     bytes_.insert(bytes_.end(), bucket.held.data(), bucket.held.data() + bucket.size);
     entries_.resize(std::max(entries_.size(), count_ + bytes_.size() / 2));
@@ -150,7 +141,7 @@ class RowSorter::Reader {
   void unpack(Index number) {
     number_ = number;
     count_ = 0;
-    for (const RowSorter& sorter : *sorters_) decode(sorter.buckets_[number]);
+    for (const RowSorter& sorter : *sorters_) decode(sorter.buckets_[number], *sorter.file_);
     const std::span entries(entries_.data(), count_);
     rows_.offsets.assign(bucket_rows + 1, 0);
     for (const Entry& entry : entries) ++rows_.offsets[entry.row + 1];

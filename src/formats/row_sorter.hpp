@@ -1,17 +1,39 @@
 #pragma once
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
-#include "data/count_matrix.hpp"
+#include "base/index.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
 
+/// A temporary file for any number of sorters and threads. It is made at its first use and has no name, so it vanishes
+/// however the process ends.
+class SpillFile {
+ public:
+  SpillFile() = default;
+  ~SpillFile();
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+
+  /// Returns where they start.
+  Index append(const std::vector<std::uint8_t>& bytes);
+  void read(Index offset, Index bytes, std::uint8_t* out) const;
+
+ private:
+  std::mutex making_;
+  int descriptor_ = -1;
+  std::atomic<Index> size_ = 0;
+};
+
 /// Takes a matrix's entries in any order and gives them back by rows, in bounded memory. They are packed into buckets
-/// of rows, at 2 to 3 bytes for a small count, which go to a nameless file in the system's temporary folder.
+/// of rows, at 2 to 3 bytes for a small count, which go to a SpillFile.
 class RowSorter {
  public:
   /// Keeps the rows of `share`, and at most `held_bytes` of them in memory; zero chooses that by the share's size.
-  explicit RowSorter(Range share, Index held_bytes = 0);
+  RowSorter(Range share, std::shared_ptr<SpillFile> file, Index held_bytes = 0);
 
   /// The column must not be negative.
   void add(Index row, SmallIndex column, Real value) {
@@ -38,6 +60,7 @@ class RowSorter {
   void spill();
 
   Range share_;
+  std::shared_ptr<SpillFile> file_;
   Index limit_;
   Index held_ = 0;
   std::vector<Bucket> buckets_;

@@ -130,7 +130,7 @@ TEST(RowSorter, GivesBackItsShareWhateverItSpills) {
   for (unsigned seed = 0; seed < 40; ++seed) {
     Dice dice(seed);
     const Range share{dice.below(300), 300 + dice.below(500)};
-    std::vector sorters(1 + dice.below(3), RowSorter(share, 1 + dice.below(4000)));
+    std::vector sorters(1 + dice.below(3), RowSorter(share, std::make_shared<SpillFile>(), 1 + dice.below(4000)));
     std::multiset<std::tuple<Index, Index, Real>> written;
     for (Index e = 0; e < 2000; ++e) {
       const Index row = dice.below(900);

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fuzz::allow_refusal([&] {
     MatrixMarketReader reader(fuzz::as_file(data, size));
     const Range share{1, 300};
-    std::vector sorters{RowSorter(share)};
+    std::vector sorters{RowSorter(share, std::make_shared<SpillFile>())};
     Index kept = 0;
     for (MatrixMarketReader::Entry entry{}; reader.rows() <= INT32_MAX && reader.next(entry);) {
       if (entry.row < 0 || entry.row >= reader.rows() || entry.column < 0 || entry.column >= reader.columns())

@@ -1,12 +1,11 @@
 #include "formats/h5ad/frame.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.hpp"
-#include "data/names.hpp"
+#include "data/factor.hpp"
 
 namespace spotwise {
 namespace {
@@ -27,41 +26,15 @@ void blank_masked(const std::optional<Hdf5Node>& mask, Range rows, std::vector<T
 
 }  // namespace
 
-Factor share_levels(const Communicator& comm, const Factor& own) {
-  std::vector<SmallIndex> places(own.levels.size(), -1);
-  std::vector<std::string> used;
-  for (const SmallIndex code : own.codes) {
-    if (places[code] >= 0) continue;
-    places[code] = static_cast<SmallIndex>(used.size());
-    used.push_back(own.levels[code]);
-  }
-  std::vector<std::string> all = comm.gather_all(used);
-  merge_spellings(all);
-  Factor shared;
-  LevelCoder coder(shared);
-  std::vector<SmallIndex> codes(all.size());
-  std::ranges::transform(all, codes.begin(), std::ref(coder));
-  const Index first = comm.sum_before(std::ssize(used));
-  shared.codes.resize(own.codes.size());
-  std::ranges::transform(own.codes, shared.codes.begin(), [&](SmallIndex code) { return codes[first + places[code]]; });
-  return shared;
-}
-
 Column::Column(const Hdf5Node& node) : values_(values_of(node)) {
   categories_ = node.has("categories") ? node["categories"] : node.reference_attribute("categories");
   if (node.has("mask")) mask_ = node["mask"];
 }
 
 std::vector<std::string> Column::read_text(Range rows) const {
-  std::vector<std::string> text;
-  if (categories_) {
-    const Factor factor = read_factor(rows);
-    text.reserve(rows.size());
-    for (const SmallIndex code : factor.codes) text.push_back(factor.levels[code]);
-  } else {
-    text = values_.read_text(rows);
-    blank_masked(mask_, rows, text, std::string());
-  }
+  if (categories_) return to_text(read_factor(rows));
+  std::vector<std::string> text = values_.read_text(rows);
+  blank_masked(mask_, rows, text, std::string());
   return text;
 }
 
@@ -102,15 +75,20 @@ Column Frame::index() const {
   return column(name.empty() ? "_index" : name);
 }
 
-Column Frame::column(const std::string& name, const std::string& option) const {
-  if (!has(name)) {
-    std::vector<std::string> others = node_.members();
-    std::erase_if(others,
-                  [&](const std::string& m) { return m == node_.text_attribute("_index") || m == "__categories"; });
-    refuse("{} has no column '{}'; it has {}{}", node_.where(), name,
-           others.empty() ? "none" : fmt::format("'{}'", fmt::join(others, "', '")),
-           option.empty() ? "" : ". Name one with " + option);
-  }
+Annotations Frame::annotations() const {
+  std::set<std::string> names;
+  // A name with a slash is a group within a group, which only the list of columns shows.
+  for (const auto& list : {node_.members(), node_.text_attributes("column-order")})
+    names.insert(list.begin(), list.end());
+  for (const std::string& other : {node_.text_attribute("_index"), std::string("__categories")}) names.erase(other);
+  return {node_.where(),
+          {names.begin(), names.end()},
+          [open = node_.opener(), rows = rows_](const std::string& name, Range part) {
+            return Frame(open(), rows).column(name).read_factor(part);
+          }};
+}
+
+Column Frame::column(const std::string& name) const {
   Column found(node_[name]);
   if (found.size() != rows_)
     refuse("{}/{} has {} values; the matrix needs {}", node_.where(), name, found.size(), rows_);

@@ -1,32 +1,11 @@
 #pragma once
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "base/parallel/communicator.hpp"
 #include "formats/hdf5/hdf5.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
-
-/// Gives the codes of values, and adds those that are new to a factor's levels.
-class LevelCoder {
- public:
-  explicit LevelCoder(Factor& factor) : factor_(factor) {}
-
-  SmallIndex operator()(const std::string& value) {
-    const auto [entry, added] = codes_.try_emplace(value, static_cast<SmallIndex>(factor_.levels.size()));
-    if (added) factor_.levels.push_back(value);
-    return entry->second;
-  }
-
- private:
-  Factor& factor_;
-  std::unordered_map<std::string, SmallIndex> codes_;
-};
-
-/// The same values under levels that all ranks share: those in use on any rank, in one spelling each. They come in
-/// the order of their first use, so that a name cannot change a result. Collective.
-[[nodiscard]] Factor share_levels(const Communicator& comm, const Factor& own);
 
 /// A column or the index of an h5ad data frame, in any of anndata's encodings from 0.7 on.
 class Column {
@@ -52,9 +31,9 @@ class Frame {
   Frame(Hdf5Node node, Index rows);
 
   [[nodiscard]] Column index() const;
-  [[nodiscard]] bool has(const std::string& column) const { return node_.has(column); }
-  /// @throws InputError, which lists the columns and points to `option`, if there is none of that name.
-  [[nodiscard]] Column column(const std::string& name, const std::string& option = "") const;
+  [[nodiscard]] Column column(const std::string& name) const;
+  /// It holds no file open.
+  [[nodiscard]] Annotations annotations() const;
 
  private:
   Hdf5Node node_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "formats/h5ad/frame.hpp"
 #include "formats/hdf5/hdf5_matrix.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/position_reader.hpp"
@@ -8,7 +9,7 @@
 namespace spotwise {
 namespace {
 
-CountMatrix open_matrix(const Hdf5Node& node) {
+CountMatrix open_matrix(const Hdf5Node& node, const InputOptions& options) {
   if (!node.is_group()) return dense_matrix(node);
   const std::string encoding = node.text_attribute("encoding-type");
   if (encoding != "csr_matrix" && encoding != "csc_matrix") {
@@ -16,29 +17,12 @@ CountMatrix open_matrix(const Hdf5Node& node) {
   }
   const std::vector<Index> shape = node.integer_attribute("shape");
   if (shape.size() != 2) node.refuse_as_damaged();
-  return compressed_matrix(node, shape[0], shape[1], encoding == "csr_matrix");
+  return compressed_matrix(node, shape[0], shape[1], encoding == "csr_matrix", options.spill);
 }
 
 /// anndata writes a missing X as nothing, or as a null.
 bool has_matrix(const Hdf5Node& root, const std::string& name) {
   return root.has(name) && root[name].text_attribute("encoding-type") != "null";
-}
-
-CountMatrix find_counts(const Hdf5Node& root, const std::string& layer, RunLog& log) {
-  const bool named = !layer.empty() && root.has("layers/" + layer);
-  const std::vector names =
-      named ? std::vector{"layers/" + layer} : std::vector<std::string>{"layers/counts", "X", "raw/X"};
-  std::optional<CountMatrix> first;
-  for (const std::string& name : names) {
-    if (!has_matrix(root, name)) continue;
-    CountMatrix matrix = open_matrix(root[name]);
-    if (seems_whole(matrix)) return matrix;
-    // Corrected counts in layers/counts are still a better guess than X, which then holds their logs.
-    if (!first) first = std::move(matrix);
-  }
-  if (!first) refuse("{} has no matrix of counts; if they are in a layer, name it with --layer", root.where());
-  judge_fractional(*first, log);
-  return *first;
 }
 
 Positions read_positions(const Hdf5Node& spatial, Index rows, Range spots) {
@@ -65,33 +49,29 @@ Positions read_positions(const Hdf5Node& spatial, Index rows, Range spots) {
 
 }  // namespace
 
-Input open_h5ad(const Hdf5Node& root, const std::string& layer, RunLog& log) {
+Input open_h5ad(const Hdf5Node& root, const InputOptions& options, RunLog& log) {
   const Frame recent_enough(root["obs"], 0);
-  Input input;
-  input.format = "h5ad";
-  input.genes.file = root.where();
-  input.matrix = find_counts(root, layer, log);
-  const Index rows = input.matrix.rows;
-  input.obs = [open = root["obs"].opener(), rows] { return Frame(open(), rows); };
-  input.read_names = [obs = input.obs](Range part) { return obs().index().read_text(part); };
-
-  const Range all{0, input.matrix.columns};
-  const Frame var(root[input.matrix.name == "raw/X" ? "raw/var" : "var"], all.size());
-  input.genes.lists = {var.index().read_text(all)};
-  for (const char* column : {"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"}) {
-    if (var.has(column)) input.genes.lists.push_back(var.column(column).read_text(all));
-  }
-  if (var.has("feature_types")) {  // as scanpy keeps it from a 10x file
-    const std::vector<std::string> types = var.column("feature_types").read_text(all);
-    if (std::ranges::count(types, "Gene Expression") > 0) keep_gene_expression(types, input.genes, log);
-  }
+  const auto rows = std::make_shared<Index>();
+  AnnotatedData data;
+  data.source = root.where();
+  data.open_matrix = [&](const std::string& name) {
+    return has_matrix(root, name) ? std::optional(open_matrix(root[name], options)) : std::nullopt;
+  };
+  data.open_var = [&](const CountMatrix& matrix) {
+    const Frame var(root[matrix.name == "raw/X" ? "raw/var" : "var"], matrix.columns);
+    return std::pair(var.index().read_text({0, matrix.columns}), var.annotations());
+  };
+  data.open_obs = [&](Index matrix_rows) { return Frame(root["obs"], *rows = matrix_rows).annotations(); };
+  data.read_names = [open = root["obs"].opener(), rows](Range part) {
+    return Frame(open(), *rows).index().read_text(part);
+  };
   // A reference needs no positions, so obsm is not opened until they are read.
   if (root.has("obsm") && H5Lexists(root.id(), "obsm/spatial", H5P_DEFAULT) > 0) {
-    input.read_positions = [open = root.opener(), rows](Range spots) {
-      return read_positions(open()["obsm/spatial"], rows, spots);
+    data.read_positions = [open = root.opener(), rows](Range spots) {
+      return read_positions(open()["obsm/spatial"], *rows, spots);
     };
   }
-  return input;
+  return {find_counts(data, options.layer, log), "h5ad", {}, {}, {}};
 }
 
 }  // namespace spotwise

@@ -219,7 +219,7 @@ std::vector<std::string> Hdf5Node::members() const {
 std::vector<std::string> Hdf5Node::text_attributes(const std::string& attribute) const {
   const Hdf5Id found(H5Aopen(id_, attribute.c_str(), H5P_DEFAULT));
   const Hdf5Id type(H5Aget_type(found));
-  if (H5Tget_class(type) != H5T_STRING) return {};
+  if (H5Tget_class(type) != H5T_STRING || attribute_size(found) < 1) return {};
   return read_strings(type, attribute_size(found), [&](hid_t as, void* out) {
     if (H5Aread(found, as, out) < 0) refuse_as_damaged();
   });

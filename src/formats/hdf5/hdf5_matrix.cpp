@@ -27,19 +27,6 @@ struct EntryCursor {
   }
 };
 
-/// Runs of a data set of `length` rows, each `width` wide.
-std::vector<Real> sample_values(const Hdf5Node& source, Index length, Index width) {
-  constexpr Index places = 16;
-  constexpr Index values_per_place = 1 << 16;
-  std::vector<Real> values;
-  for (Index place = 0; place < places; ++place) {
-    const Range rows = fixed_piece(even_part(length, places, place), divide_up(values_per_place, width), 0);
-    values.resize(values.size() + rows.size() * width);
-    source.read(rows, values.data() + values.size() - rows.size() * width);
-  }
-  return values;
-}
-
 std::vector<Index> read_offsets(const Hdf5Node& matrix, Range lines) {
   std::vector<Index> offsets = matrix["indptr"].read<Index>({lines.begin, lines.end + 1});
   if (offsets.front() < 0 || !std::ranges::is_sorted(offsets) || offsets.back() > matrix["data"].length()) {
@@ -64,10 +51,11 @@ std::vector<RowReader> read_by_rows(const Hdf5Node& matrix, Range share, Index c
   return std::vector(count, reader);
 }
 
-std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index columns, Range share, Index count) {
+std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index columns, Range share, Index count,
+                                       const std::shared_ptr<SpillFile>& spill) {
   const std::vector<Index> starts = read_offsets(matrix, {0, columns});
   const Index tasks = std::min<Index>(host_threads(), 8);  // each holds buckets of its own
-  std::vector<RowSorter> sorters(tasks, RowSorter(share));
+  std::vector<RowSorter> sorters(tasks, RowSorter(share, spill));
   std::deque<EntryCursor> cursors;
   for (Index task = 0; task < tasks; ++task) cursors.emplace_back(matrix);
   run_host_tasks(tasks, [&](Index task) {
@@ -92,54 +80,34 @@ std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index
 CountMatrix dense_matrix(const Hdf5Node& dataset) {
   const std::vector<Index> shape = dataset.shape(2);
   const Index columns = shape[1];
-  CountMatrix matrix{dataset.where(), dataset.name(), shape[0], columns, 0, {}, {}};
+  CountMatrix matrix{dataset.where(), dataset.name(), shape[0], columns};
   check_shape(matrix);
-  std::vector<Real> values = sample_values(dataset, matrix.rows, columns);
-  matrix.entries = static_cast<double>(matrix.rows * columns) *
-                   (1 - static_cast<double>(std::ranges::count(values, 0)) / static_cast<double>(values.size()));
-  matrix.probe = [open = dataset.opener(), shape] {
-    std::vector<Real> filled = sample_values(open(), shape[0], shape[1]);
-    std::erase(filled, 0);
-    return filled;
-  };
+  survey_dense(matrix, [&](Range rows, Real* out) { dataset.read(rows, out); });
   const RowReader reader = [open = dataset.opener(), opened = std::optional<Hdf5Node>(), columns,
                             dense = std::vector<Real>()](Range rows, SparseRows& out) mutable {
     if (!opened) {
       const auto lock = lock_hdf5();
       opened = open();
     }
-    out.clear();
-    for_each_piece(rows, divide_up(1 << 22, columns), [&](Range piece) {
-      dense.resize(piece.size() * columns);
-      opened->read(piece, dense.data());
-      for (Index i = 0; i < piece.size(); ++i, out.end_row()) {
-        for (Index j = 0; j < columns; ++j) {
-          if (dense[i * columns + j] != 0) out.add(j, dense[i * columns + j]);
-        }
-      }
-    });
+    read_dense_rows([&](Range part, Real* values) { opened->read(part, values); }, rows, columns, dense, out);
   };
   matrix.readers = [reader](Range /*share*/, Index count) { return std::vector(count, reader); };
   return matrix;
 }
 
-CountMatrix compressed_matrix(const Hdf5Node& group, Index rows, Index columns, bool by_rows) {
-  const Index entries = group["data"].length();
-  const auto open = group.opener();
-  const CountMatrix matrix{group.where(),
-                           group.name(),
-                           rows,
-                           columns,
-                           static_cast<double>(entries),
-                           [=] { return sample_values(open()["data"], entries, 1); },
-                           [=](Range share, Index count) {
-                             return by_rows ? read_by_rows(open(), share, count)
-                                            : read_by_columns(open(), rows, columns, share, count);
-                           }};
+CountMatrix compressed_matrix(const Hdf5Node& group, Index rows, Index columns, bool by_rows,
+                              const std::shared_ptr<SpillFile>& spill) {
+  const Hdf5Node data = group["data"];
+  const Index entries = data.length();
+  CountMatrix matrix{group.where(), group.name(), rows, columns, static_cast<double>(entries)};
   check_shape(matrix);
   if (group["indptr"].length() - 1 != (by_rows ? rows : columns) || group["indices"].length() != entries) {
     refuse("{} is damaged: its shape and the lengths of its arrays disagree", group.where());
   }
+  survey_entries(matrix, [&](Range part, Real* out) { data.read(part, out); });
+  matrix.readers = [=, open = group.opener()](Range share, Index count) {
+    return by_rows ? read_by_rows(open(), share, count) : read_by_columns(open(), rows, columns, share, count, spill);
+  };
   return matrix;
 }
 

@@ -48,11 +48,11 @@ void make_and_write(const Layout& layout, const Make& make, const Write& write) 
   });
 }
 
-void write_csv(const Tissue& tissue, const Names& names, const Estimates& estimates,
+void write_csv(const TissueReader& tissue, const Names& names, const Fractions& estimates,
                const std::filesystem::path& path) {
   const Layout& layout = tissue.layout();
   const std::vector<Spot>& spots = tissue.own_spots();
-  const Table& fractions = estimates.fractions;
+  const Table& fractions = estimates.values;
   Names slices = tissue.slices();
   for (std::string& slice : slices) slice = ',' + csv_field(slice);
   const std::vector<Index> starts = place_pieces(layout, [&](Range rows) {
@@ -84,13 +84,13 @@ void write_csv(const Tissue& tissue, const Names& names, const Estimates& estima
 class H5adPieces {
  public:
   /// `keys` are the index where barcodes repeat.
-  H5adPieces(const Tissue& tissue, const Names& names, const std::optional<Names>& keys, const Estimates& estimates,
-             const std::filesystem::path& path)
+  H5adPieces(const TissueReader& tissue, const Names& names, const std::optional<Names>& keys,
+             const Fractions& estimates, const std::filesystem::path& path)
       : tissue_(tissue), path_(path) {
     const Communicator& comm = tissue.layout().comm();
     const Index types = std::ssize(estimates.types);
     if (comm.sum(std::ranges::count(tissue.own_spots(), 0, &Spot::z)) < tissue.layout().total_rows()) axes_ = 3;
-    numbers_ = {{"X", estimates.fractions.values.data(), types},
+    numbers_ = {{"X", estimates.values.values.data(), types},
                 {"obs/total_counts", estimates.total_counts.data(), 1},
                 {"obs/misfit", estimates.misfit.data(), 1}};
     for (const auto& [name, fractions] : estimates.layers)
@@ -194,7 +194,7 @@ class H5adPieces {
     return offsets;
   }
 
-  const Tissue& tissue_;
+  const TissueReader& tissue_;
   std::filesystem::path path_;
   Index axes_ = 2;
   std::vector<Numbers> numbers_;
@@ -205,7 +205,7 @@ class H5adPieces {
 
 }  // namespace
 
-void write_results(const Tissue& tissue, const Estimates& estimates, const std::filesystem::path& csv,
+void write_results(const TissueReader& tissue, const Fractions& estimates, const std::filesystem::path& csv,
                    const std::filesystem::path& h5ad, RunLog& log) {
   const Layout& layout = tissue.layout();
   Names names;

@@ -164,7 +164,7 @@ void StagedFiles::commit(Json record) {
     }
     for (const std::string& name : std::span(names_).first(names_.size() - 1))
       record["files"][name] = checksum_file(path(name));
-    OutputFile(path(last)).write(0, record.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+    OutputFile(path(last)).write(0, dump_json(record, 2) + '\n');
     for (const std::string& name : names_) OutputFile(path(name)).flush();
 
     // Whenever a kill comes, the record in transit lists what the folder holds.

@@ -3,16 +3,12 @@
 #include <optional>
 #include <vector>
 
-#include "app/run_json.hpp"
+#include "base/parallel/communicator.hpp"
+#include "formats/json.hpp"
 #include "formats/output/folder_lock.hpp"
+#include "spotwise/jobs.hpp"
 
 namespace spotwise {
-
-/// Where a command's results go.
-struct Destination {
-  std::filesystem::path folder;
-  bool overwrite = false;  ///< Allows replacing any file of a result's name, and removing another job's results.
-};
 
 /// Files that take their final names in a folder only once all are whole. Without commit(), they are removed and what
 /// the folder held stays. The last is a JSON record, which is absent while the others change, and so marks the set as

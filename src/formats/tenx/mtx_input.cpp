@@ -54,9 +54,10 @@ std::vector<Real> first_values(const fs::path& file) {
   return values;
 }
 
-std::vector<RowReader> sort_share(const fs::path& file, Range share, Index count) {
+std::vector<RowReader> sort_share(const fs::path& file, Range share, Index count,
+                                  const std::shared_ptr<SpillFile>& spill) {
   MatrixMarketReader reader(file);
-  std::vector sorters{RowSorter(share)};
+  std::vector sorters{RowSorter(share, spill)};
   for (MatrixMarketReader::Entry entry{}; reader.next(entry);)
     sorters[0].add(entry.column, static_cast<SmallIndex>(entry.row), entry.value);
   return RowSorter::readers(std::move(sorters), count);
@@ -64,20 +65,20 @@ std::vector<RowReader> sort_share(const fs::path& file, Range share, Index count
 
 }  // namespace
 
-Input open_mtx(const fs::path& matrix, RunLog& log) {
+Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log) {
   const MatrixMarketReader header(matrix);
   const fs::path barcodes = find_list(matrix, {"barcodes"});
   const fs::path features = find_list(matrix, {"features", "genes"});
   Input input;
   input.format = "MTX";
   input.files = {barcodes, features};
-  input.matrix = {matrix.string(),
-                  matrix.filename().string(),
-                  header.columns(),
-                  header.rows(),
-                  static_cast<double>(header.entries()),
-                  [=] { return first_values(matrix); },
-                  [=](Range share, Index count) { return sort_share(matrix, share, count); }};
+  input.matrix = {
+      matrix.string(),
+      matrix.filename().string(),
+      header.columns(),
+      header.rows(),
+      static_cast<double>(header.entries()),
+      [matrix, spill = options.spill](Range share, Index count) { return sort_share(matrix, share, count, spill); }};
   check_shape(input.matrix);
 
   Names types;
@@ -90,6 +91,7 @@ Input open_mtx(const fs::path& matrix, RunLog& log) {
   check_length(features, listed, matrix, header.rows(), "rows");
   check_length(barcodes, read_list(barcodes, {INT64_MAX, INT64_MAX}, [](const Names&) {}), matrix, header.columns(),
                "columns");
+  survey_values(input.matrix, first_values(matrix));
   keep_gene_expression(types, input.genes, log);
   input.read_names = [=](Range rows) {
     Names names;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -43,11 +42,11 @@ fs::path choose_bin_size(const fs::path& folder, RunLog& log) {
 }
 
 /// The table of positions that goes with a matrix of one of Space Ranger's names, or in a folder of such a name.
-fs::path find_positions(const fs::path& matrix, bool& raw) {
+fs::path find_positions(const fs::path& matrix) {
   for (const fs::path& named : {matrix, fs::absolute(matrix).lexically_normal().parent_path()}) {
     const std::string name = named.filename().string();
     std::size_t start = name.find("filtered_feature_bc_matrix");
-    raw = start == std::string::npos && (start = name.find("raw_feature_bc_matrix")) != std::string::npos;
+    if (start == std::string::npos) start = name.find("raw_feature_bc_matrix");
     if (start == std::string::npos && named == matrix) start = name.find("matrix.mtx");  // a download with no folders
     if (start == std::string::npos) continue;
     for (const fs::path& folder : {named.parent_path() / "spatial", named.parent_path()}) {
@@ -65,18 +64,6 @@ fs::path find_positions(const fs::path& matrix, bool& raw) {
   return {};
 }
 
-/// From s_008um_ROW_COLUMN-1, in micrometres.
-bool parse_grid(const std::string& barcode, double& x, double& y) {
-  unsigned size = 0;
-  unsigned row = 0;
-  unsigned column = 0;
-  // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): the widths keep them in range
-  const bool parsed = std::sscanf(barcode.c_str(), "s_%3uum_%8u_%8u", &size, &row, &column) == 3;
-  x = parsed ? static_cast<double>(size) * column : NAN;
-  y = parsed ? static_cast<double>(size) * row : NAN;
-  return parsed;
-}
-
 using RangerPositions = std::unordered_map<std::string, PositionReader::Row>;
 
 RangerPositions read_ranger_positions(const fs::path& file) {
@@ -88,29 +75,23 @@ RangerPositions read_ranger_positions(const fs::path& file) {
 /// `source` is the file that says which spots are inside.
 template <class Inside>
 void keep_in_tissue(Input& input, const fs::path& source, const Inside& inside, RunLog& log) {
-  const auto rows = std::make_shared<std::vector<Index>>();
+  std::vector<Index> rows;
   const Names names = input.read_names({0, input.matrix.rows});
   for (Index row = 0; row < std::ssize(names); ++row) {
-    if (inside(names[row])) rows->push_back(row);
+    if (inside(names[row])) rows.push_back(row);
   }
-  if (rows->empty()) refuse("{} has no spot with in_tissue 1", source.string());
+  if (rows.empty()) refuse("{} has no spot with in_tissue 1", source.string());
   log.record(fmt::format("{}: {} spots outside the tissue are left out", input.matrix_file.string(),
-                         names.size() - rows->size()));
-  input.matrix = select_rows(input.matrix, rows);
-  input.read_names = [read_all = std::move(input.read_names), rows](Range part) {
-    Names kept;
-    if (part.size() == 0) return kept;
-    const Index first = (*rows)[part.begin];
-    Names all = read_all({first, (*rows)[part.end - 1] + 1});
-    for (Index i = part.begin; i < part.end; ++i) kept.push_back(std::move(all[(*rows)[i] - first]));
-    return kept;
-  };
+                         names.size() - rows.size()));
+  static_cast<Dataset&>(input) = select_rows(input, std::move(rows));
 }
 
 /// The file or the folder that has Space Ranger's name for a raw matrix, or nothing.
 fs::path raw_name(const fs::path& matrix) {
   for (const fs::path& named : {matrix, fs::absolute(matrix).lexically_normal().parent_path()}) {
-    if (named.filename().string().find("raw_feature_bc_matrix") != std::string::npos) return named;
+    const std::string name = named.filename().string();
+    if (name.find("filtered_feature_bc_matrix") != std::string::npos) break;
+    if (name.find("raw_feature_bc_matrix") != std::string::npos) return named;
   }
   return {};
 }
@@ -122,7 +103,7 @@ void keep_filtered_bins(const fs::path& raw, Input& input, RunLog& log) {
   for (const fs::path& filtered : {raw.parent_path() / (stem + ".h5"), raw.parent_path() / stem}) {
     if (!exists(filtered)) continue;
     RunLog unheard;
-    const Input inside = open_input(filtered, "", unheard)[0];
+    const Input inside = open_input(filtered, {}, unheard)[0];
     const RowsByName bins = index_names(inside.read_names({0, inside.matrix.rows}));
     std::ranges::copy(inside.files, std::back_inserter(input.files));
     return keep_in_tissue(
@@ -171,11 +152,10 @@ fs::path find_matrix(const fs::path& given, RunLog& log) {
 }
 
 void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
-  bool raw = false;
-  const fs::path file = find_positions(matrix, raw);
+  const fs::path raw = raw_name(matrix);
+  const fs::path file = find_positions(matrix);
   if (file.empty()) {
-    if (double x = 0, y = 0; !raw_name(matrix).empty() && parse_grid(input.read_names({0, 1})[0], x, y))
-      keep_filtered_bins(raw_name(matrix), input, log);
+    if (!raw.empty() && !std::isnan(grid_position(input.read_names({0, 1})[0])[0])) keep_filtered_bins(raw, input, log);
     return;
   }
   const RangerPositions known = read_ranger_positions(file);
@@ -184,7 +164,7 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
     refuse("no barcode matches: {} has '{}', and {} has '{}'. Give the right table with --positions", matrix.string(),
            names.front(), file.string(), known.empty() ? "" : known.begin()->first);
   }
-  if (raw)
+  if (!raw.empty())
     keep_in_tissue(
         input, file, [&](const std::string& name) { return known.contains(name) && known.at(name).in_tissue; }, log);
   input.read_positions = [file, read_names = input.read_names](Range rows) {
@@ -198,18 +178,20 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
   };
   input.files.push_back(file);
   input.spatial_folder = file.parent_path();
-  log.record(fmt::format("{}: positions are from {}", input.path, file.string()));
+  log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
 }
 
-void add_grid_positions(Input& input, RunLog& log) {
-  if (double x = 0, y = 0; !parse_grid(input.read_names({0, 1})[0], x, y)) return;
-  input.read_positions = [read_names = input.read_names](Range rows) {
-    Positions positions{std::vector<double>(rows.size()), std::vector<double>(rows.size()), {}};
-    const Names names = read_names(rows);
-    for (Index i = 0; i < rows.size(); ++i) parse_grid(names[i], positions[0][i], positions[1][i]);
-    return positions;
-  };
-  log.record(input.path + ": positions are from the Visium HD barcodes");
+// `spaceranger aggr` numbers the libraries in the order of this table.
+LibraryNames read_aggregation(const Input& input) {
+  const fs::path& matrix = input.matrix_file;
+  LibraryNames names;
+  for (const auto& file : {matrix.parent_path() / "aggregation.csv", matrix.parent_path() / "../aggregation.csv"}) {
+    if (!names.empty() || !is_regular_file(file)) continue;
+    TableReader table(file);
+    const auto column = table.find("library_id");
+    for (int number = 1; column && table.next(); ++number) names[std::to_string(number)] = table.row()[*column];
+  }
+  return names;
 }
 
 }  // namespace spotwise

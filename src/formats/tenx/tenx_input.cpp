@@ -1,8 +1,3 @@
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <set>
-
 #include "base/error.hpp"
 #include "formats/hdf5/hdf5_matrix.hpp"
 #include "formats/readers.hpp"
@@ -21,33 +16,17 @@ Input open_group(const Hdf5Node& group, const std::string& names, const std::str
   const std::vector<Index> shape = group["shape"].read<Index>({0, 2});
   Input input;
   input.format = "10x h5";
-  input.matrix = compressed_matrix(group, shape[1], shape[0], true);
+  input.matrix = compressed_matrix(group, shape[1], shape[0], true, nullptr);
   input.read_names = [barcodes = list_of(group, "barcodes", shape[1]).opener()](Range rows) {
     return barcodes().read_text(rows);
   };
-  input.genes.file = group.where();
+  input.genes.source = group.where();
   for (const std::string& list : {names, ids})
     input.genes.lists.push_back(list_of(group, list, shape[0]).read_text({0, shape[0]}));
   return input;
 }
 
 }  // namespace
-
-void keep_gene_expression(const std::vector<std::string>& types, GeneNames& genes, RunLog& log) {
-  std::set<std::string> others;
-  Index dropped = 0;
-  for (std::size_t g = 0; g < types.size(); ++g) {
-    if (types[g] == "Gene Expression") continue;
-    others.insert(types[g]);
-    ++dropped;
-    for (std::vector<std::string>& list : genes.lists) list[g].clear();
-  }
-  if (dropped == std::ssize(types))
-    refuse("{} has no features of type 'Gene Expression', only '{}'", genes.file, fmt::join(others, "', '"));
-  if (dropped > 0)
-    log.record(
-        fmt::format("{}: {} features of type '{}' are left out", genes.file, dropped, fmt::join(others, "', '")));
-}
 
 std::vector<Input> open_10x_h5(const Hdf5Node& root, RunLog& log) {
   std::vector<Input> genomes;

@@ -6,30 +6,15 @@
 
 #include "base/error.hpp"
 #include "base/parallel/any_repeat.hpp"
+#include "data/given_types.hpp"
 #include "formats/text/proportion_reader.hpp"
 
 namespace spotwise {
 namespace {
 
-/// Sets `types` to the table's, as the reference spells them, sorted, and returns where each column goes.
-std::vector<Index> match_types(const ProportionReader& table, const std::string& file,
-                               const std::vector<std::string>& known, std::vector<std::string>& types) {
-  std::ranges::copy_if(known, std::back_inserter(types),
-                       [&](const std::string& type) { return std::ranges::count(table.types(), table_key(type)) > 0; });
-  std::ranges::sort(types);
-  std::vector<Index> places;
-  for (const std::string& column : table.types()) {
-    places.push_back(std::ranges::find(types, column, table_key) - types.begin());
-    if (places.back() == std::ssize(types))
-      refuse("{} has a column '{}', which is no cell type of the reference", file, column);
-  }
-  if (types.size() < 2) refuse("{} needs at least two cell types", file);
-  return places;
-}
-
 /// Whether its rows are the tissue's spots, one by one, as in our own table. Then even barcodes that repeat within a
 /// slice are clear. Collective.
-bool lists_spots_in_order(const std::filesystem::path& file, const Tissue& tissue) {
+bool lists_spots_in_order(const std::filesystem::path& file, const TissueReader& tissue) {
   const Range own = tissue.layout().own();
   Index matches = 0;
   tissue.layout().comm().together([&] {
@@ -49,20 +34,21 @@ bool lists_spots_in_order(const std::filesystem::path& file, const Tissue& tissu
 
 }  // namespace
 
-Estimates read_given_proportions(const std::filesystem::path& file, const Tissue& tissue,
+Fractions read_given_proportions(const std::filesystem::path& file, const TissueReader& tissue,
                                  const std::vector<std::string>& known_types, RunLog& log) {
   log.begin("proportions");
   const Layout& layout = tissue.layout();
   const Communicator& comm = layout.comm();
-  Estimates estimates;
+  Fractions estimates;
   Index found = 0;
   std::vector<std::uint64_t> used_rows;
   std::string example;
   const bool in_order = lists_spots_in_order(file, tissue);
   comm.together([&] {
     ProportionReader table(file);
-    const std::vector<Index> places = match_types(table, file.string(), known_types, estimates.types);
-    estimates.fractions = Table(layout.own_rows(), std::ssize(places), NAN);
+    const auto [types, places] = match_types(table.types(), file.string(), known_types, table_key);
+    estimates.types = types;
+    estimates.values = Table(layout.own_rows(), std::ssize(places), NAN);
     const std::vector<std::string> names = tissue.read_names(layout.own());
     std::unordered_multimap<std::string, Index> spots;
     for (Index i = 0; i < layout.own_rows(); ++i) {
@@ -77,7 +63,7 @@ Estimates read_given_proportions(const std::filesystem::path& file, const Tissue
       for (auto [spot, last] = spots.equal_range(key); spot != last; ++spot) {
         if (in_order && layout.own().begin + spot->second != static_cast<Index>(row)) continue;
         ++found;
-        Real* fractions = &estimates.fractions(spot->second, 0);
+        Real* fractions = &estimates.values(spot->second, 0);
         if (!std::isnan(fractions[0])) refuse("{} has two rows for the spot '{}'", file.string(), key);
         for (std::size_t k = 0; k < places.size(); ++k) fractions[places[k]] = table.values()[k] / total;
         used_rows.push_back(row);

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "base/host_arrays.hpp"
 #include "data/names.hpp"
 #include "formats/text/position_reader.hpp"
 #include "formats/text/table_reader.hpp"
@@ -18,7 +19,7 @@ RowsByName index_names(const std::vector<std::string>& names) {
   return rows;
 }
 
-NameColumn find_name_column(const std::filesystem::path& table, const Input& input) {
+NameColumn find_name_column(const std::filesystem::path& table, const Dataset& input) {
   constexpr Index enough = 1000;
   const RowsByName rows = index_names(input.read_names({0, std::min<Index>(input.matrix.rows, 100'000)}));
   TableReader reader(table);
@@ -39,12 +40,12 @@ NameColumn find_name_column(const std::filesystem::path& table, const Input& inp
   return {static_cast<std::size_t>(best - found.begin()), std::ssize(*best)};
 }
 
-void refuse_unmatched(const std::filesystem::path& table, const Input& input) {
+void refuse_unmatched(const std::filesystem::path& table, const Dataset& input) {
   std::vector<std::string> examples;
   for (TableReader rows(table); examples.size() < 3 && rows.next();) examples.push_back(rows.row()[0]);
   refuse(
       "no name matches: the first column of {} has '{}', and {} has '{}'. They are joined by name, so spell them alike",
-      table.string(), fmt::join(examples, "', '"), input.path,
+      table.string(), fmt::join(examples, "', '"), input.source,
       fmt::join(input.read_names({0, std::min<Index>(3, input.matrix.rows)}), "', '"));
 }
 

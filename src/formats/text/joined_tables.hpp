@@ -1,7 +1,8 @@
 #pragma once
+#include <filesystem>
 #include <unordered_map>
 
-#include "formats/input.hpp"
+#include "spotwise/data.hpp"
 
 // Tables that are joined to a rank's own rows by name. Each rank streams the whole table, and ignores its other rows.
 namespace spotwise {
@@ -18,9 +19,9 @@ struct NameColumn {
 
 /// The column of a table that names the input's rows: the first, unless that names few and another, which is no axis,
 /// names more. Every rank finds the same.
-[[nodiscard]] NameColumn find_name_column(const std::filesystem::path& table, const Input& input);
+[[nodiscard]] NameColumn find_name_column(const std::filesystem::path& table, const Dataset& input);
 
 /// @throws InputError that shows a few names from each side.
-[[noreturn]] void refuse_unmatched(const std::filesystem::path& table, const Input& input);
+[[noreturn]] void refuse_unmatched(const std::filesystem::path& table, const Dataset& input);
 
 }  // namespace spotwise

@@ -26,34 +26,26 @@ Names read_values(TableReader& table, const Visit& visit) {
   return names;
 }
 
-std::vector<Real> first_values(const std::filesystem::path& file) {
-  std::vector<Real> values;
-  for (TableReader table(file); values.size() < 1 << 20 && table.next();) {
-    for (std::size_t j = 1; j < table.row().size(); ++j) {
-      if (const double value = table.number(j); value != 0) values.push_back(static_cast<Real>(value));
-    }
-  }
-  return values;
-}
-
 }  // namespace
 
-std::vector<Input> open_text_matrix(const std::filesystem::path& file) {
+std::vector<Input> open_text_matrix(const std::filesystem::path& file, const InputOptions& options) {
   TableReader table(file);
   const auto header = std::make_shared<const Names>(table.header().begin() + 1, table.header().end());
   if (header->empty()) {
     refuse("{} is not h5ad, 10x h5 or MTX, nor a table of counts with names along its top and its left", file.string());
   }
   double entries = 0;
-  const auto side = std::make_shared<const Names>(
-      read_values(table, [&](Index /*row*/, Index /*column*/, Real /*value*/) { ++entries; }));
+  std::vector<Real> first_values;
+  const auto side = std::make_shared<const Names>(read_values(table, [&](Index /*row*/, Index /*column*/, Real value) {
+    if (++entries <= 1 << 20) first_values.push_back(value);
+  }));
 
   std::vector<Input> readings;
   for (const bool genes_as_rows : {true, false}) {
     const auto names = genes_as_rows ? header : side;
-    const auto sort_share = [=](Range share, Index count) {
+    const auto sort_share = [=, spill = options.spill](Range share, Index count) {
       TableReader again(file);
-      std::vector sorters{RowSorter(share)};
+      std::vector sorters{RowSorter(share, spill)};
       read_values(again, [&](Index row, Index column, Real value) {
         sorters[0].add(genes_as_rows ? column : row, static_cast<SmallIndex>(genes_as_rows ? row : column), value);
       });
@@ -67,9 +59,9 @@ std::vector<Input> open_text_matrix(const std::filesystem::path& file) {
                     std::ssize(*names),
                     std::ssize(input.genes.lists[0]),
                     entries,
-                    [file] { return first_values(file); },
                     sort_share};
     check_shape(input.matrix);
+    survey_values(input.matrix, first_values);
     input.read_names = [=](Range rows) { return Names(names->begin() + rows.begin, names->begin() + rows.end); };
   }
   return readings;

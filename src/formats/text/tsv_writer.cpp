@@ -1,66 +1,54 @@
 #include "formats/text/tsv_writer.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <charconv>
+#include <cmath>
 
+#include "formats/output/output_files.hpp"
 #include "formats/text/csv.hpp"
 
 namespace spotwise {
+namespace {
 
-void TsvWriter::add(const std::string& text) { text_.append(csv_field(text, '\t')).push_back('\t'); }
-
-void TsvWriter::add(double number) {
-  std::array<char, 32> digits{};
-  if (!std::isnan(number)) {
-    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, std::chars_format::general, 6).ptr);
+void append_field(const DataFrame::Column& column, const std::vector<std::string>& levels, std::size_t row,
+                  std::string& text) {
+  if (const auto* factor = std::get_if<Factor>(&column.values)) {
+    text += levels[factor->codes[row]];
+  } else if (const auto* whole = std::get_if<std::vector<Index>>(&column.values)) {
+    text += std::to_string((*whole)[row]);
+  } else if (const double number = std::get<std::vector<double>>(column.values)[row]; !std::isnan(number)) {
+    std::array<char, 32> digits{};
+    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, std::chars_format::general, 6).ptr);
   }
-  text_.push_back('\t');
 }
 
-void TsvWriter::add(Index number) { text_.append(std::to_string(number)).push_back('\t'); }
+}  // namespace
 
-void TsvWriter::end_row() {
-  text_.back() = '\n';
-  if (text_.size() > 1 << 20) close();
-}
-
-void TsvWriter::close() {
-  file_.write(written_, text_);
-  written_ += std::ssize(text_);
-  text_.clear();
-}
-
-void write_expression(const std::filesystem::path& file, const std::vector<std::string>& genes,
-                      const std::vector<ExpressionColumn>& columns) {
-  TsvWriter table(file);
-  for (const ExpressionColumn& column : columns) {
-    for (const char letter : {'E', 'S', 'N'})
-      table.add(fmt::format("{}({},{})", letter, column.type, column.condition));
-  }
-  table.end_row();
-  for (std::size_t g = 0; g < genes.size(); ++g) {
-    table.add(genes[g]);
-    for (const ExpressionColumn& column : columns) {
-      table.add(column.mean[g]);
-      table.add(column.deviation[g]);
-      table.add(column.size);
+void write_tsv(const std::filesystem::path& file, const DataFrame& frame) {
+  const OutputFile out(file);
+  std::string text;
+  std::vector<std::vector<std::string>> fields(frame.columns.size());
+  for (std::size_t j = 0; j < frame.columns.size(); ++j) {
+    const auto& [name, values] = frame.columns[j];
+    if (j > 0 || !name.empty()) text.append(csv_field(name, '\t')).push_back('\t');
+    if (const auto* factor = std::get_if<Factor>(&values)) {
+      for (const std::string& level : factor->levels) fields[j].push_back(csv_field(level, '\t'));
     }
-    table.end_row();
   }
-  table.close();
-}
-
-void write_tests(const std::filesystem::path& file, const std::vector<std::string>& genes,
-                 const std::vector<GeneTests>& tests) {
-  TsvWriter table(file);
-  table.row("gene", "cell_type", "contrast", "estimate", "p", "q", "t", "method");
-  for (const auto& [cell_type, contrast, method, rows] : tests) {
-    for (const auto& [gene, estimate, t, p, q] : rows)
-      table.row(genes[gene], cell_type, contrast, estimate, p, q, t, method);
+  text.back() = '\n';
+  Index written = 0;
+  for (std::size_t i = 0; i < std::get<Factor>(frame.columns[0].values).codes.size(); ++i) {
+    for (std::size_t j = 0; j < frame.columns.size(); ++j) {
+      append_field(frame.columns[j], fields[j], i, text);
+      text.push_back('\t');
+    }
+    text.back() = '\n';
+    if (text.size() < 1 << 20) continue;
+    out.write(written, text);
+    written += std::ssize(text);
+    text.clear();
   }
-  table.close();
+  out.write(written, text);
 }
 
 }  // namespace spotwise
