@@ -7,8 +7,6 @@
 
 #include "base/error.hpp"
 #include "data/names.hpp"
-#include "formats/text/csv.hpp"
-#include "formats/text/table_reader.hpp"
 #include "methods/bulk/least_squares.hpp"
 
 namespace spotwise {
@@ -17,68 +15,60 @@ namespace {
 constexpr Index most_types = 200;
 constexpr double largest_value = 1e100;  // its square must be finite
 
-struct NamedRows {
-  std::string file;
-  std::vector<std::string> header;
-  std::vector<std::string> names;
-  DoubleTable values;
-};
-
-NamedRows read_rows(const std::filesystem::path& file, double lowest) {
-  TableReader table(file, {.comments = true, .read_once = true});
-  NamedRows rows{file.string(),
-                 {table.header().begin() + 1, table.header().end()},
-                 {},
-                 DoubleTable(0, std::ssize(table.header()) - 1)};
-  std::ranges::transform(rows.header, rows.header.begin(), without_guard);
-  merge_spellings(rows.header);
-  if (const auto blank = std::ranges::find(rows.header, ""); blank != rows.header.end()) {
-    refuse("{}: sample {} has no condition in the header", rows.file, blank - rows.header.begin() + 1);
-  }
-  for (; table.next(); ++rows.values.rows) {
-    if (table.row()[0].empty()) refuse("{} has no name in its first column", table.where());
-    rows.names.push_back(without_guard(table.row()[0]));
-    for (std::size_t j = 1; j < table.header().size(); ++j) {
-      const double value = rows.values.values.emplace_back(table.number(j));
-      if (value < lowest || value > largest_value) {
-        refuse("{} ('{}'), column {}: {} is {}", table.where(), rows.names.back(), j + 1, value,
-               std::abs(value) > largest_value ? "too large" : "negative, and no proportion");
-      }
+void check_table(const BulkTable& table, double lowest) {
+  if (table.names.empty() || table.conditions.empty())
+    refuse("{} needs a header of conditions, and named rows of numbers", table.source);
+  if (table.values.rows != std::ssize(table.names) || table.values.columns != std::ssize(table.conditions))
+    refuse("{} needs a name for each row, and a condition for each column", table.source);
+  if (const auto blank = std::ranges::find(table.conditions, "", name_key); blank != table.conditions.end())
+    refuse("{}: sample {} has no condition in the header", table.source, blank - table.conditions.begin() + 1);
+  for (Index i = 0; i < table.values.rows; ++i) {
+    const auto place = [&] {
+      return table.places.empty() ? fmt::format("{}, row {}", table.source, i + 1) : table.places[i];
+    };
+    if (table.names[i].empty()) refuse("{} has no name in its first column", place());
+    for (Index j = 0; j < table.values.columns; ++j) {
+      const double value = table.values(i, j);
+      if (value >= lowest && value <= largest_value) continue;
+      refuse("{} ('{}'), column {}: {} is {}", place(), table.names[i], j + 2, value,
+             !std::isfinite(value)             ? "not a finite number"
+             : std::abs(value) > largest_value ? "too large"
+                                               : "negative, and no proportion");
     }
   }
-  if (rows.names.empty() || rows.header.empty())
-    refuse("{} needs a header of conditions, and named rows of numbers", rows.file);
-  return rows;
 }
 
-void check_headers(const NamedRows& expression, const NamedRows& prior) {
-  if (expression.header.size() != prior.header.size()) {
-    refuse("the headers disagree: {} has {} samples, and {} has {}", expression.file, expression.header.size(),
-           prior.file, prior.header.size());
+void check_headers(const BulkTable& expression, const BulkTable& prior) {
+  if (expression.conditions.size() != prior.conditions.size()) {
+    refuse("the headers disagree: {} has {} samples, and {} has {}", expression.source, expression.conditions.size(),
+           prior.source, prior.conditions.size());
   }
-  const auto [one, other] = std::ranges::mismatch(expression.header, prior.header, {}, caseless_key, caseless_key);
-  if (one != expression.header.end()) {
+  const auto [one, other] =
+      std::ranges::mismatch(expression.conditions, prior.conditions, {}, caseless_key, caseless_key);
+  if (one != expression.conditions.end()) {
     refuse(
         "the headers disagree at sample {}: {} has '{}', and {} has '{}'. Both must list the samples' conditions in "
         "one order",
-        one - expression.header.begin() + 1, expression.file, *one, prior.file, *other);
+        one - expression.conditions.begin() + 1, expression.source, *one, prior.source, *other);
   }
 }
 
-void group_samples(const NamedRows& expression, BulkStudy& study) {
-  for (const std::string& condition : expression.header) {
+void group_samples(const BulkTable& expression, BulkStudy& study) {
+  std::vector<std::string> header = expression.conditions;
+  merge_spellings(header);
+  for (const std::string& condition : header) {
     const auto known = std::ranges::find(study.conditions, caseless_key(condition), caseless_key);
     if (known == study.conditions.end()) {
       study.conditions.push_back(condition);
     } else if (*known != condition) {
-      refuse("{}: the conditions '{}' and '{}' differ only in letter case; spell them alike or apart", expression.file,
-             *known, condition);
+      refuse("{}: the conditions '{}' and '{}' differ only in letter case; spell them alike or apart",
+             expression.source, *known, condition);
     }
   }
   study.condition_starts = {0};
   for (const std::string& condition : study.conditions) {
-    for (Index j = 0; j < std::ssize(expression.header); ++j) {
-      if (expression.header[j] == condition) study.input_columns.push_back(j);
+    for (Index j = 0; j < std::ssize(header); ++j) {
+      if (header[j] == condition) study.input_columns.push_back(j);
     }
     study.condition_starts.push_back(std::ssize(study.input_columns));
   }
@@ -111,19 +101,20 @@ void check_design(const BulkStudy& study, const std::string& file) {
 
 }  // namespace
 
-BulkStudy read_bulk_study(const std::filesystem::path& expression, const std::filesystem::path& proportions) {
-  const NamedRows prior = read_rows(proportions, 0);
-  const NamedRows measured = read_rows(expression, -largest_value);
+BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior) {
+  check_table(prior, 0);
+  check_table(measured, -largest_value);
   check_headers(measured, prior);
   BulkStudy study;
   study.genes = measured.names;
   study.types = prior.names;
   if (prior.values.rows < 2 || prior.values.rows > most_types) {
-    refuse("{} has {} row(s), and needs one for each of 2 to {} cell types", prior.file, prior.values.rows, most_types);
+    refuse("{} has {} row(s), and needs one for each of 2 to {} cell types", prior.source, prior.values.rows,
+           most_types);
   }
   for (const std::string& type : study.types) {
     if (std::ranges::count(study.types, name_key(type), name_key) > 1)
-      refuse("{} has two rows for '{}'", prior.file, type);
+      refuse("{} has two rows for '{}'", prior.source, type);
   }
   group_samples(measured, study);
 
@@ -131,10 +122,10 @@ BulkStudy read_bulk_study(const std::filesystem::path& expression, const std::fi
   for (Index j = 0; j < study.prior.rows; ++j) {
     double total = 0;
     for (Index t = 0; t < study.prior.columns; ++t) total += prior.values(t, study.input_columns[j]);
-    if (total == 0) refuse("{}: the proportions of sample {} are all zero", prior.file, study.input_columns[j] + 1);
+    if (total == 0) refuse("{}: the proportions of sample {} are all zero", prior.source, study.input_columns[j] + 1);
     for (Index t = 0; t < study.prior.columns; ++t) study.prior(j, t) = prior.values(t, study.input_columns[j]) / total;
   }
-  check_design(study, prior.file);
+  check_design(study, prior.source);
   study.prior = floor_proportions(study.prior);
 
   for (SmallIndex g = 0; g < measured.values.rows; ++g) {
@@ -142,7 +133,7 @@ BulkStudy read_bulk_study(const std::filesystem::path& expression, const std::fi
     study.first_values.push_back(values[0]);
     if (std::ranges::count(values, values[0]) < std::ssize(values)) study.varying.push_back(g);
   }
-  if (study.varying.empty()) refuse("no gene of {} differs between the samples", measured.file);
+  if (study.varying.empty()) refuse("no gene of {} differs between the samples", measured.source);
   study.y = DoubleTable(study.prior.rows, std::ssize(study.varying));
   for (Index j = 0; j < study.y.rows; ++j) {
     for (Index g = 0; g < study.y.columns; ++g)

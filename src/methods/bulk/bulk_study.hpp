@@ -1,9 +1,9 @@
 #pragma once
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "methods/dsection/mixing_model.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
 
@@ -26,7 +26,6 @@ struct BulkStudy {
 
 /// @throws InputError, with the cause and the place, if the tables are malformed or disagree, or if the samples are
 /// too few or their proportions too alike to tell the types apart.
-[[nodiscard]] BulkStudy read_bulk_study(const std::filesystem::path& expression,
-                                        const std::filesystem::path& proportions);
+[[nodiscard]] BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior);
 
 }  // namespace spotwise

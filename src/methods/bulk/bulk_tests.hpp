@@ -1,7 +1,8 @@
 #pragma once
 #include "base/parallel/communicator.hpp"
-#include "formats/text/tsv_writer.hpp"
 #include "methods/bulk/bulk_study.hpp"
+#include "methods/stats/expression_column.hpp"
+#include "methods/stats/testing.hpp"
 
 // The posterior is too narrow to test with, as the fitted proportions absorb the noise. So the calibrated tests are
 // least-squares contrasts, at proportions that did not see what is being tested.

@@ -9,9 +9,8 @@
 namespace spotwise {
 namespace {
 
-constexpr double fraction_unit = 0x1p30;
-
-Index rounded(double positive) { return static_cast<Index>(positive + 0.5); }  // NOLINT(*-incorrect-roundings)
+constexpr double fraction_units = 0x1p30;
+constexpr Real rich_fraction = 0.3F;
 
 /// Calls `visit(replicate, rows, counts)` on each piece of this rank's spots.
 template <class Visit>
@@ -46,53 +45,56 @@ void for_each_count(const StudySpots& spots, Range rows, const Counts& counts, c
   });
 }
 
-void add_scaled(double factor, std::span<const Real> p, Index* __restrict sums) {
-  for (std::size_t t = 0; t < p.size(); ++t) sums[t] += rounded(factor * p[t]);
+/// To a row of (types × types) sums.
+void add_outer_product(ExactSums& sums, Index row, double factor, std::span<const Real> p) {
+  for (Index t = 0; t < std::ssize(p); ++t) sums.add_scaled(row, t * std::ssize(p), factor * p[t], p);
 }
 
-void add_outer_product(double factor, std::span<const Real> p, Index* sums) {
-  for (std::size_t t = 0; t < p.size(); ++t) add_scaled(factor * p[t], p, sums + t * p.size());
+DoubleTable total_of(ExactSums sums, const Communicator& comm) {
+  sums.add_up(comm);
+  return sums.table();
 }
 
 }  // namespace
 
 StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progress& progress) {
-  constexpr double unit = 0x1p16;
-  constexpr double most_counts = 1e14;  // in that unit, they fit 63 bits
+  constexpr double units = 0x1p16;
+  constexpr double most_counts = 1e14;  // in those units, they fit 63 bits
   const Communicator& comm = spots.tissue.layout().comm();
   const Index types = spots.rna.columns;
-  TableOf<Index> response(genes.num_columns(), types);
-  TableOf<Index> gram(types, types);
+  ExactSums response(genes.num_columns(), types, units);
+  ExactSums gram(1, types * types, units);
   double own_counts = 0;
   stream(spots, genes, progress, [&](Index /*replicate*/, Range rows, const Counts& counts) {
     for (const Real depth : counts.totals) own_counts += depth;
     if (own_counts > most_counts) return;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      if (spots.is_used(i))
-        add_outer_product(unit * counts.totals[i - rows.begin], spots.rna.row(i), gram.values.data());
+      if (spots.is_used(i)) add_outer_product(gram, 0, counts.totals[i - rows.begin], spots.rna.row(i));
     }
     for_each_count(spots, rows, counts, [&](Index i, Real /*depth*/, Index g, Real count) {
-      add_scaled(unit * count, spots.rna.row(i), &response(g, 0));
+      response.add_scaled(g, 0, count, spots.rna.row(i));
     });
   });
-  if (static_cast<double>(comm.sum(rounded(std::min(own_counts, 2 * most_counts)))) > most_counts) {
+  if (static_cast<double>(comm.sum(std::llround(std::min(own_counts, 2 * most_counts)))) > most_counts) {
     refuse("the study has more counts in all than the limit of {}", most_counts);
   }
-  return {add_over_ranks(comm, std::move(response), unit), add_over_ranks(comm, std::move(gram), unit)};
+  StudySums sums{total_of(std::move(response), comm), total_of(std::move(gram), comm)};
+  sums.gram.rows = sums.gram.columns = types;
+  return sums;
 }
 
 ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled,
                                    double total_counts, const Progress& progress)
     : spots_(spots),
       lowest_(pooled.columns, HUGE_VAL),
-      unit_(std::exp2(std::floor(61 - std::log2(total_counts + 1)))),
+      units_(std::exp2(std::floor(61 - std::log2(total_counts + 1)))),
       own_(spots.centres.size()) {
   for (Index t = 0; t < pooled.rows; ++t) {
     for (Index g = 0; g < pooled.columns; ++g) lowest_[g] = std::min<double>(lowest_[g], pooled(t, g));
   }
   Table weights;
   stream(spots, genes, progress, [&](Index r, Range rows, const Counts& counts) {
-    if (own_[r].by_gene.rows == 0) {
+    if (own_[r].by_gene.rows() == 0) {
       own_[r] = zeros(r);
       weights = expected_shares(spots.centres[r], pooled);
       for (Index e = 0; e < std::ssize(weights.values); ++e)
@@ -106,52 +108,50 @@ ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& gene
 ReplicateCounter::Own ReplicateCounter::zeros(Index replicate) const {
   const Index tiles = spots_.centres[replicate].rows;
   const Index types = spots_.rna.columns;
-  return {{std::ssize(lowest_), types + 1}, {tiles, std::ssize(lowest_)}, {tiles, types * types}, {3, types}};
+  return {{std::ssize(lowest_), types + 1, units_},
+          {tiles, std::ssize(lowest_), units_},
+          {tiles, types * types, units_},
+          {3, types, fraction_units}};
 }
 
 void ReplicateCounter::add_spots(Range rows, const Counts& counts, Own& sums) const {
   for (Index i = rows.begin; i < rows.end; ++i) {
     const Real depth = counts.totals[i - rows.begin];
     if (!spots_.is_used(i) || depth == 0) continue;
-    add_outer_product(unit_ * depth, spots_.rna.row(i), &sums.tile_grams(spots_.tiles[i], 0));
-    add_scaled(fraction_unit, spots_.cells.row(i), &sums.cells(0, 0));
-    for (Index t = 0; t < spots_.cells.columns; ++t) sums.cells(1, t) += spots_.cells(i, t) > 0.3F ? 1 : 0;
-    ++sums.cells(2, 0);
+    add_outer_product(sums.tile_grams, spots_.tiles[i], depth, spots_.rna.row(i));
+    sums.cells.add_scaled(0, 0, 1, spots_.cells.row(i));
+    for (Index t = 0; t < spots_.cells.columns; ++t) sums.cells.add(1, t, spots_.cells(i, t) > rich_fraction ? 1 : 0);
+    sums.cells.add(2, 0, 1);
   }
 }
 
 void ReplicateCounter::add_genes(Range rows, const Counts& counts, const Table& weights, Own& sums) const {
   for_each_count(spots_, rows, counts, [&](Index i, Real depth, Index g, Real count) {
-    const double weighted = unit_ * count * weights(spots_.tiles[i], g);
-    add_scaled(weighted, spots_.rna.row(i), &sums.by_gene(g, 0));
-    sums.by_gene(g, spots_.rna.columns) += rounded(weighted * (count / depth));
-    sums.tile_counts(spots_.tiles[i], g) += rounded(unit_ * count);
+    const double weighted = double{count} * weights(spots_.tiles[i], g);
+    sums.by_gene.add_scaled(g, 0, weighted, spots_.rna.row(i));
+    sums.by_gene.add_rounded(g, spots_.rna.columns, weighted * (count / depth));
+    sums.tile_counts.add_rounded(spots_.tiles[i], g, count);
   });
 }
 
 ReplicateSums ReplicateCounter::take(Index replicate) {
   const Communicator& comm = spots_.tissue.layout().comm();
   const Index types = spots_.rna.columns;
-  Own own = own_[replicate].by_gene.rows > 0 ? std::exchange(own_[replicate], {}) : zeros(replicate);
-  const DoubleTable by_gene = add_over_ranks(comm, std::move(own.by_gene), unit_);
+  Own own = own_[replicate].by_gene.rows() > 0 ? std::exchange(own_[replicate], {}) : zeros(replicate);
+  const DoubleTable by_gene = total_of(std::move(own.by_gene), comm);
   ReplicateSums sums;
   sums.response = DoubleTable(by_gene.rows, types);
   for (Index g = 0; g < by_gene.rows; ++g) {
     for (Index t = 0; t < types; ++t) sums.response(g, t) = by_gene(g, t) / lowest_[g];
     sums.squares.push_back(by_gene(g, types) / lowest_[g]);
   }
-  sums.tile_counts = add_over_ranks(comm, std::move(own.tile_counts), unit_);
-  sums.tile_grams = add_over_ranks(comm, std::move(own.tile_grams), unit_);
-  comm.add_up(own.cells.values);
-  sums.spots = own.cells(2, 0);
-  if (sums.spots < types + 2) {
-    refuse("the replicate '{}' has only {} spots with counts; take it out of the sheet",
-           spots_.design.replicates[replicate].name, sums.spots);
-  }
+  sums.tile_counts = total_of(std::move(own.tile_counts), comm);
+  sums.tile_grams = total_of(std::move(own.tile_grams), comm);
+  own.cells.add_up(comm);
+  sums.spots = static_cast<Index>(own.cells(2, 0));
   for (Index t = 0; t < types; ++t) {
-    sums.mean_fractions.push_back(static_cast<double>(own.cells(0, t)) / fraction_unit /
-                                  static_cast<double>(sums.spots));
-    sums.rich_spots.push_back(own.cells(1, t));
+    sums.mean_fractions.push_back(own.cells(0, t) / own.cells(2, 0));
+    sums.rich_spots.push_back(static_cast<Index>(own.cells(1, t)));
   }
   return sums;
 }

@@ -1,4 +1,5 @@
 #pragma once
+#include "base/parallel/exact_sums.hpp"
 #include "methods/study/study_spots.hpp"
 
 // Two passes over the counts. With p a spot's fractions of RNA, n its depth and y its counts, the model is
@@ -39,10 +40,10 @@ class ReplicateCounter {
 
  private:
   struct Own {
-    TableOf<Index> by_gene;  ///< Genes × (types, then squares).
-    TableOf<Index> tile_counts;
-    TableOf<Index> tile_grams;
-    TableOf<Index> cells;  ///< Summed fractions, rich spots, and all spots, by type.
+    ExactSums by_gene;  ///< Genes × (types, then squares).
+    ExactSums tile_counts;
+    ExactSums tile_grams;
+    ExactSums cells;  ///< Summed fractions, rich spots, and all spots, by type.
   };
 
   [[nodiscard]] Own zeros(Index replicate) const;
@@ -51,7 +52,7 @@ class ReplicateCounter {
 
   const StudySpots& spots_;
   std::vector<double> lowest_;  ///< Of each gene's pooled shares. Weights are scaled by it, to at most 1.
-  double unit_;
+  double units_;
   std::vector<Own> own_;
 };
 

@@ -57,7 +57,7 @@ std::string Design::describe() const {
                                 : "each sample counts as one, so name any that share a donor in a column 'replicate'");
 }
 
-Design make_design(const std::vector<SampleEntry>& samples, const std::string& baseline) {
+Design make_design(const std::vector<SampleInfo>& samples, const std::string& baseline) {
   Design design;
   design.has_donors = !samples[0].replicate.empty();
   std::vector<std::string> donors;

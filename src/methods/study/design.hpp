@@ -2,7 +2,7 @@
 #include <span>
 
 #include "base/index.hpp"
-#include "formats/text/sample_sheet.hpp"
+#include "spotwise/data.hpp"
 
 namespace spotwise {
 
@@ -32,7 +32,7 @@ struct Design {
 
 /// The design is paired if most replicates' donors come under several conditions, and those link all conditions.
 /// @throws InputError if `baseline` is not empty and is no condition.
-[[nodiscard]] Design make_design(const std::vector<SampleEntry>& samples, const std::string& baseline);
+[[nodiscard]] Design make_design(const std::vector<SampleInfo>& samples, const std::string& baseline);
 
 /// Weighted least squares of one value a replicate on block + condition.
 class DesignFit {

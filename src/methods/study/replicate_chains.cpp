@@ -3,7 +3,11 @@
 namespace spotwise {
 namespace {
 
-/// The variance follows the counts, and x may move by about 30% from the study's.
+constexpr double spots_per_prior_weight = 10;
+constexpr double prior_spread = 0.3;        ///< How far a replicate's x may move from the study's,
+constexpr double prior_spread_floor = 0.2;  ///< to which this much of the gene's mean over the types is added.
+
+/// The variance follows the counts.
 MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const DoubleTable& prior, double prior_weight) {
   MixingModel model;
   if (tiles.shares.rows == 0) return model;
@@ -13,14 +17,16 @@ MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const Doub
   model.concentration = tiles.proportions;
   // A mean over more spots deserves more confidence. Without that, deep tiles' chains would also barely mix.
   for (Index k = 0; k < model.y.rows; ++k) {
-    const double tens_of_spots = tiles.depths[k] / size.counts * static_cast<double>(size.spots) / 10;
+    const double tens_of_spots =
+        tiles.depths[k] / size.counts * static_cast<double>(size.spots) / spots_per_prior_weight;
     for (Index t = 0; t < prior.rows; ++t) model.concentration(k, t) *= prior_weight * std::max(1.0, tens_of_spots);
   }
   model.shape = model.rate = 2;
   for (Index g = 0; g < prior.columns; ++g) {
     double mean = 0;
     for (Index t = 0; t < prior.rows; ++t) mean += prior(t, g) / static_cast<double>(prior.rows);
-    for (Index t = 0; t < prior.rows; ++t) model.prior_precision(t, g) = std::pow(0.3 * (prior(t, g) + 0.2 * mean), -2);
+    for (Index t = 0; t < prior.rows; ++t)
+      model.prior_precision(t, g) = std::pow(prior_spread * (prior(t, g) + prior_spread_floor * mean), -2);
     for (Index k = 0; k < model.y.rows; ++k) {
       double expected = 0;
       for (Index t = 0; t < prior.rows; ++t) expected += tiles.proportions(k, t) * prior(t, g);
@@ -58,24 +64,26 @@ void restore_types(Posterior& posterior, const std::vector<Index>& order) {
 
 class SavedPosteriors {
  public:
-  SavedPosteriors(const AtlasJob& job, const StudyFit& study, const CheckpointFolder& checkpoint)
+  SavedPosteriors(const StudyOptions& options, const StudyFit& study, const Checkpoint* checkpoint)
       : study_(study),
-        trace_(job.options.sampling.chains * trace_points),
-        store_(checkpoint.records("replicates",
-                                  (2 * std::ssize(study.prior.values) + job.options.tiles * study.prior.rows + trace_) *
-                                          Index{sizeof(double)} +
-                                      Index{sizeof(Convergence)})) {}
+        trace_(options.sampling.chains * trace_points),
+        checkpoint_(checkpoint),
+        series_{"replicates", (2 * std::ssize(study.prior.values) + options.tiles * study.prior.rows + trace_) *
+                                      Index{sizeof(double)} +
+                                  Index{sizeof(Convergence)}} {}
 
   void save(Index replicate, Posterior& p) const {
-    with_parts(p, [&](auto... parts) { store_.save(replicate, {parts...}); });
+    if (checkpoint_ != nullptr)
+      with_parts(p, [&](auto... parts) { checkpoint_->save(series_, replicate, {parts...}); });
   }
 
   [[nodiscard]] bool load(Index replicate, Posterior& p) const {
+    if (checkpoint_ == nullptr || !checkpoint_->resumed()) return false;
     p.mean = p.deviation = study_.prior.values;
     p.proportions = study_.tiles[replicate].proportions.values;
     p.worst_trace.resize(trace_);
     bool loaded = false;
-    with_parts(p, [&](auto... parts) { loaded = store_.load(replicate, {parts...}); });
+    with_parts(p, [&](auto... parts) { loaded = checkpoint_->load(series_, replicate, {parts...}); });
     return loaded;
   }
 
@@ -89,36 +97,33 @@ class SavedPosteriors {
 
   const StudyFit& study_;
   Index trace_;
-  RecordStore store_;
+  const Checkpoint* checkpoint_;
+  Checkpoint::Series series_;
 };
 
 }  // namespace
 
-ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, const Deconvolved& run) {
-  const Communicator& comm = run.tissue.layout().comm();
-  SamplingOptions options = job.options.sampling;
-  options.seed = run.inputs.settings.seed;
-  const SavedPosteriors saved(job, study, run.checkpoint);
+ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& study, const StudyOptions& options,
+                                    const Checkpoint* checkpoint, const Progress& progress) {
+  const SavedPosteriors saved(options, study, checkpoint);
   ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
   std::vector<Index> open;
   for (Index r = 0; r < std::ssize(study.tiles); ++r) {
-    const bool loaded = run.checkpoint.resumed() && saved.load(r, profiles.posteriors[r]);
+    const bool loaded = saved.load(r, profiles.posteriors[r]);
     if (comm.sum(loaded ? 1 : 0) < comm.size()) open.push_back(r);
   }
   profiles.resumed = std::ssize(study.tiles) - std::ssize(open);
 
-  const Progress progress = run.log.progress();
   // A wave gives every rank the same number of chains, and bounds what a kill can lose.
   for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
     std::vector<NumberedModel> models;
     for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
-      models.push_back(
-          {r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, job.options.prior_weight),
-                            order_types(study.tiles[r]))});
+      models.push_back({r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, options.prior_weight),
+                                         order_types(study.tiles[r]))});
     const Progress share = [&](Index done, Index total) {
       progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
     };
-    std::vector<Posterior> found = sample_posteriors(comm, models, options, share);
+    std::vector<Posterior> found = sample_posteriors(comm, models, options.sampling, share);
     comm.together([&] {
       for (std::size_t m = 0; m < models.size(); ++m) {
         restore_types(found[m], order_types(study.tiles[models[m].number]));

@@ -1,4 +1,5 @@
 #pragma once
+#include "methods/dsection/posterior.hpp"
 #include "methods/study/study_fit.hpp"
 
 namespace spotwise {
@@ -8,7 +9,9 @@ struct ReplicateProfiles {
   Index resumed = 0;  ///< How many came from the checkpoint.
 };
 
-/// Runs DSection on each replicate's tiles, and saves each posterior to the checkpoint. Collective.
-[[nodiscard]] ReplicateProfiles sample_replicates(const AtlasJob& job, const StudyFit& study, const Deconvolved& run);
+/// Runs DSection on each replicate's tiles, and saves each posterior to any checkpoint. Collective.
+[[nodiscard]] ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& study,
+                                                  const StudyOptions& options, const Checkpoint* checkpoint,
+                                                  const Progress& progress);
 
 }  // namespace spotwise

@@ -214,7 +214,7 @@ std::vector<GeneTests::Row> test_type(const Design& design, std::span<const Pair
 
 }  // namespace
 
-ExpressionTests test_expression(const Design& design, Fits fits, const std::vector<std::string>& types) {
+ExpressionTests test_genes(const Design& design, Fits fits, const std::vector<std::string>& types) {
   ExpressionTests result;
   if (design.contrasts.empty()) return {{}, {{-1, -1, "", "there is only one condition"}}};
   if (design.freedom() == 0)

@@ -24,14 +24,14 @@ struct Untested {
 };
 
 struct ExpressionTests {
-  std::vector<GeneTests> tests;  ///< Estimates are log2 fold changes.
+  std::vector<GeneTests> tests;  ///< Fractions are log2 fold changes.
   std::vector<Untested> untested;
 };
 
 /// A weighted, moderated t-test across replicates, for each gene that a type expresses well enough. Without
 /// replication there are estimates, but no p or q.
-[[nodiscard]] ExpressionTests test_expression(const Design& design, std::vector<ReplicateFit> fits,
-                                              const std::vector<std::string>& types);
+[[nodiscard]] ExpressionTests test_genes(const Design& design, std::vector<ReplicateFit> fits,
+                                         const std::vector<std::string>& types);
 
 struct AbundanceTest {
   Index type;

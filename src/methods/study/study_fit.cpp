@@ -7,6 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
+#include "methods/dsection/posterior.hpp"
+#include "methods/eigen_views.hpp"
 #include "methods/study/count_sums.hpp"
 
 namespace spotwise {
@@ -16,10 +18,14 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr double least_gene_share = 2e-5;
+constexpr double pooled_even_share = 0.1;   ///< Of the profiles that weight the spots, which keeps them positive.
+constexpr Index fewest_rich_spots = 5;      ///< For a type to count as present in a replicate,
+constexpr Index spots_per_rich_one = 1000;  ///< or one in so many.
+constexpr double prior_fitted_share = 0.7;
+constexpr double prior_reference_share = 0.3;
+constexpr double reference_even_share = 0.05;
 
-VectorXd row_of(const DoubleTable& table, Index row) {
-  return Eigen::Map<const VectorXd>(table.row(row).data(), table.columns);
-}
+VectorXd row_of(const DoubleTable& table, Index row) { return as_array(table.row(row)); }
 
 double sum_of(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
 
@@ -29,66 +35,33 @@ MatrixXd inverse_of(const double* gram, Index types, double ridge = 1) {
   return MatrixXd(Eigen::Map<const MatrixXd>(gram, types, types) + ridge * identity).llt().solve(identity);
 }
 
-/// The reference's types that have fractions, over the genes that all samples have.
-struct KnownTypes {
-  std::vector<Real> sizes;
-  Table shares;
-};
-
-/// The reference's types over the shared genes. A model knows only its chosen genes, and leaves the others at zero.
-Cells read_mean_profiles(const Deconvolved& run) {
-  const Inputs& inputs = run.inputs;
-  RunLog said_already;
-  if (inputs.reference) {
-    return read_reference(run.tissue.layout().comm(), *inputs.reference, inputs.genes.reference, inputs.labels,
-                          inputs.settings.cells_per_type, said_already);
-  }
-  const Model& model = inputs.model.value();
-  Cells cells;
-  cells.types = model.types;
-  cells.mean_shares = Table(std::ssize(model.types), inputs.genes.reference.num_columns);
-  for (Index k = 0; k < cells.mean_shares.rows; ++k) {
-    for (Index j = 0; j < std::ssize(inputs.model_columns); ++j) {
-      if (inputs.model_columns[j] >= 0) cells.mean_shares(k, inputs.model_columns[j]) = model.calibration.prior(k, j);
+/// From the first sample's genes to those of all samples.
+Table common_shares(const KnownTypes& known, const GeneMap& first_sample) {
+  Table shares(known.shares.rows, first_sample.num_columns);
+  for (Index t = 0; t < shares.rows; ++t) {
+    for (Index g = 0; g < known.shares.columns; ++g) {
+      if (known.shares(t, g) > 0 && first_sample.columns[g] >= 0)
+        shares(t, first_sample.columns[g]) = known.shares(t, g);
     }
   }
-  return cells;
-}
-
-KnownTypes read_known_types(const Deconvolved& run, const GeneMap& first_file) {
-  const Cells cells = read_mean_profiles(run);
-  const std::vector<Real> of_model =
-      run.inputs.model ? run.inputs.model->calibration.counts_per_cell() : std::vector<Real>();
-  const GeneMap to_shared = run.inputs.genes.tissue.of_file(0);
-  KnownTypes known{{}, Table(std::ssize(run.estimates.types), first_file.num_columns)};
-  for (Index t = 0; t < known.shares.rows; ++t) {
-    const Index k = std::ranges::find(cells.types, run.estimates.types[t]) - cells.types.begin();
-    if (k == std::ssize(cells.types))
-      refuse("the reference's cells of '{}' have no counts in the shared genes", run.estimates.types[t]);
-    known.sizes.push_back(run.inputs.model ? of_model[k] : std::sqrt(cells.mean_depths[k]));
-    for (std::size_t g = 0; g < first_file.columns.size(); ++g) {
-      if (to_shared.columns[g] >= 0 && first_file.columns[g] >= 0)
-        known.shares(t, first_file.columns[g]) = cells.mean_shares(k, to_shared.columns[g]);
-    }
-  }
-  return known;
+  return shares;
 }
 
 /// The genes that all samples have, whether or not the reference does. The others are added to `left_out`.
-SharedGenes match_samples(const std::vector<Input>& files, const std::string& layer,
-                          std::map<std::string, const char*>& left_out) {
+SharedGenes match_samples(const std::vector<Sample>& samples, std::map<std::string, const char*>& left_out) {
   const auto leave_out = [&](const GeneNames& genes, const std::vector<SmallIndex>& places) {
     for (std::size_t g = 0; g < places.size(); ++g) {
       if (places[g] < 0 && !genes.lists[0][g].empty()) left_out[genes.lists[0][g]] = "not in every sample";
     }
   };
-  GeneMatcher matcher(files[0].genes, files[0].genes);
-  for (const Input& file : files) {
-    const GeneNames genes = read_genes(file, layer);
+  const GeneNames first = genes_of(samples[0].spots);
+  GeneMatcher matcher(first, first);
+  for (const Sample& sample : samples) {
+    const GeneNames genes = genes_of(sample.spots);
     leave_out(genes, matcher.add(genes));
   }
   SharedGenes common = matcher.shared();
-  leave_out(files[0].genes, common.reference.columns);
+  leave_out(first, common.reference.columns);
   return common;
 }
 
@@ -101,7 +74,8 @@ Table pool_profiles(const StudySums& sums, const std::vector<SmallIndex>& genes,
     const VectorXd response = row_of(sums.response, genes[j]);
     const VectorXd x = inverse * response;
     for (Index t = 0; t < types; ++t)
-      pooled(t, j) = static_cast<Real>(0.9 * std::clamp(x(t), 0.0, 1.0) + 0.1 * response.sum() / total_counts);
+      pooled(t, j) = static_cast<Real>((1 - pooled_even_share) * std::clamp(x(t), 0.0, 1.0) +
+                                       pooled_even_share * response.sum() / total_counts);
   }
   return pooled;
 }
@@ -120,7 +94,8 @@ class ProfileFitter {
     const Table expected = expected_shares(centres, pooled_);
     ReplicateFit fit{
         DoubleTable(types_, pooled_.columns), DoubleTable(types_, pooled_.columns), sums.mean_fractions, {}};
-    for (const Index rich : sums.rich_spots) fit.present.push_back(rich >= std::max<Index>(5, sums.spots / 1000));
+    for (const Index rich : sums.rich_spots)
+      fit.present.push_back(rich >= std::max(fewest_rich_spots, sums.spots / spots_per_rich_one));
     fit.depth = sum_of(sums.tile_grams.values) / static_cast<double>(sums.spots);
     freedom_ += sums.spots - types_;
     const Eigen::Map<const MatrixXd> tile_grams(sums.tile_grams.values.data(), types_ * types_, centres.rows);
@@ -164,7 +139,7 @@ class ProfileFitter {
   Index freedom_ = 0;
 };
 
-DoubleTable make_prior(const ProfileFitter& fitter, const KnownTypes& known, const StudySums& sums,
+DoubleTable make_prior(const ProfileFitter& fitter, const Table& known_shares, const StudySums& sums,
                        const std::vector<SmallIndex>& genes) {
   const Index types = sums.gram.rows;
   DoubleTable prior(types, std::ssize(genes));
@@ -172,11 +147,12 @@ DoubleTable make_prior(const ProfileFitter& fitter, const KnownTypes& known, con
   VectorXd type_counts(types);
   for (Index t = 0; t < types; ++t) type_counts(t) = sum_of(sums.gram.row(t));
   for (Index j = 0; j < prior.columns; ++j) {
-    for (Index t = 0; t < types; ++t) reference(t) = known.shares(t, genes[j]);
-    reference = 0.95 * reference.array() + 0.05 * reference.mean() + 1e-9;
+    for (Index t = 0; t < types; ++t) reference(t) = known_shares(t, genes[j]);
+    reference = (1 - reference_even_share) * reference.array() + reference_even_share * reference.mean() + 1e-9;
     const double platform = sum_of(sums.response.row(genes[j])) / type_counts.dot(reference);
     const VectorXd fitted = fitter.whole_study(j);
-    for (Index t = 0; t < types; ++t) prior(t, j) = 0.7 * std::max(fitted(t), 0.0) + 0.3 * reference(t) * platform;
+    for (Index t = 0; t < types; ++t)
+      prior(t, j) = prior_fitted_share * std::max(fitted(t), 0.0) + prior_reference_share * reference(t) * platform;
   }
   return prior;
 }
@@ -199,18 +175,17 @@ Tiles make_tiles(const ReplicateSums& sums) {
 
 }  // namespace
 
-StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved& run) {
-  const Communicator& comm = run.tissue.layout().comm();
-  run.log.begin("tiles");
+StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& fractions, const KnownTypes& known,
+                   const StudyOptions& options, RunLog& log) {
+  const Communicator& comm = tissue.layout().comm();
+  log.begin("tiles");
   StudyFit study;
   SharedGenes common;
-  comm.together([&] { common = match_samples(run.tissue.files(), job.deconvolution.layer, study.left_out); });
-  const KnownTypes known = read_known_types(run, common.reference);
-  const StudySpots spots =
-      tile_spots(run.tissue, design, run.estimates.fractions, known.sizes, job.options.tiles, run.inputs.settings.seed);
+  comm.together([&] { common = match_samples(tissue.samples(), study.left_out); });
+  const StudySpots spots = tile_spots(tissue, design, fractions, known.sizes, options.tiles, options.sampling.seed);
 
-  run.log.begin("pool");
-  const StudySums sums = sum_study(spots, common.tissue, run.log.progress());
+  log.begin("pool");
+  const StudySums sums = sum_study(spots, common.tissue, log.progress());
   const double total_counts = sum_of(sums.gram.values);
   if (total_counts == 0) refuse("no spot with fractions has counts");
   std::vector<SmallIndex> genes;
@@ -225,19 +200,19 @@ StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved&
   if (genes.empty()) refuse("no gene has 20 counts per million of the study");
   const Table pooled = pool_profiles(sums, genes, total_counts);
 
-  run.log.begin("fit");
-  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, total_counts, run.log.progress());
+  log.begin("fit");
+  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, total_counts, log.progress());
   ProfileFitter fitter(pooled);
   for (Index r = 0; r < std::ssize(design.replicates); ++r) {
     const ReplicateSums replicate = counter.take(r);
     study.fits.push_back(fitter.add(replicate, spots.centres[r]));
     Tiles tiles = make_tiles(replicate);
     study.sizes.push_back({replicate.spots, sum_of(tiles.depths), tiles.shares.rows});
-    if (!runs_a_chain(comm, r, job.options.sampling.chains)) tiles.shares = {};
+    if (!runs_a_chain(comm, r, options.sampling.chains)) tiles.shares = {};
     study.tiles.push_back(std::move(tiles));
   }
   for (ReplicateFit& fit : study.fits) fitter.add_dispersion(fit);
-  study.prior = make_prior(fitter, known, sums, genes);
+  study.prior = make_prior(fitter, common_shares(known, common.reference), sums, genes);
   return study;
 }
 

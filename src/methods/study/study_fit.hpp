@@ -1,7 +1,8 @@
 #pragma once
-#include "app/atlas.hpp"
-#include "app/sequel.hpp"
+#include "base/run_log.hpp"
+#include "data/tissue_reader.hpp"
 #include "methods/study/replicate_tests.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 
@@ -29,7 +30,14 @@ struct StudyFit {
   DoubleTable prior;
 };
 
-/// Reads the reference once more and the tissue twice. Collective.
-[[nodiscard]] StudyFit fit_study(const AtlasJob& job, const Design& design, const Deconvolved& run);
+/// What the reference says of the types that have fractions.
+struct KnownTypes {
+  std::vector<Real> sizes;  ///< The RNA of one cell, up to a common factor.
+  Table shares;             ///< Types × the first sample's genes; zero for those that it says nothing of.
+};
+
+/// `fractions` are of cells. Reads the tissue twice. Collective.
+[[nodiscard]] StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& fractions,
+                                 const KnownTypes& known, const StudyOptions& options, RunLog& log);
 
 }  // namespace spotwise

@@ -7,6 +7,8 @@
 namespace spotwise {
 namespace {
 
+constexpr Index sampled_spots_per_tile = 30;
+
 /// Some of a replicate's compositions, in input order, on every rank.
 Table sample_compositions(const StudySpots& spots, Index replicate, Index wanted, std::uint64_t seed) {
   const Layout& layout = spots.tissue.layout();
@@ -38,8 +40,8 @@ std::vector<Range> StudySpots::pieces_of(Index replicate) const {
   return pieces;
 }
 
-void vet_replicates(const Design& design, const Inputs& inputs, Tissue& tissue, const Table* given) {
-  const Index types = given != nullptr ? given->columns : std::ssize(inputs.types());
+void check_replicates(const Design& design, Index types, TissueReader& tissue, const GeneMaps& genes,
+                      const Table* fractions) {
   const Index needed = types + 2;
   const Range own = tissue.layout().own();
   std::vector<Index> filled(design.replicates.size());
@@ -49,9 +51,9 @@ void vet_replicates(const Design& design, const Inputs& inputs, Tissue& tissue, 
         const Range rows = tissue.rows_of(sample);
         std::vector<Index> usable;
         for (Index row = std::max(rows.begin, own.begin); row < std::min(rows.end, own.end); ++row) {
-          if (given == nullptr || !std::isnan((*given)(row - own.begin, 0))) usable.push_back(row);
+          if (fractions == nullptr || !std::isnan((*fractions)(row - own.begin, 0))) usable.push_back(row);
         }
-        filled[r] += tissue.count_filled(usable, inputs.genes.tissue, needed);
+        filled[r] += tissue.count_filled(usable, genes, needed);
       }
     }
   });
@@ -63,7 +65,7 @@ void vet_replicates(const Design& design, const Inputs& inputs, Tissue& tissue, 
   }
 }
 
-StudySpots tile_spots(Tissue& tissue, const Design& design, const Table& cells, const std::vector<Real>& sizes,
+StudySpots tile_spots(TissueReader& tissue, const Design& design, const Table& cells, const std::vector<Real>& sizes,
                       Index tiles, std::uint64_t seed) {
   StudySpots spots{tissue, design, cells, cells, std::vector<SmallIndex>(cells.rows), {}};
   for (Index i = 0; i < cells.rows; ++i) {
@@ -72,7 +74,8 @@ StudySpots tile_spots(Tissue& tissue, const Design& design, const Table& cells, 
     for (Index t = 0; t < cells.columns; ++t) spots.rna(i, t) /= total;
   }
   const Index replicates = std::ssize(design.replicates);
-  for (Index r = 0; r < replicates; ++r) spots.centres.push_back(sample_compositions(spots, r, 30 * tiles, seed));
+  for (Index r = 0; r < replicates; ++r)
+    spots.centres.push_back(sample_compositions(spots, r, sampled_spots_per_tile * tiles, seed));
   run_host_tasks(replicates, [&](Index r) {
     spots.centres[r] = find_centres(spots.centres[r], tiles, Random(seed, Purpose::composition_centres, r));
   });

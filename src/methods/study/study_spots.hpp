@@ -1,12 +1,13 @@
 #pragma once
-#include "app/sequel.hpp"
+#include "base/progress.hpp"
+#include "data/tissue_reader.hpp"
 #include "methods/study/design.hpp"
 
 namespace spotwise {
 
 /// This rank's spots, as the models of expression see them.
 struct StudySpots {
-  Tissue& tissue;
+  TissueReader& tissue;
   const Design& design;
   const Table& cells;  ///< Fractions of cells. NaN marks a spot to leave out.
   Table rna;           ///< Fractions of RNA.
@@ -18,11 +19,12 @@ struct StudySpots {
   [[nodiscard]] bool is_used(Index spot) const { return !std::isnan(rna(spot, 0)); }
 };
 
-/// Refuses a replicate with too few spots to tell the types apart; see Sequel::vet. Collective.
-void vet_replicates(const Design& design, const Inputs& inputs, Tissue& tissue, const Table* given);
+/// Refuses a replicate with too few spots to tell the types apart. `fractions` may be null. Collective.
+void check_replicates(const Design& design, Index types, TissueReader& tissue, const GeneMaps& genes,
+                      const Table* fractions);
 
 /// `sizes` are each type's RNA for one cell. Collective.
-[[nodiscard]] StudySpots tile_spots(Tissue& tissue, const Design& design, const Table& cells,
+[[nodiscard]] StudySpots tile_spots(TissueReader& tissue, const Design& design, const Table& cells,
                                     const std::vector<Real>& sizes, Index tiles, std::uint64_t seed);
 
 }  // namespace spotwise

@@ -96,10 +96,10 @@ TEST(ModerateVariances, RecoversThePrior) {
 }
 
 TEST(DesignFit, GivesThePairedAndTheUnpairedTTest) {
-  std::vector<SampleEntry> samples;
+  std::vector<SampleInfo> samples;
   for (const char* donor : {"a", "b", "c"}) {
     for (const char* condition : {"before", "after"})
-      samples.push_back({"", std::string(donor) + condition, condition, donor});
+      samples.push_back({std::string(donor) + condition, condition, donor});
   }
   const std::vector<double> values{1, 2, 10, 13, 4, 6};
   const auto t_of = [&](const Design& design) {
@@ -110,7 +110,7 @@ TEST(DesignFit, GivesThePairedAndTheUnpairedTTest) {
     return (levels[1] - levels[0]) / std::sqrt(model.residual_variance() * model.variance({0, 1}));
   };
   EXPECT_NEAR(t_of(make_design(samples, "")), 2 * std::sqrt(3), 1e-9);
-  for (SampleEntry& sample : samples) sample.replicate.clear();
+  for (SampleInfo& sample : samples) sample.replicate.clear();
   EXPECT_NEAR(t_of(make_design(samples, "")), 2 / std::sqrt(26 * 2 / 3.0), 1e-9);
 }
 
