@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/parallel/for_each.hpp"
+#include "methods/graph/spatial_edges.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/first_guess.hpp"
 #include "methods/nn/gcn.hpp"
@@ -37,7 +38,7 @@ void unplace_empty_spots(const std::vector<Real>& totals, const std::vector<Inde
 }
 
 Matrix push_to_input(const Matrix& rows, const Shared<Spot>& spots, const Layout& input) {
-  Matrix placed = allocate_matrix("spotwise::deconvolve::in_input_order", input.own_rows(), num_columns(rows));
+  Matrix placed = allocate_matrix("spotwise::pipeline::in_input_order", input.own_rows(), num_columns(rows));
   Kokkos::deep_copy(placed, NAN);
   std::vector<RowMove> moves(spots.own.size());
   for (Index i = 0; i < std::ssize(moves); ++i) moves[i] = {i, spots.own[i].input_row};
@@ -47,9 +48,9 @@ Matrix push_to_input(const Matrix& rows, const Shared<Spot>& spots, const Layout
 
 /// Blanks the rows of empty spots in both estimates, and returns their weighted mean.
 Matrix blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, Real gcn_weight) {
-  Matrix blended = allocate_matrix("spotwise::deconvolve::blended", num_rows(gcn), num_columns(gcn));
+  Matrix blended = allocate_matrix("spotwise::pipeline::blended", num_rows(gcn), num_columns(gcn));
   for_each(
-      "spotwise::deconvolve::blend", num_rows(gcn), KOKKOS_LAMBDA(Index i) {
+      "spotwise::pipeline::blend", num_rows(gcn), KOKKOS_LAMBDA(Index i) {
         for (Index k = 0; k < num_columns(gcn); ++k) {
           if (totals(i) == 0) gcn(i, k) = likelihood(i, k) = NAN;
           blended(i, k) = gcn_weight * gcn(i, k) + (1 - gcn_weight) * likelihood(i, k);
@@ -61,20 +62,19 @@ Matrix blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, 
 }  // namespace
 
 Table embed_spots(const CountEncoder& encoder, const SparseRows& counts) {
-  const Matrix embedding =
-      allocate_matrix("spotwise::deconvolve::embedding", counts.rows(), std::ssize(encoder.centre));
+  const Matrix embedding = allocate_matrix("spotwise::pipeline::embedding", counts.rows(), std::ssize(encoder.centre));
   SpotEncoder(encoder).encode(borrow(counts), embedding);
   return to_host(embedding);
 }
 
 Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input) {
-  return to_host(push_to_input(to_device("spotwise::deconvolve::rows", rows), spots, input));
+  return to_host(push_to_input(to_device("spotwise::pipeline::rows", rows), spots, input));
 }
 
-Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const CheckpointFolder& checkpoint,
+Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const Checkpoint* checkpoint,
                       RunLog& log) {
   const Settings& settings = model.settings;
-  const Tissue& tissue = source.tissue;
+  const TissueReader& tissue = source.tissue;
   log.begin("stream");
   const std::vector<Index> nodes = find_nodes(curve, tissue.layout());
   Streamed streamed = stream_spots(model, source, curve.layout, nodes, checkpoint, log.progress());
@@ -94,10 +94,10 @@ Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spo
     streamed.messages = {};
   }
   if (model.gcn.corrects_guess) correct_guess(streamed.likelihood, gcn);
-  Estimates estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
+  Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
                       streamed.resumed_spots};
-  const Vector totals = to_device("spotwise::deconvolve::totals", estimates.total_counts);
-  estimates.fractions = to_host(blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings.gcn_weight)));
+  const Vector totals = to_device("spotwise::pipeline::totals", estimates.total_counts);
+  estimates.values = to_host(blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings.gcn_weight)));
   estimates.layers.push_back({"gcn", to_host(std::exchange(gcn, {}))});
   estimates.layers.push_back({"likelihood", to_host(streamed.likelihood)});
   return estimates;

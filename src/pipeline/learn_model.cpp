@@ -1,6 +1,7 @@
 #include "base/parallel/for_each.hpp"
 #include "methods/calibrate/calibrate.hpp"
 #include "methods/calibrate/spot_solver.hpp"
+#include "methods/graph/spatial_edges.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/first_guess.hpp"
 #include "methods/nn/train_encoder.hpp"
@@ -24,10 +25,9 @@ std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Inde
 Matrix join_features(const Matrix& embedding, Real weight, const SparseMatrix& counts, const Matrix& guess,
                      Real depth) {
   const Index width = num_columns(embedding);
-  Matrix features =
-      allocate_matrix("spotwise::deconvolve::twin_features", counts.rows(), width + num_columns(guess) + 1);
+  Matrix features = allocate_matrix("spotwise::pipeline::twin_features", counts.rows(), width + num_columns(guess) + 1);
   for_each_row(
-      "spotwise::deconvolve::weigh_embedding", counts.rows(), SPOTWISE_ROW_LAMBDA(lanes, i) {
+      "spotwise::pipeline::weigh_embedding", counts.rows(), SPOTWISE_ROW_LAMBDA(lanes, i) {
         lanes.each(width, [&](Index j) { features(i, j) = weight * embedding(i, j); });
       });
   describe_guess(counts, guess, depth, slice_columns(features, {width, num_columns(features)}));
@@ -36,7 +36,7 @@ Matrix join_features(const Matrix& embedding, Real weight, const SparseMatrix& c
 
 }  // namespace
 
-void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+void learn_model(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log) {
   const Layout& spots = sample.spots.layout;
   const Settings& settings = model.settings;
 

@@ -2,6 +2,7 @@
 #include "methods/calibrate/calibrate.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/graph/mutual_edges.hpp"
+#include "methods/graph/spatial_edges.hpp"
 #include "methods/nn/train_encoder.hpp"
 #include "methods/nn/train_gcn.hpp"
 #include "methods/pseudo/pseudo_spots.hpp"
@@ -11,7 +12,7 @@ namespace spotwise {
 namespace {
 
 /// The paper's method has no likelihood, so its misfit is that of the default's, fitted to evenly spaced spots.
-Table measure_divergences(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+Table measure_divergences(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log) {
   const Layout& all = sample.spots.layout;
   const Layout some(all.comm(), std::min<Index>(all.total_rows(), 2000));
   std::vector<Index> wanted = indices_of(some.own());
@@ -26,7 +27,7 @@ Table measure_divergences(const Cells& cells, const Sample& sample, Model& model
 
 }  // namespace
 
-PaperResult run_paper(const Cells& cells, const Sample& sample, Model& model, RunLog& log) {
+PaperResult run_paper(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log) {
   const Settings& settings = model.settings;
   constexpr Real size_factor = 1e4;
   const Layout& spots = sample.spots.layout;

@@ -1,6 +1,5 @@
 #include "pipeline/sample.hpp"
 
-#include "base/error.hpp"
 #include "base/parallel/fetch_rows.hpp"
 #include "base/random.hpp"
 
@@ -24,7 +23,7 @@ Shared<Spot> pick_patches(const Shared<Spot>& curve, Index count, std::uint64_t 
   return share_evenly(curve.layout.comm(), std::move(picked));
 }
 
-Sample read_filled(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& picked) {
+LearningSample read_filled(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& picked) {
   std::vector<Index> input_rows(picked.own.size());
   std::ranges::transform(picked.own, input_rows.begin(), &Spot::input_row);
   const RowSource read = [&](std::span<const Index> rows) {
@@ -52,13 +51,13 @@ Sample read_filled(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& pi
 
 }  // namespace
 
-Sample draw_sample(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted, std::uint64_t seed) {
+LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted,
+                           std::uint64_t seed) {
   const Index all_patches = divide_up(curve.layout.total_rows(), patch_spots);
   for (Index patches = divide_up(wanted, patch_spots);;) {
-    Sample sample = read_filled(tissue, genes, pick_patches(curve, std::min(patches, all_patches), seed));
+    LearningSample sample = read_filled(tissue, genes, pick_patches(curve, std::min(patches, all_patches), seed));
     const Index filled = sample.spots.layout.total_rows();
-    if (patches >= all_patches && filled == 0)
-      refuse("no spot has counts in the shared genes: {} is all zero there", tissue.files()[0].path);
+    if (patches >= all_patches && filled == 0) tissue.refuse_as_empty();
     if (patches >= all_patches || 4 * filled >= 3 * wanted) return sample;
     patches = divide_up(patches * wanted, std::max(filled, wanted / 8));  // much of the slide is empty
   }

@@ -1,10 +1,10 @@
 #pragma once
-#include "data/tissue.hpp"
+#include "data/tissue_reader.hpp"
 
 namespace spotwise {
 
 /// Spots to learn from, in curve order. All have counts.
-struct Sample {
+struct LearningSample {
   Shared<Spot> spots;
   SparseRows counts;  ///< Of this rank's spots.
   Index num_slices;
@@ -13,7 +13,7 @@ struct Sample {
 /// About `wanted` spots, or all if there are no more. They are taken as whole patches, so that they keep their
 /// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Collective.
 /// @throws InputError if no spot has counts.
-[[nodiscard]] Sample draw_sample(Tissue& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted,
-                                 std::uint64_t seed);
+[[nodiscard]] LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve,
+                                         Index wanted, std::uint64_t seed);
 
 }  // namespace spotwise

@@ -1,6 +1,61 @@
 #include "pipeline/settings.hpp"
 
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "base/error.hpp"
+
 namespace spotwise {
+namespace {
+
+/// NaN unless all of it is a number.
+double to_number(const std::string& text) {
+  double value = NAN;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
+}
+
+template <class T>
+void set_from_text(const SettingInfo& info, const std::string& text, T& member) {
+  if constexpr (std::is_enum_v<T>) {
+    const Choices<T> all = choices(member);
+    std::vector<std::string> names;
+    for (const auto& choice : all) names.push_back(choice.first);
+    if (!all.contains(text)) refuse("--{}: {} not in {{{}}}", info.name, text, fmt::join(names, ","));
+    member = all.at(text);
+  } else {
+    if (const std::string fault = fault_of_number(text, info.lowest, info.highest); !fault.empty())
+      refuse("--{}: {}", info.name, fault);
+    member = static_cast<T>(to_number(text));
+    if (static_cast<double>(member) != to_number(text)) refuse("--{}: '{}' is not a whole number", info.name, text);
+  }
+}
+
+/// A visitor of settings that sets those which are among `options`, and removes them there.
+auto taker_from(NamedOptions& options) {
+  return [&options](const SettingInfo& info, auto& member) {
+    if (options.contains(info.name)) set_from_text(info, take_option(options, info.name), member);
+  };
+}
+
+constexpr auto check_range = [](const SettingInfo& info, auto value) {
+  set_from_text(info, fmt::format("{}", shown(value)), value);
+};
+
+void refuse_others(const NamedOptions& left) {
+  if (!left.empty()) refuse("there is no option --{}", left.begin()->first);
+}
+
+template <class AnyOptions>
+void check_sampling(const AnyOptions& options) {
+  for_each_sampling_setting(options, check_range);
+  if (options.sampling.draw_limit() < options.sampling.draws)
+    refuse("--max-draws ({}) is below --draws ({})", options.sampling.max_draws, options.sampling.draws);
+}
+
+}  // namespace
 
 Settings preset_settings(Preset preset) {
   Settings settings;
@@ -18,6 +73,90 @@ Settings preset_settings(Preset preset) {
     settings.gcn.weight_decay = 0;
   }
   return settings;
+}
+
+SamplingOptions sampling_with(Sampler sampler) {
+  if (sampler == Sampler::slice) return {};
+  return {.moves = {sampler}, .burn_in = 2000, .draws = 5000};  // the manual's
+}
+
+std::string fault_of_number(const std::string& text, double lowest, double highest) {
+  const double value = to_number(text);
+  return value >= lowest && value <= highest ? ""
+                                             : fmt::format("'{}' is not a number from {} to {}", text, lowest, highest);
+}
+
+void check_options(const Settings& settings) {
+  for_each_setting(settings, check_range);
+  if (settings.pseudo.min_cells > settings.pseudo.max_cells)
+    refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
+}
+
+void check_options(const StudyOptions& options) { check_sampling(options); }
+void check_options(const BulkOptions& options) { check_sampling(options); }
+
+void refuse_unused(Preset preset, const WasGiven& given) {
+  const Settings any;
+  for_each_setting(any, [&](const SettingInfo& info, auto /*value*/) {
+    if (!info.applies_to(preset) && given(info.name))
+      refuse("the {} preset has no use for --{}", shown(preset), info.name);
+  });
+}
+
+void refuse_unused(Sampler sampler, const WasGiven& given) {
+  if (given("wp") && sampler != Sampler::metropolis) refuse("--wp needs --sampler metropolis");
+}
+
+void refuse_beside_model(const WasGiven& given) {
+  std::vector<std::string> fixed{"preset", "cell-type-key", "labels"};
+  const Settings any;
+  for_each_setting(any, [&](const SettingInfo& info, auto /*value*/) { fixed.emplace_back(info.name); });
+  if (const auto first = std::ranges::find_if(fixed, given); first != fixed.end())
+    refuse("--{} is fixed by the --model; leave it out", *first);
+}
+
+std::string take_option(NamedOptions& options, const std::string& name, const std::string& otherwise) {
+  const auto taken = options.extract(name);
+  return taken ? taken.mapped() : otherwise;
+}
+
+Settings parse_settings(const NamedOptions& options) {
+  NamedOptions left = options;
+  Preset preset = Preset::standard;
+  taker_from(left)({"preset", ""}, preset);
+  refuse_unused(preset, [&](const std::string& name) { return options.contains(name); });
+  Settings settings = preset_settings(preset);
+  for_each_setting(settings, taker_from(left));
+  refuse_others(left);
+  check_options(settings);
+  return settings;
+}
+
+StudyOptions take_study_options(NamedOptions& options) {
+  StudyOptions study;
+  study.baseline = take_option(options, "baseline");
+  for_each_sampling_setting(study, taker_from(options));
+  check_options(study);
+  return study;
+}
+
+BulkOptions parse_bulk_options(const NamedOptions& options) {
+  NamedOptions left = options;
+  const auto is_second = [&](const char* name, const char* first, const char* second) {
+    const std::string text = take_option(left, name, first);
+    if (text != first && text != second) refuse("--{}: {} not in {{{},{}}}", name, text, first, second);
+    return text == second;
+  };
+  Sampler sampler = Sampler::slice;
+  taker_from(left)({"sampler", ""}, sampler);
+  refuse_unused(sampler, [&](const std::string& name) { return options.contains(name); });
+  BulkOptions bulk{.sampling = sampling_with(sampler),
+                   .manual_test = is_second("test", "calibrated", "manual"),
+                   .unconstrained = is_second("unconstrained", "false", "true")};
+  for_each_sampling_setting(bulk, taker_from(left));
+  refuse_others(left);
+  check_options(bulk);
+  return bulk;
 }
 
 }  // namespace spotwise

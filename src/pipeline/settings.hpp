@@ -1,8 +1,7 @@
 #pragma once
 #include <algorithm>
+#include <functional>
 
-#include "methods/genes/choose_genes.hpp"
-#include "methods/graph/spatial_edges.hpp"
 #include "spotwise/options.hpp"
 
 namespace spotwise {
@@ -34,6 +33,9 @@ inline Choices<GeneSelection> choices(GeneSelection /*kind*/) {
 }
 inline Choices<Embedding> choices(Embedding /*kind*/) {
   return {{"autoencoder", Embedding::autoencoder}, {"svd", Embedding::svd}};
+}
+inline Choices<Sampler> choices(Sampler /*kind*/) {
+  return {{"slice", Sampler::slice}, {"metropolis", Sampler::metropolis}};
 }
 inline Choices<OperatorKind> choices(OperatorKind /*kind*/) {
   return {{"kernel", OperatorKind::kernel}, {"petsc", OperatorKind::petsc}};
@@ -99,5 +101,44 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         s.gcn_weight);
   visit(Info{"operator", "What applies the graph: our kernel, or PETSc"}, s.graph_operator);
 }
+
+/// Likewise for the chains of a StudyOptions or a BulkOptions. A --max-draws of zero is one that was not given.
+template <class AnyOptions, class Visit>
+void for_each_sampling_setting(AnyOptions& o, const Visit& visit) {
+  using Info = SettingInfo;
+  constexpr bool of_study = std::is_same_v<std::remove_const_t<AnyOptions>, StudyOptions>;
+  if constexpr (of_study) visit(Info{"tiles", "Pools of like spots in each replicate", 2, 10'000}, o.tiles);
+  visit(Info{"w0", "Confidence in the prior proportions", 1e-3, 1e9}, o.prior_weight);
+  visit(Info{"chains", "Independent chains", 1, 1000}, o.sampling.chains);
+  visit(Info{"burn-in", "Sweeps that a chain discards, B", 0, 1e8}, o.sampling.burn_in);
+  visit(Info{"draws", "Sweeps that it keeps, S", 4, 1e8}, o.sampling.draws);
+  visit(Info{"max-draws", "Draws double up to this until the chains converge", 0, 1e9}, o.sampling.max_draws);
+  if constexpr (!of_study) {
+    visit(Info{"wp", "Concentration of the Metropolis proposals", 1, 1e6}, o.sampling.moves.transition_weight);
+    visit(Info{"seed", "Seed of every random draw", 0, 1e15}, o.sampling.seed);
+  }
+}
+
+/// With the numbers of sweeps that go with it.
+[[nodiscard]] SamplingOptions sampling_with(Sampler sampler);
+
+/// Empty if `text` is a number within the bounds, and otherwise the reason to refuse it.
+[[nodiscard]] std::string fault_of_number(const std::string& text, double lowest, double highest);
+
+/// These refuse values that are out of range, or at odds with each other.
+void check_options(const Settings& settings);
+void check_options(const StudyOptions& options);
+void check_options(const BulkOptions& options);
+
+using WasGiven = std::function<bool(const std::string& option)>;
+
+/// These refuse options that were given but would have no effect.
+void refuse_unused(Preset preset, const WasGiven& given);
+void refuse_unused(Sampler sampler, const WasGiven& given);
+void refuse_beside_model(const WasGiven& given);
+
+/// Removes an option, and returns its value.
+[[nodiscard]] std::string take_option(NamedOptions& options, const std::string& name,
+                                      const std::string& otherwise = "");
 
 }  // namespace spotwise

@@ -20,7 +20,7 @@ constexpr Index run_rows = 64;
 
 }  // namespace
 
-SliceCorrection::SliceCorrection(Tissue& tissue, const GeneMaps& genes)
+SliceCorrection::SliceCorrection(TissueReader& tissue, const GeneMaps& genes)
     : sizes_(tissue.slices().size()), by_slice_(std::ssize(sizes_), genes.num_columns()) {
   const Communicator& comm = tissue.layout().comm();
   const std::vector<Spot>& spots = tissue.own_spots();

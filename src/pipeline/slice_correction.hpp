@@ -1,5 +1,5 @@
 #pragma once
-#include "data/tissue.hpp"
+#include "data/tissue_reader.hpp"
 
 namespace spotwise {
 
@@ -7,7 +7,7 @@ namespace spotwise {
 class SliceCorrection {
  public:
   /// Sums the counts of about 2,000 spots of each slice. Collective.
-  SliceCorrection(Tissue& tissue, const GeneMaps& genes);
+  SliceCorrection(TissueReader& tissue, const GeneMaps& genes);
 
   /// Those sums over all slices.
   [[nodiscard]] std::vector<double> gene_totals() const;

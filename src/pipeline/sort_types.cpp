@@ -13,11 +13,11 @@ std::vector<Index> order_by_name(const std::vector<std::string>& types) {
 
 }  // namespace
 
-void sort_types(Estimates& estimates) {
+void sort_types(Fractions& estimates) {
   const std::vector<Index> order = order_by_name(estimates.types);
   reorder(estimates.types, order);
-  reorder(estimates.fractions.values, order);
-  for (Estimates::Layer& layer : estimates.layers) reorder(layer.fractions.values, order);
+  reorder(estimates.values.values, order);
+  for (Fractions::Layer& layer : estimates.layers) reorder(layer.values.values, order);
 }
 
 Model with_sorted_types(Model model) {

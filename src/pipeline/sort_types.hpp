@@ -1,12 +1,12 @@
 #pragma once
-#include "formats/output/results.hpp"
-#include "pipeline/model.hpp"
+#include "base/host_arrays.hpp"
+#include "spotwise/results.hpp"
 
 // The work takes the types in the order in which the reference first has them, so that their names cannot change a
 // number. Results list them sorted by bytes.
 namespace spotwise {
 
-void sort_types(Estimates& estimates);
+void sort_types(Fractions& estimates);
 
 /// What describes those estimates: a copy without the networks' weights for each type, which cannot be applied.
 [[nodiscard]] Model with_sorted_types(Model model);

@@ -1,28 +1,28 @@
 #pragma once
-#include "formats/checkpoint.hpp"
-#include "formats/output/results.hpp"
-#include "pipeline/model.hpp"
+#include "base/run_log.hpp"
+#include "data/cells.hpp"
 #include "pipeline/sample.hpp"
 #include "pipeline/slice_correction.hpp"
+#include "spotwise/results.hpp"
 
 // The numeric stages of the two presets. All are collective. `cells` and `sample` hold only the chosen genes.
 namespace spotwise {
 
 /// The default preset's first half: calibrates, makes a twin of the sample, and trains the encoder and the GCN on it.
 /// It follows the settings of `model`, and fills in the rest.
-void learn_model(const Cells& cells, const Sample& sample, Model& model, RunLog& log);
+void learn_model(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log);
 
 /// A tissue as a model reads it.
 struct TissueSource {
-  Tissue& tissue;
+  TissueReader& tissue;
   const GeneMaps& genes;  ///< From each file to the model's genes.
   const SliceCorrection& correction;
 };
 
 /// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
 /// the whole tissue's graph.
-[[nodiscard]] Estimates apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
-                                    const CheckpointFolder& checkpoint, RunLog& log);
+[[nodiscard]] Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
+                                    const Checkpoint* checkpoint, RunLog& log);
 
 /// Not collective.
 [[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);
@@ -36,7 +36,7 @@ struct PaperResult {
 
 /// SD² as published: one GCN, trained on a graph of the pseudo-spots and all real spots. It follows the settings of
 /// `model`, and fills in its calibration and report.
-[[nodiscard]] PaperResult run_paper(const Cells& cells, const Sample& sample, Model& model, RunLog& log);
+[[nodiscard]] PaperResult run_paper(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log);
 
 /// Moves a row for each spot of a sample to the rank and place of its input row. Other spots get NaN.
 [[nodiscard]] Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input);

@@ -30,7 +30,7 @@ using Half = std::uint16_t;
 
 void narrow(const Matrix& rows, const Array<Half>& halves) {
   for_each_row(
-      "spotwise::deconvolve::narrow", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+      "spotwise::pipeline::narrow", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Real* row = row_of(rows, i);
         Half* out = halves.data() + i * num_columns(rows);
         lanes.each(num_columns(rows), [&](Index j) { out[j] = (same_bits<std::uint32_t>(row[j]) + 0x8000) >> 16; });
@@ -39,7 +39,7 @@ void narrow(const Matrix& rows, const Array<Half>& halves) {
 
 void widen(const Array<Half>& halves, const Matrix& rows) {
   for_each_row(
-      "spotwise::deconvolve::widen", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
+      "spotwise::pipeline::widen", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Half* in = halves.data() + i * num_columns(rows);
         Real* row = row_of(rows, i);
         lanes.each(num_columns(rows), [&](Index j) { row[j] = same_bits<Real>(std::uint32_t{in[j]} << 16); });
@@ -58,24 +58,27 @@ struct Round {
 /// Keeps a record for each block of the input, which is the same on any number of ranks.
 class SavedBlocks {
  public:
-  SavedBlocks(const CheckpointFolder& checkpoint, Index width, Index types)
-      : store_(checkpoint.records("spots", default_block_rows * (width * sizeof(Half) + (types + 2) * sizeof(Real)))),
+  SavedBlocks(const Checkpoint* checkpoint, Index width, Index types)
+      : checkpoint_(checkpoint),
+        series_{"spots", default_block_rows * (width * Index{sizeof(Half)} + (types + 2) * Index{sizeof(Real)})},
         width_(width) {}
 
   void save(const Round& round) {
+    if (checkpoint_ == nullptr) return;
     for_each_block(round, messages_.read(round.messages.data(), std::ssize(round.totals) * width_),
                    likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
                    divergences_.read(round.divergences.data(), std::ssize(round.divergences)),
-                   [&](Index block, auto... parts) { store_.save(block, {parts...}); });
+                   [&](Index block, auto... parts) { checkpoint_->save(series_, block, {parts...}); });
   }
 
   [[nodiscard]] bool load(const Round& round) {
+    if (checkpoint_ == nullptr || !checkpoint_->resumed()) return false;
     std::atomic<bool> whole = true;
     for_each_block(round, messages_.open(round.messages.data(), std::ssize(round.totals) * width_),
                    likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
                    divergences_.open(round.divergences.data(), std::ssize(round.divergences)),
                    [&](Index block, auto... parts) {
-                     if (whole && !store_.load(block, {parts...})) whole = false;
+                     if (whole && !checkpoint_->load(series_, block, {parts...})) whole = false;
                    });
     messages_.write_back();
     likelihood_.write_back();
@@ -101,7 +104,8 @@ class SavedBlocks {
     });
   }
 
-  RecordStore store_;
+  const Checkpoint* checkpoint_;
+  Checkpoint::Series series_;
   Index width_;
   HostWindow<Half> messages_;
   HostWindow<Real> likelihood_;
@@ -111,23 +115,23 @@ class SavedBlocks {
 }  // namespace
 
 Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
-                      const std::vector<Index>& nodes, const CheckpointFolder& checkpoint, const Progress& progress) {
+                      const std::vector<Index>& nodes, const Checkpoint* checkpoint, const Progress& progress) {
   const Layout& input = source.tissue.layout();
   const Communicator& comm = input.comm();
   const Index round_rows = choose_round_rows(comm, model);
   const SpotSolver solver(model.calibration, model.settings.solve_steps);
   const SpotEncoder encoder(model.encoder);
-  const Matrix first_layer = to_device("spotwise::deconvolve::first_layer", model.gcn.layers[0].weights);
-  const Matrix features = allocate_matrix("spotwise::deconvolve::features", round_rows, num_rows(first_layer));
+  const Matrix first_layer = to_device("spotwise::pipeline::first_layer", model.gcn.layers[0].weights);
+  const Matrix features = allocate_matrix("spotwise::pipeline::features", round_rows, num_rows(first_layer));
   const Index width = std::ssize(model.encoder.centre);
-  const Matrix messages = allocate_matrix("spotwise::deconvolve::round_messages", round_rows, num_columns(first_layer));
-  const auto halves = allocate_array<Half>("spotwise::deconvolve::round_halves", round_rows * num_columns(messages));
+  const Matrix messages = allocate_matrix("spotwise::pipeline::round_messages", round_rows, num_columns(first_layer));
+  const auto halves = allocate_array<Half>("spotwise::pipeline::round_halves", round_rows * num_columns(messages));
   SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
   const Index widest = std::max(num_columns(first_layer), model.gcn.layers.back().weights.columns);
-  Streamed streamed{allocate_matrix("spotwise::deconvolve::likelihood", input.own_rows(), model.gcn.types),
-                    allocate_array<Real>("spotwise::deconvolve::divergences", input.own_rows()),
+  Streamed streamed{allocate_matrix("spotwise::pipeline::likelihood", input.own_rows(), model.gcn.types),
+                    allocate_array<Real>("spotwise::pipeline::divergences", input.own_rows()),
                     std::vector<Real>(input.own_rows()),
-                    allocate_matrix("spotwise::deconvolve::messages", curve.own_rows(), widest)};
+                    allocate_matrix("spotwise::pipeline::messages", curve.own_rows(), widest)};
 
   const Index rounds = divide_up(divide_up(input.total_blocks(), comm.size()) * input.block_rows(), round_rows);
   const auto rows_in = [&](Index number) {
@@ -152,7 +156,7 @@ Streamed stream_spots(const Model& model, const TissueSource& source, const Layo
                       Kokkos::subview(streamed.divergences, std::pair(rows.begin, rows.end)),
                       std::span(streamed.totals).subspan(rows.begin, rows.size())};
     comm.together([&] {
-      if (checkpoint.resumed() && saved.load(round)) {
+      if (saved.load(round)) {
         streamed.resumed_spots += rows.size();
         return;
       }

@@ -16,7 +16,7 @@ struct Streamed {
 /// Takes this rank's input rows a round at a time: reads, solves and encodes them, saves them to the checkpoint, and
 /// sends row i's message to node nodes[i] of `curve`. Rounds that the checkpoint has are loaded instead. Collective.
 [[nodiscard]] Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
-                                    const std::vector<Index>& nodes, const CheckpointFolder& checkpoint,
+                                    const std::vector<Index>& nodes, const Checkpoint* checkpoint,
                                     const Progress& progress);
 
 }  // namespace spotwise

@@ -1,0 +1,110 @@
+#include "base/error.hpp"
+#include "base/session.hpp"
+#include "methods/calibrate/slice_factors.hpp"
+#include "methods/stats/intervals.hpp"
+#include "methods/stats/misfit.hpp"
+#include "pipeline/material.hpp"
+#include "pipeline/reviewed_spots.hpp"
+#include "pipeline/sort_types.hpp"
+
+namespace spotwise {
+namespace {
+
+[[noreturn]] void refuse_paper_preset() { refuse("the paper preset learns no model that could be applied again"); }
+
+/// Makes sure that only the spots without counts lack an answer, and puts the rest in its final form. Collective.
+Fractions finish(Fractions fractions, const TissueReader& tissue, RunLog& log) {
+  log.begin("review");
+  const Communicator& comm = tissue.layout().comm();
+  comm.together([&] {
+    for (Index i = 0; i < fractions.values.rows; ++i) {
+      const bool answered = std::ranges::all_of(fractions.values.row(i), [](Real p) { return p >= 0 && p < 1.001F; });
+      if (!answered && fractions.total_counts[i] > 0)
+        throw std::runtime_error("the fit diverged; lower the learning rates");
+    }
+  });
+  const Index empty = comm.sum(std::ranges::count(fractions.total_counts, 0));
+  if (empty == tissue.layout().total_rows()) tissue.refuse_as_empty();
+  if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
+  if (const Index mended = comm.sum(tissue.mended_spots()); mended > 0)
+    log.warn(fmt::format("{} spot(s) have a count that is far too large to be real, which is left out", mended));
+  remove_depth_trend(comm, fractions.total_counts, fractions.misfit);
+  sort_types(fractions);
+  return fractions;
+}
+
+/// Without a diagnosis.
+Deconvolution fit_as_published(const Reference& reference, TissueState& tissue, const Settings& settings, RunLog& log) {
+  Material material = gather_material(reference, tissue, settings, log);
+  const PaperResult result = run_paper(material.cells, material.sample, material.model, log);
+  const auto in_order = [&](const Table& rows) {
+    return to_input_order(rows, material.sample.spots, tissue.reader().layout());
+  };
+  Fractions fractions{.types = material.model.types,
+                      .values = in_order(result.fractions),
+                      .total_counts = in_order(material.totals).values,
+                      .misfit = in_order(result.divergences).values,
+                      .embedding = in_order(result.embedding)};
+  for (Real& total : fractions.total_counts) total = std::isnan(total) ? 0 : total;
+  return {std::move(material.model), finish(std::move(fractions), tissue.reader(), log), {}};
+}
+
+}  // namespace
+
+Model fit(const Context& context, const Reference& reference, const Tissue& tissue, const Settings& settings) {
+  const Call call(context);
+  if (settings.preset == Preset::paper) refuse_paper_preset();
+  auto [model, cells, sample, totals, genes] = gather_material(reference, tissue.state(), settings, call.log());
+
+  call.log().begin("slices");
+  SliceCorrection correction(tissue.state().reader(), genes);
+  model.pooled = split_among_types(correction.gene_totals(), smooth_profiles(cells), settings.calibration.mixed);
+  correction.fit(call.comm(), model.pooled);
+  correction.apply(sample.spots.own, sample.counts);
+  tissue.state().remember_correction(model, std::move(correction));
+
+  learn_model(cells, sample, model, call.log());
+  return model;
+}
+
+Fractions predict(const Context& context, const Model& model, const Tissue& tissue, const Checkpoint* checkpoint) {
+  const Call call(context);
+  if (model.gcn.layers.empty()) refuse_paper_preset();
+  TissueState& state = tissue.state();
+  Model adapted = model;
+  const ModelGenes genes = state.match_model(adapted, call.log());
+  state.check_positions(model.settings, call.log());
+  Shared<Spot> curve = state.take_curve(call.log());
+  const SliceCorrection& correction = state.correction(adapted, genes, call.log());
+  return finish(
+      apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve), checkpoint, call.log()),
+      state.reader(), call.log());
+}
+
+void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions& fractions) {
+  const Call call(context);
+  Intervals intervals = fraction_intervals(diagnosis.reviewed->model.calibration, fractions.values,
+                                           {fractions.total_counts, fractions.misfit, diagnosis.trust});
+  fractions.layers.push_back({"lower", std::move(intervals.lower)});
+  fractions.layers.push_back({"upper", std::move(intervals.upper)});
+}
+
+Deconvolution deconvolve(const Context& context, Model model, const Tissue& tissue, const Checkpoint* checkpoint) {
+  const Call call(context);
+  Fractions fractions = predict(context, model, tissue, checkpoint);
+  Diagnosis diagnosis = diagnose(context, model, tissue, fractions);
+  add_intervals(context, diagnosis, fractions);
+  return {std::move(model), std::move(fractions), std::move(diagnosis)};
+}
+
+Deconvolution deconvolve(const Context& context, const Reference& reference, const Tissue& tissue,
+                         const Settings& settings) {
+  const Call call(context);
+  if (settings.preset == Preset::standard)
+    return deconvolve(context, fit(context, reference, tissue, settings), tissue);
+  Deconvolution done = fit_as_published(reference, tissue.state(), settings, call.log());
+  done.diagnosis = diagnose(context, done.model, tissue, done.fractions);
+  return done;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,133 @@
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/session.hpp"
+#include "data/labels.hpp"
+#include "data/reference.hpp"
+#include "methods/study/study_spots.hpp"
+#include "pipeline/data_frames.hpp"
+#include "pipeline/settings.hpp"
+#include "pipeline/study_tables.hpp"
+#include "pipeline/tissue_state.hpp"
+
+namespace spotwise {
+namespace {
+
+Design design_of(TissueState& tissue, const StudyOptions& options) {
+  std::vector<SampleInfo> samples;
+  std::ranges::transform(tissue.reader().samples(), std::back_inserter(samples), &Sample::info);
+  return make_design(samples, options.baseline);
+}
+
+/// All of a source's types, over the genes that it shares with the tissue.
+struct MeanProfiles {
+  std::vector<std::string> types;
+  std::vector<Real> sizes;
+  Table shares;
+  GeneMap first_sample;
+};
+
+MeanProfiles mean_profiles(const Reference& reference, TissueState& tissue, RunLog& log) {
+  const SharedGenes genes = tissue.match_genes(reference.cells.genes);
+  Cells cells = read_reference(tissue.reader().layout().comm(), reference, genes.reference, 0, log);
+  for (Real& depth : cells.mean_depths) depth = std::sqrt(depth);
+  return {cells.types, cells.mean_depths, std::move(cells.mean_shares), genes.tissue.of_file(0)};
+}
+
+/// A model knows only its chosen genes.
+MeanProfiles mean_profiles(Model model, TissueState& tissue, RunLog& log) {
+  const GeneMap first_sample = tissue.match_model(model, log).to_chosen().of_file(0);
+  return {model.types, model.calibration.counts_per_cell(), model.calibration.prior, first_sample};
+}
+
+KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, TissueState& tissue, RunLog& log) {
+  const MeanProfiles all = std::visit([&](const auto* known) { return mean_profiles(*known, tissue, log); }, source);
+  const std::vector<SmallIndex>& columns = all.first_sample.columns;
+  KnownTypes known{{}, Table(std::ssize(types), std::ssize(columns))};
+  for (Index t = 0; t < known.shares.rows; ++t) {
+    const Index k = place_of_type(all.types, types[t]);
+    known.sizes.push_back(all.sizes[k]);
+    for (Index g = 0; g < known.shares.columns; ++g)
+      known.shares(t, g) = columns[g] >= 0 ? all.shares(k, columns[g]) : 0;
+  }
+  return known;
+}
+
+void warn_of_unsettled_chains(const StudyEstimates& estimates, RunLog& log) {
+  std::vector<std::string> unsettled;
+  for (std::size_t r = 0; r < estimates.posteriors.size(); ++r) {
+    const Convergence& chains = estimates.posteriors[r].convergence;
+    if (chains.meets(estimates.options.sampling)) continue;
+    unsettled.push_back(fmt::format("{} (R-hat {:.2f}, ESS {:.0f})", estimates.design.replicates[r].name, chains.r_hat,
+                                    chains.effective_draws));
+  }
+  if (unsettled.empty()) return;
+  log.warn(
+      fmt::format("the chains of {} have not converged, so do not rely on their profiles; raise --max-draws. The tests "
+                  "do not use the chains",
+                  fmt::join(unsettled, ", ")));
+}
+
+}  // namespace
+
+void check_study(const Context& context, TypeSource types, const Tissue& tissue, const StudyOptions& options,
+                 const Fractions* fractions) {
+  const Call call(context);
+  check_options(options);
+  TissueState& state = tissue.state();
+  const auto* const* reference = std::get_if<const Reference*>(&types);
+  const Model* model = reference != nullptr ? nullptr : std::get<const Model*>(types);
+  const SharedGenes genes =
+      state.match_genes(model != nullptr ? GeneNames{model->source, model->shared_genes} : (*reference)->cells.genes);
+  Index num_types = std::ssize(model != nullptr ? model->types : types_of((*reference)->labels));
+  if (fractions != nullptr) {
+    num_types = std::ssize(fractions->types);
+    call.comm().together([&] {
+      if (fractions->values.rows != std::ssize(tissue.own_spots()) || fractions->values.columns != num_types)
+        refuse("the fractions need a row for each spot, and a column for each type");
+    });
+  }
+  check_replicates(design_of(state, options), num_types, state.reader(), genes.tissue,
+                   fractions != nullptr ? &fractions->values : nullptr);
+}
+
+Expression estimate_expression(const Context& context, TypeSource types, const Tissue& tissue,
+                               const Fractions& fractions, const StudyOptions& options, const Checkpoint* checkpoint) {
+  const Call call(context);
+  TissueState& state = tissue.state();
+  call.log().begin("tiles");
+  check_study(context, types, tissue, options, &fractions);
+  const KnownTypes known = know_types(types, fractions.types, state, call.log());
+  const Design design = design_of(state, options);
+  StudyFit study = fit_study(state.reader(), design, fractions.values, known, options, call.log());
+
+  call.log().begin("chains");
+  ReplicateProfiles profiles = sample_replicates(call.comm(), study, options, checkpoint, call.log().progress());
+  const auto estimates = std::make_shared<const StudyEstimates>(StudyEstimates{
+      design, options, fractions.types, std::move(study), std::move(profiles.posteriors), profiles.resumed});
+  warn_of_unsettled_chains(*estimates, call.log());
+  if (!call.comm().is_root()) return {{}, {}, {}, estimates};
+  return {tabulate_conditions(*estimates), tabulate_profiles(*estimates), tabulate_replicates(*estimates), estimates};
+}
+
+Tests test_expression(const Context& context, const Expression& expression) {
+  const Call call(context);
+  const StudyEstimates& estimates = *expression.estimates;
+  call.log().begin("test");
+  call.log().note(estimates.design.describe());
+  Tests tests;
+  call.comm().on_root([&] {
+    auto [lists, untested] = test_genes(estimates.design, estimates.study.fits, estimates.types);
+    for (const auto& [gene, type, contrast, reason] : untested) {
+      if (gene >= 0) continue;
+      call.log().warn(type < 0 ? fmt::format("nothing is tested: {}", reason)
+                               : fmt::format("'{}' is not tested in {}: {}", estimates.types[type], contrast, reason));
+    }
+    tests = {tabulate_tests(estimates.study.genes, lists),
+             tabulate_abundance(estimates, test_abundance(estimates.design, estimates.study.fits)),
+             tabulate_untested(estimates, untested), std::make_shared<const std::vector<GeneTests>>(std::move(lists))};
+  });
+  return tests;
+}
+
+}  // namespace spotwise

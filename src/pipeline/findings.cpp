@@ -1,0 +1,99 @@
+#include <fmt/ranges.h>
+
+#include "methods/calibrate/type_separation.hpp"
+#include "pipeline/reviewed_spots.hpp"
+
+namespace spotwise {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr double doubtful_unexplained_share = 0.1;
+constexpr Real few_cells = 25;
+constexpr double doubtful_shallow_share = 0.05;
+constexpr double doubtful_median_counts = 50;
+
+std::string percent(double share) { return fmt::format("{:.{}f}%", 100 * share, share < 0.1 ? 1 : 0); }
+std::string whole(double number) {
+  return fmt::format("{}", fmt::group_digits(static_cast<std::uint64_t>(std::llround(number))));
+}
+
+std::string listed(const Names& names, Index most, Index all) {
+  const Index shown = std::min(most, std::ssize(names));
+  return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
+                     all > shown ? fmt::format(" and {} more", whole(static_cast<double>(all - shown))) : "");
+}
+
+double median_depth(const SparseRows& counts) {
+  const std::vector<Real> depths = row_totals(counts);
+  return median({depths.begin(), depths.end()});
+}
+
+Finding on_unexplained_genes(const UnexplainedGenes& found) {
+  if (found.gene_count == 0) return {false, "The reference leaves no common gene unexplained."};
+  return {found.share_of_counts > doubtful_unexplained_share,
+          fmt::format("These genes, with {} of the counts, are ten times as common in the tissue as in any type of the "
+                      "reference. A type may be missing, or the platform may favour them: {}.",
+                      percent(found.share_of_counts), listed(found.genes, found.gene_count, found.gene_count))};
+}
+
+Finding on_unseen_types(const Names& unseen) {
+  if (unseen.empty()) return {false, "The tissue shows some sign of every type."};
+  return {false, fmt::format("The tissue gives no sign of these types, so read their small fractions as zero: {}.",
+                             fmt::join(unseen, ", "))};
+}
+
+Finding on_rare_types(const Model& model) {
+  Names rare;
+  for (std::size_t k = 0; k < model.types.size(); ++k) {
+    if (model.type_cells[k] < few_cells) rare.push_back(fmt::format("{} ({})", model.types[k], model.type_cells[k]));
+  }
+  if (rare.empty()) return {false, fmt::format("Every type has at least {} reference cells.", few_cells)};
+  return {true, fmt::format("Types with under {} reference cells have noisy profiles, and may be underestimated: {}.",
+                            few_cells, listed(rare, 8, std::ssize(rare)))};
+}
+
+Finding on_like_types(const ReviewedSpots& some) {
+  Names pairs;
+  for (const auto& [first, second, error] : find_confusable_types(some.model.calibration, median_depth(some.chosen)))
+    pairs.push_back(some.model.types[first] + " and " + some.model.types[second]);
+  if (pairs.empty()) return {false, "All types differ enough to be told apart at a typical spot's depth."};
+  return {true,
+          fmt::format("At a typical spot's depth, some types are too alike to split, so trust only their sum: {}.",
+                      listed(pairs, 6, std::ssize(pairs)))};
+}
+
+Finding on_depth(const ReviewedSpots& some, Index shallow_spots, Index all_spots) {
+  const double typical = median_depth(some.counts);
+  const double share = static_cast<double>(shallow_spots) / static_cast<double>(all_spots);
+  std::string text = fmt::format("A typical spot has {} counts in the shared genes.", whole(typical));
+  if (shallow_spots > 0) {
+    text += fmt::format(" {} spots ({}) have under {}, and get little more than their surroundings' mean.",
+                        whole(static_cast<double>(shallow_spots)), percent(share), shallow_counts);
+  }
+  return {share > doubtful_shallow_share || typical < doubtful_median_counts, text};
+}
+
+}  // namespace
+
+std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots) {
+  const ReviewedSpots& some = *diagnosis.reviewed;
+  std::vector<Finding> findings;
+  if (diagnosis.reference_fit == "good") {
+    findings.push_back(
+        {false,
+         fmt::format("The reference fits this tissue. Its agreement with how the spots differ is {:.2f}, out of 1.",
+                     diagnosis.agreement)});
+  }
+  findings.insert(findings.end(),
+                  {on_unexplained_genes(diagnosis.unexplained), on_unseen_types(diagnosis.unseen_types),
+                   on_rare_types(some.model), on_like_types(some), on_depth(some, shallow_spots, all_spots)});
+  if (some.model.settings.preset == Preset::paper) {
+    findings.push_back(
+        {true,
+         "This is the paper preset, which is there to reproduce the publication. The default is far more accurate."});
+  }
+  return findings;
+}
+
+}  // namespace spotwise

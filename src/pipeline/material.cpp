@@ -1,0 +1,46 @@
+#include "pipeline/material.hpp"
+
+#include "base/error.hpp"
+#include "data/reference.hpp"
+#include "methods/genes/choose_genes.hpp"
+#include "pipeline/settings.hpp"
+
+namespace spotwise {
+
+Material gather_material(const Reference& reference, TissueState& tissue, const Settings& settings, RunLog& log) {
+  const Layout& layout = tissue.reader().layout();
+  check_options(settings);
+  if (settings.graph_operator == OperatorKind::petsc && !layout.comm().has_network())
+    refuse("--operator petsc needs the cluster build, and its ranks");
+  tissue.check_positions(settings, log);
+  const SharedGenes shared = tissue.match_genes(reference.cells.genes);
+  const Shared<Spot>& curve = tissue.curve(log);
+
+  log.begin("reference");
+  const Cells cells = read_reference(layout.comm(), reference, shared.reference, settings.cells_per_type, log);
+
+  log.begin("sample");
+  const Index wanted = settings.preset == Preset::paper ? layout.total_rows() : settings.sample_spots;
+  LearningSample sample = draw_sample(tissue.reader(), shared.tissue, curve, wanted, settings.seed);
+  Table totals(sample.counts.rows(), 1);
+  totals.values = row_totals(sample.counts);
+
+  log.begin("genes");
+  Model model;
+  model.settings = settings;
+  model.training = {cells.counts.rows(), sample.spots.layout.total_rows(), {}};
+  model.types = cells.types;
+  model.shared_genes = shared.names;
+  model.type_cells = cells.type_totals;
+  model.highest_shares.resize(cells.mean_shares.columns);
+  for (Index k = 0; k < cells.num_types(); ++k) {
+    std::ranges::transform(model.highest_shares, cells.mean_shares.row(k), model.highest_shares.begin(),
+                           std::ranges::max);
+  }
+  model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
+  sample.counts = select_columns(sample.counts, model.genes);
+  return {model, keep_genes(cells, model.genes), std::move(sample), std::move(totals),
+          shared.tissue.narrowed(model.genes)};
+}
+
+}  // namespace spotwise

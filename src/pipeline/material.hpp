@@ -1,0 +1,20 @@
+#pragma once
+#include "pipeline/stages.hpp"
+#include "pipeline/tissue_state.hpp"
+
+namespace spotwise {
+
+/// What either preset learns from, narrowed to the chosen genes.
+struct Material {
+  Model model;  ///< So far only what it says of its inputs.
+  Cells cells;
+  LearningSample sample;
+  Table totals;    ///< Of this rank's spots of the sample, over all shared genes.
+  GeneMaps genes;  ///< From each sample to the chosen genes.
+};
+
+/// Reads the reference and a sample of the spots, and chooses the genes. Collective.
+[[nodiscard]] Material gather_material(const Reference& reference, TissueState& tissue, const Settings& settings,
+                                       RunLog& log);
+
+}  // namespace spotwise

@@ -1,0 +1,25 @@
+#pragma once
+#include "spotwise/data.hpp"
+#include "spotwise/results.hpp"
+
+namespace spotwise {
+
+/// A few thousand spots with counts, in input order. Only the first rank has more than the model.
+struct ReviewedSpots {
+  Model model;  ///< As it was applied, with its types sorted like the fractions'.
+  std::vector<std::string> slices;
+  std::vector<Spot> spots;
+  SparseRows counts;  ///< Of the model's shared genes, as they were read.
+  SparseRows chosen;  ///< Of its chosen genes, as they were fitted.
+  Table fractions;
+  Table embedding;                          ///< If the fractions came with one.
+  std::vector<std::vector<Index>> regions;  ///< The spots of each unexplained region.
+};
+
+/// Puts a diagnosis into sentences, and adds what else deserves doubt.
+[[nodiscard]] std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots);
+
+/// A spot with fewer counts than this is shallow.
+inline constexpr Real shallow_counts = 10;
+
+}  // namespace spotwise

@@ -1,0 +1,150 @@
+#include "pipeline/tissue_state.hpp"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <numeric>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/session.hpp"
+#include "data/samples.hpp"
+#include "data/slides.hpp"
+#include "methods/calibrate/profiles.hpp"
+#include "methods/graph/curve_order.hpp"
+#include "methods/graph/spatial_edges.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr double most_missing_share = 0.02;
+
+std::size_t key_of_correction(const Model& model) {
+  std::size_t key = boost::hash_value(model.pooled.values);
+  boost::hash_combine(key, model.gene_names());
+  return key;
+}
+
+}  // namespace
+
+ModelGenes adapt_model(Model& model, SharedGenes shared, RunLog& log) {
+  const std::vector<double> shares = mix_profiles(model.calibration.bulk, model.calibration.basis());
+  ModelGenes genes{std::move(shared), {}};
+  Index missing = 0;
+  double missing_share = 0;
+  for (std::size_t j = 0; j < model.genes.size(); ++j) {
+    if (genes.columns.emplace_back(genes.shared.reference.columns[model.genes[j]]) >= 0) continue;
+    ++missing;
+    missing_share += shares[j];
+    model.calibration.platform[j] = 0;
+    for (Index k = 0; k < model.pooled.rows; ++k) model.pooled(k, static_cast<Index>(j)) = 0;
+  }
+  const std::string lack = fmt::format("the tissue lacks {} of the {} genes of {}, with {:.1f}% of the counts", missing,
+                                       model.genes.size(), model.source, 100 * missing_share);
+  if (missing_share > most_missing_share) refuse("{}; learn a model for it with --reference", lack);
+  if (missing > 0) log.warn(lack);
+  return genes;
+}
+
+TissueState::TissueState(const Communicator& comm, std::vector<Sample> samples, const TissueOptions& options)
+    : reader_(comm, std::move(samples), options), placed_by_table_(options.place) {}
+
+void TissueState::check_positions(const Settings& settings, RunLog& log) const {
+  if (settings.spatial.neighbours == 0) return;
+  for (const Sample& sample : reader_.samples()) {
+    if (sample.spots.read_positions || placed_by_table_) continue;
+    refuse(
+        "{} has no positions: not in obsm/spatial, in spatial/tissue_positions.csv, or in Visium HD barcodes. Give a "
+        "table of spot, x and y with --positions, or learn with --spatial-neighbours 0",
+        sample.spots.source);
+  }
+  const Layout& layout = reader_.layout();
+  const Index unplaced =
+      layout.total_rows() - layout.comm().sum(std::ranges::count_if(reader_.own_spots(), &Spot::placed));
+  if (unplaced == layout.total_rows()) {
+    refuse("no spot of {} has a finite position; give them with --positions, or learn with --spatial-neighbours 0",
+           reader_.samples()[0].spots.source);
+  }
+  if (unplaced > 0) log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
+}
+
+SharedGenes TissueState::match_genes(const GeneNames& known) {
+  if (match_ && match_->key == boost::hash_value(known.lists)) return match_->value;
+  if (match_ && match_->value.names == known.lists) {  // as a model that was learned here has them
+    SharedGenes all = match_->value;
+    all.reference.columns.resize(all.reference.num_columns);
+    std::iota(all.reference.columns.begin(), all.reference.columns.end(), 0);
+    return all;
+  }
+  reader_.layout().comm().together([&] {
+    GeneMatcher matcher(known, genes_of(reader_.samples()[0].spots));
+    for (const Sample& sample : reader_.samples()) matcher.add(genes_of(sample.spots));
+    remember_match(known, matcher.shared());
+  });
+  return match_->value;
+}
+
+void TissueState::remember_match(const GeneNames& known, SharedGenes shared) {
+  match_ = {boost::hash_value(known.lists), std::move(shared)};
+}
+
+ModelGenes TissueState::match_model(Model& model, RunLog& log) {
+  return adapt_model(model, match_genes({model.source, model.shared_genes}), log);
+}
+
+const Shared<Spot>& TissueState::curve(RunLog& log) {
+  if (curve_) return *curve_;
+  log.begin("partition");
+  const Index slices = std::ssize(reader_.slices());
+  curve_ = order_along_curve(reader_.layout().comm(), reader_.own_spots(), slices);
+  if (pitches_.empty()) pitches_ = slice_pitches(*curve_, slices);
+  return *curve_;
+}
+
+Shared<Spot> TissueState::take_curve(RunLog& log) {
+  std::ignore = curve(log);
+  return *std::exchange(curve_, std::nullopt);
+}
+
+const std::vector<double>& TissueState::pitches(RunLog& log) {
+  if (pitches_.empty()) std::ignore = take_curve(log);
+  return pitches_;
+}
+
+const SliceCorrection& TissueState::correction(const Model& model, const ModelGenes& genes, RunLog& log) {
+  if (!correction_ || correction_->key != key_of_correction(model)) {
+    log.begin("slices");
+    SliceCorrection fresh(reader_, genes.to_chosen());
+    fresh.fit(reader_.layout().comm(), model.pooled);
+    remember_correction(model, std::move(fresh));
+  }
+  return correction_->value;
+}
+
+void TissueState::remember_correction(const Model& model, SliceCorrection correction) {
+  correction_ = {key_of_correction(model), std::move(correction)};
+}
+
+Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::string& slice_key) {
+  const Call call(context);
+  if (samples.empty()) refuse("the tissue has no samples");
+  std::vector<SampleInfo> infos(samples.size());
+  std::ranges::transform(samples, infos.begin(), &Sample::info);
+  settle_spellings(infos, "the tissue");
+  call.comm().together([&] {
+    for (std::size_t s = 0; s < samples.size(); ++s) {
+      samples[s].info = infos[s];
+      if (slice_key.empty()) find_slides(samples[s].spots, call.log());
+    }
+  });
+  const TissueOptions options{slice_key, samples.size() == 1};
+  state_ = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
+}
+
+Tissue::Tissue(const Context& context, Dataset spots, const std::string& slice_key)
+    : Tissue(context, std::vector{Sample{{spots.source}, std::move(spots)}}, slice_key) {}
+
+Index Tissue::total_spots() const { return state_->reader().layout().total_rows(); }
+const std::vector<std::string>& Tissue::slices() const { return state_->reader().slices(); }
+const std::vector<Spot>& Tissue::own_spots() const { return state_->reader().own_spots(); }
+
+}  // namespace spotwise
