@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from test_dsection import QUICK as QUICK_CHAINS
 from test_dsection import Mixtures, as_in_manual
 
-TISSUE_FIGURES = ["map", "misfit", "training", "each-type", "composition-by-slice", "type-and-markers", "umap"]
+TISSUE_FIGURES = ["map", "misfit", "training", "each-type", "composition-by-slice", "type-and-markers", "components"]
 
 
 @pytest.fixture(scope="module")

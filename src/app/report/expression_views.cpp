@@ -4,6 +4,8 @@
 
 #include "app/report/page.hpp"
 #include "app/sampling_json.hpp"
+#include "pipeline/bulk_estimates.hpp"
+#include "pipeline/study_tables.hpp"
 
 namespace spotwise {
 namespace {
@@ -41,8 +43,6 @@ Json describe_list(const std::vector<std::string>& genes, const GeneTests& list,
           {"values", encode_bytes(values)}};
 }
 
-}  // namespace
-
 Json describe_chains(const std::string& name, const DoubleTable& prior, const Posterior& posterior,
                      const SamplingOptions& options) {
   Json fit = describe(posterior.convergence, options);
@@ -60,6 +60,38 @@ Json describe_tests(const std::vector<std::string>& genes, const std::vector<Gen
   const Index points = std::clamp<Index>(80'000 / std::max<Index>(1, std::ssize(tests)), 20, 4000);
   for (const GeneTests& list : tests) lists.push_back(describe_list(genes, list, points));
   return lists;
+}
+
+}  // namespace
+
+Json describe_expression(const Expression& expression, const Tests& tests) {
+  const StudyEstimates& found = *expression.estimates;
+  const Design& design = found.design;
+  Json fits = Json::array();
+  for (std::size_t r = 0; r < design.replicates.size(); ++r) {
+    const std::string name = design.replicates[r].name + ", " + design.conditions[design.replicates[r].condition];
+    fits.push_back(
+        describe_chains(name, found.study.tiles[r].proportions, found.posteriors[r], found.options.sampling));
+  }
+  return {{"types", found.types},
+          {"unit", "log2 fold change"},
+          {"fits", fits},
+          {"tests", describe_tests(found.study.genes, *tests.lists)},
+          {"summary", design.describe()}};
+}
+
+Json describe_expression(const BulkFit& fit) {
+  const BulkEstimates& found = *fit.estimates;
+  Json fits = Json::array();
+  for (const Posterior& posterior : found.posteriors) {
+    fits.push_back(describe_chains(fits.empty() ? "All samples" : "Ignoring the conditions, for the tests",
+                                   found.study.prior, posterior, found.options.sampling));
+  }
+  return {{"types", found.study.types},
+          {"unit", "difference"},
+          {"fits", fits},
+          {"tests", describe_tests(found.study.genes, found.tests)},
+          {"summary", found.summary}};
 }
 
 }  // namespace spotwise

@@ -1,11 +1,11 @@
 #include "app/report/page.hpp"
 
-#include <boost/beast/core/detail/base64.hpp>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 
 #include <algorithm>
 #include <cmath>
 
-#include "formats/output/output_files.hpp"
 #include "spotwise/context.hpp"
 
 namespace spotwise {
@@ -19,9 +19,11 @@ constexpr std::string_view page =
 }  // namespace
 
 std::string encode_base64(std::span<const std::byte> bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
+  namespace iterators = boost::archive::iterators;
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  const auto* first = reinterpret_cast<const char*>(bytes.data());
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  std::copy(Encoder(first), Encoder(first + bytes.size()), text.begin());
   return text;
 }
 
@@ -34,10 +36,10 @@ std::string encode_levels(const std::vector<double>& values, double low, double 
   return encode_bytes(levels);
 }
 
-void write_report(const std::filesystem::path& file, Json data, const RunLog& log) {
+std::string render_page(Json data, const std::vector<std::string>& warnings) {
   data["version"] = version();
-  data["warnings"] = log.warnings();
-  const std::string json = data.dump(-1, ' ', false, Json::error_handler_t::replace);
+  data["warnings"] = warnings;
+  const std::string json = dump_json(data);
   constexpr std::string_view mark = "{{data}}";
   const std::size_t place = page.find(mark);
   std::string text(page.substr(0, place));
@@ -46,7 +48,7 @@ void write_report(const std::filesystem::path& file, Json data, const RunLog& lo
   for (std::size_t next = json.find('<'); next != std::string::npos; next = json.find('<', done = next + 1)) {
     text.append(json, done, next - done).append("\\u003c");
   }
-  OutputFile(file).write(0, text.append(json, done).append(page.substr(place + mark.size())));
+  return text.append(json, done).append(page.substr(place + mark.size()));
 }
 
 }  // namespace spotwise

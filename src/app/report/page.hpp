@@ -1,12 +1,12 @@
 #pragma once
 #include <span>
 
-#include "app/run_json.hpp"
+#include "formats/json.hpp"
 
 namespace spotwise {
 
-/// Writes one HTML file that draws `data` and the log's warnings, with nothing to fetch. Not collective.
-void write_report(const std::filesystem::path& file, Json data, const RunLog& log);
+/// One HTML page that draws `data` and the warnings, with nothing to fetch.
+[[nodiscard]] std::string render_page(Json data, const std::vector<std::string>& warnings);
 
 [[nodiscard]] std::string encode_base64(std::span<const std::byte> bytes);
 

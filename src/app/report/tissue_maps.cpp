@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "app/report/page.hpp"
+#include "base/parallel/exact_sums.hpp"
 
 namespace spotwise {
 namespace {
@@ -19,14 +20,14 @@ constexpr double most_squares = 400'000;  // of one slice
 class Channels {
  public:
   /// Fractions that were given come without the last two.
-  Channels(const Estimates& estimates, bool measured)
-      : estimates_(estimates), types_(estimates.fractions.columns), measured_(measured) {}
+  Channels(const Fractions& estimates, bool measured)
+      : estimates_(estimates), types_(estimates.values.columns), measured_(measured) {}
 
   [[nodiscard]] Index size() const { return types_ + (measured_ ? 2 : 0); }
-  [[nodiscard]] bool has(Index spot) const { return !std::isnan(estimates_.fractions(spot, 0)); }
+  [[nodiscard]] bool has(Index spot) const { return !std::isnan(estimates_.values(spot, 0)); }
 
   void read(Index spot, Real* values) const {
-    std::ranges::copy(estimates_.fractions.row(spot), values);
+    std::ranges::copy(estimates_.values.row(spot), values);
     if (!measured_) return;
     values[types_] = std::isnan(estimates_.misfit[spot]) ? 0 : estimates_.misfit[spot];
     values[types_ + 1] = std::log1p(estimates_.total_counts[spot]);
@@ -51,14 +52,14 @@ class Channels {
   }
 
  private:
-  const Estimates& estimates_;
+  const Fractions& estimates_;
   Index types_;
   bool measured_;
 };
 
 /// This rank's spots of one slice that have an answer.
 struct SliceSpots {
-  const Tissue& tissue;
+  const TissueReader& tissue;
   const Channels& channels;
   std::vector<SmallIndex> placed;
 
@@ -87,7 +88,6 @@ Json describe_points(const SliceSpots& slice, const std::vector<std::string>& ow
 
 /// `box` is -left, -top, right and bottom.
 Json describe_squares(const SliceSpots& slice, const std::array<double, 4>& box, double pitch, double affordable) {
-  constexpr Real unit = 0x1p16F;
   const double width = box[0] + box[2] + pitch;
   const double height = box[1] + box[3] + pitch;
   double side = pitch * std::ceil(std::sqrt(width * height / affordable) / pitch);
@@ -98,20 +98,18 @@ Json describe_squares(const SliceSpots& slice, const std::array<double, 4>& box,
   const double top = -box[1] - pitch / 2;
 
   const Index stride = slice.channels.size() + 1;
-  std::vector<Index> sums(rows * columns * stride);
+  ExactSums sums(rows * columns, stride, 0x1p16);
   std::vector<Real> values(stride, 1);  // the last counts the spots
   for (const SmallIndex i : slice.placed) {
     const Spot& spot = slice.tissue.own_spots()[i];
     const Index square = std::min(static_cast<Index>((spot.y - top) / side), rows - 1) * columns +
                          std::min(static_cast<Index>((spot.x - left) / side), columns - 1);
     slice.channels.read(i, values.data());
-    for (Index c = 0; c < stride; ++c) sums[square * stride + c] += static_cast<Index>(unit * values[c]);
+    for (Index c = 0; c < stride; ++c) sums.add(square, c, values[c]);
   }
-  slice.comm().add_up(sums);
+  sums.add_up(slice.comm());
   if (!slice.comm().is_root()) return Json::object();
-  const auto mean = [&](Index square, Index c) {
-    return static_cast<double>(sums[square * stride + c]) / static_cast<double>(sums[(square + 1) * stride - 1]);
-  };
+  const auto mean = [&](Index square, Index c) { return sums(square, c) / sums(square, stride - 1); };
   return {{"grid", {{"left", left}, {"top", top}, {"side", side}, {"columns", columns}, {"rows", rows}}},
           {"channels", slice.channels.encode(rows * columns, mean)}};
 }
@@ -134,47 +132,44 @@ Json describe_picture(const fs::path& folder, std::uintmax_t affordable) {
   return {};
 }
 
-/// Slices × (types, then all spots with an answer), in fixed point.
-TableOf<Index> sum_compositions(const Tissue& tissue, const Table& fractions) {
-  TableOf<Index> sums(std::ssize(tissue.slices()), fractions.columns + 1);
+/// Slices × (types, then all spots with an answer).
+ExactSums sum_compositions(const TissueReader& tissue, const Table& fractions) {
+  ExactSums sums(std::ssize(tissue.slices()), fractions.columns + 1, 0x1p24);
   for (Index i = 0; i < fractions.rows; ++i) {
     if (std::isnan(fractions(i, 0))) continue;
-    Index* row = &sums(tissue.own_spots()[i].slice, 0);
-    for (Index k = 0; k < fractions.columns; ++k) row[k] += static_cast<Index>(0x1p24F * fractions(i, k));
-    ++row[fractions.columns];
+    const Index slice = tissue.own_spots()[i].slice;
+    for (Index k = 0; k < fractions.columns; ++k) sums.add(slice, k, fractions(i, k));
+    sums.add(slice, fractions.columns, 1);
   }
-  tissue.layout().comm().add_up(sums.values);
+  sums.add_up(tissue.layout().comm());
   return sums;
 }
 
 }  // namespace
 
-Json describe_maps(const Tissue& tissue, const Estimates& estimates, const std::vector<double>& pitches,
-                   const std::vector<SampleEntry>& samples) {
+Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const std::vector<double>& pitches,
+                   const PictureFolders& pictures) {
   const Communicator& comm = tissue.layout().comm();
-  const Index types = estimates.fractions.columns;
+  const Index types = estimates.values.columns;
   const Index count = std::ssize(tissue.slices());
   const auto total = static_cast<double>(tissue.layout().total_rows());
   const Channels channels(estimates, comm.sum(std::ssize(estimates.misfit)) > 0);
   std::vector<SliceSpots> slices(count, {tissue, channels, {}});
-  for (SmallIndex i = 0; i < estimates.fractions.rows; ++i) {
+  for (SmallIndex i = 0; i < estimates.values.rows; ++i) {
     const Spot& spot = tissue.own_spots()[i];
     if (spot.placed() && channels.has(i)) slices[spot.slice].placed.push_back(i);
   }
-  const TableOf<Index> compositions = sum_compositions(tissue, estimates.fractions);
+  const ExactSums compositions = sum_compositions(tissue, estimates.values);
   const bool by_spot = total * static_cast<double>(channels.size() + 45) <= map_bytes;
   std::vector<std::string> names;
   comm.together([&] { names = by_spot ? tissue.read_names(tissue.layout().own()) : names; });
-  const Index pictures =
-      std::ranges::count_if(tissue.files(), [](const Input& file) { return !file.spatial_folder.empty(); });
 
   Json described = Json::array();
   for (Index s = 0; s < count; ++s) {
-    const auto spots = static_cast<double>(compositions(s, types));
+    const double spots = compositions(s, types);
     std::vector<double> composition(types);
-    for (Index k = 0; k < types && spots > 0; ++k)
-      composition[k] = static_cast<double>(compositions(s, k)) / 0x1p24 / spots;
-    Json slice{{"name", tissue.slices()[s]}, {"spots", compositions(s, types)}, {"composition", composition}};
+    for (Index k = 0; k < types && spots > 0; ++k) composition[k] = compositions(s, k) / spots;
+    Json slice{{"name", tissue.slices()[s]}, {"spots", static_cast<Index>(spots)}, {"composition", composition}};
     std::array box{-HUGE_VAL, -HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
     for (const SmallIndex i : slices[s].placed) {
       const Spot& spot = tissue.own_spots()[i];
@@ -188,10 +183,9 @@ Json describe_maps(const Tissue& tissue, const Estimates& estimates, const std::
       slice.update({{"pitch", pitch}, {"box", {-box[0], -box[1], box[2], box[3]}}});
       slice.update(by_spot ? describe_points(slices[s], names) : describe_squares(slices[s], box, pitch, affordable));
     }
-    const auto sample = std::ranges::find(samples, tissue.slices()[s], &SampleEntry::name);
-    const fs::path folder = sample == samples.end() ? "" : tissue.files()[sample - samples.begin()].spatial_folder;
     if (!comm.is_root()) continue;
-    if (!folder.empty()) slice["picture"] = describe_picture(folder, picture_bytes / pictures);
+    if (const auto folder = pictures.find(tissue.slices()[s]); folder != pictures.end())
+      slice["picture"] = describe_picture(folder->second, picture_bytes / pictures.size());
     described.push_back(std::move(slice));
   }
   return {{"types", estimates.types}, {"spots", tissue.layout().total_rows()}, {"slices", std::move(described)}};

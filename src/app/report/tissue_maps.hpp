@@ -1,13 +1,18 @@
 #pragma once
-#include "app/run_json.hpp"
-#include "formats/output/results.hpp"
+#include <filesystem>
+
+#include "data/tissue_reader.hpp"
+#include "formats/json.hpp"
+#include "spotwise/results.hpp"
 
 namespace spotwise {
 
+/// Space Ranger's folder of pictures for each slice, by name, whose positions are its pixels.
+using PictureFolders = std::map<std::string, std::filesystem::path>;
+
 /// On the root, each slice's composition and its maps of the types, the misfit and the depth: spot by spot if all spots
-/// fit the page, and otherwise as images of squares a whole number of `pitches` wide. A slice named after one of
-/// `samples` gets its Space Ranger picture. Collective.
-[[nodiscard]] Json describe_maps(const Tissue& tissue, const Estimates& estimates, const std::vector<double>& pitches,
-                                 const std::vector<SampleEntry>& samples);
+/// fit the page, and otherwise as images of squares a whole number of `pitches` wide. Collective.
+[[nodiscard]] Json describe_maps(const TissueReader& tissue, const Fractions& estimates,
+                                 const std::vector<double>& pitches, const PictureFolders& pictures);
 
 }  // namespace spotwise

@@ -17,7 +17,6 @@ const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
 const whole = (number) => Math.round(number).toLocaleString('en');
 const brief = (number) => number !== 0 && Math.abs(number) < 1e-3 ? number.toExponential(1) : `${+number.toPrecision(3)}`;
 const clip = (text, length) => text.length > length ? text.slice(0, length - 1) + '…' : text;
-const listed = (names, most = 8) => names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 const extent = (values) => values.reduce(([low, high], v) => [v < low ? v : low, v > high ? v : high], [Infinity, -Infinity]);
 
 // Okabe and Ito's colours come first, then Paul Tol's; both sets suit colour-blind readers.

@@ -1,27 +1,8 @@
 // What deserves doubt, and the views of a sample of spots.
-function findDoubts({types, spots}, fit) {
-  const unseen = fit.reference_fit_details.unseen_types;
-  const rare = range(types.length).filter((k) => fit.typeCells[k] < 25).map((k) => `${types[k]} (${fit.typeCells[k]})`);
-  const pairs = fit.confusable.map(([k, l]) => `${types[k]} and ${types[l]}`);
-  const shallow = fit.shallowSpots / spots;
-  return [
-    ...fit.reference_fit === 'good' ? findGoodFitNotes(fit.reference_fit_details) : [],
-    [false, unseen.length ? `The tissue gives no sign of these types, so read their small fractions as zero: ${unseen.join(', ')}.` :
-                            'The tissue shows some sign of every type.'],
-    rare.length ? [true, `Types with under 25 reference cells have noisy profiles, and may be underestimated: ${listed(rare)}.`] :
-                  [false, 'Every type has at least 25 reference cells.'],
-    pairs.length ? [true, `At a typical spot's depth, some types are too alike to split, so trust only their sum: ${listed(pairs, 6)}.`] :
-                   [false, 'All types differ enough to be told apart at a typical spot\'s depth.'],
-    [shallow > 0.05 || fit.medianCounts < 50, `A typical spot has ${whole(fit.medianCounts)} counts in the shared genes.` +
-         (shallow ? ` ${whole(fit.shallowSpots)} spots (${percent(shallow)}) have under 10, and get little more than their surroundings' mean.` : '')],
-    ...fit.preset === 'paper' ? [[true, 'This is the paper preset, which is there to reproduce the publication. The default is far more accurate.']] : [],
-  ];
-}
-
 function showDoubts() {
   const doubts = data.warnings.filter((text) => !data.fit || !/^(types with under|the reference fits)/.test(text))
                      .map((text) => [true, `${text[0].toUpperCase()}${text.slice(1)}.`]);
-  if (data.fit) doubts.unshift(...findDoubts(data.tissue, data.fit));
+  if (data.fit) doubts.unshift(...data.fit.findings);
   if (data.expression?.fits.every((fit) => fit.converged)) {
     doubts.push([false, `All chains converged; the highest R-hat is ${extent(data.expression.fits.map((fit) => fit.r_hat))[1].toFixed(3)}.`]);
   }
@@ -57,7 +38,7 @@ function showMarkers({types, spots}, fit, choice) {
   const figure = new Figure(box, 'type-and-markers', 1116, 330, (pen) => {
     const {fractions, genes} = fit.markers[select.selectedIndex];
     const shares = decode(fractions);
-    const own = range(count).filter((i) => places[3 * i] === choice.number && Number.isFinite(places[3 * i + 1] + places[3 * i + 2]));
+    const own = range(count).filter((i) => fit.slices[places[3 * i]] === choice.slice.name && Number.isFinite(places[3 * i + 1] + places[3 * i + 2]));
     const panels = [[clip(types[select.selectedIndex], 34), shares, (level) => percent(level / topLevel)]];
     for (const {name, highest, levels} of genes) {
       const values = decode(levels);
@@ -82,26 +63,15 @@ function showMarkers({types, spots}, fit, choice) {
   choice.followers.push(select.onchange);
 }
 
-function showUmap({types}, {dominant, rows, distances}) {
-  const box = section('embedding', 'Embedding', `A UMAP of ${whole(dominant.length)} spots' embedding, coloured by dominant type.`);
-  let at = [];
-  const figure = new Figure(box, 'umap', 1116, 540, (pen) => {
+function showEmbedding({types}, {dominant, places}) {
+  const box = section('embedding', 'Embedding', `The first two principal components of ${whole(dominant.length)} spots' embedding, coloured by dominant type.`);
+  const at = decode(places, Float32Array);
+  new Figure(box, 'components', 1116, 540, (pen) => {
     const [[x0, x1], [y0, y1]] = [0, 1].map((axis) => extent(at.filter((_, e) => e % 2 === axis)));
-    const scale = Math.min(840 / (x1 - x0), 520 / (y1 - y0));
+    const scale = Math.min(840 / (x1 - x0), 520 / (y1 - y0), 1e6);
     const points = range(at.length / 2).map((i) => [440 + scale * (at[2 * i] - (x0 + x1) / 2), 270 + scale * (at[2 * i + 1] - (y0 + y1) / 2)]);
     points.forEach((point, i) => pen.disc(...point, points.length > 800 ? 2.8 : 4, typeColour(dominant[i])));
     legend(pen, 894, 0, 540, types);
     return nearestText(points, (i) => types[dominant[i]]);
   });
-  const layouts = umap(decode(rows, Int32Array), decode(distances, Float32Array), dominant.length);
-  const advance = () => {
-    const {value, done} = layouts.next();
-    box.ariaBusy = !done;
-    if (done) return;
-    at = value;
-    figure.redraw();
-    setTimeout(advance);
-  };
-  box.ariaBusy = true;
-  setTimeout(advance, 50);
 }

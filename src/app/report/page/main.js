@@ -15,5 +15,5 @@ if (fit) showFit(tissue, fit, choice);
 if (choice) showEachType(tissue, choice);
 if (tissue) showComposition(tissue);
 if (fit && choice) showMarkers(tissue, fit, choice);
-if (fit?.neighbours.dominant.length > 15) showUmap(tissue, fit.neighbours);
+if (fit) showEmbedding(tissue, fit.embedding);
 if (expression) showChains(expression);

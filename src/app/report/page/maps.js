@@ -147,7 +147,6 @@ class SliceChoice {
   }
   load() {
     const source = this.sources[this.select.selectedIndex];
-    this.number = this.tissue.slices.indexOf(source);
     this.slice = new Slice(source, this.tissue.types);
     for (const follow of this.followers) follow();
   }

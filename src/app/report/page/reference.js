@@ -1,21 +1,12 @@
 // Whether the reference suits the tissue, and where it does not.
 const describeGenes = ({genes, gene_count: count}) => genes.join(', ') + (count > genes.length ? ` and ${whole(count - genes.length)} more` : '');
 
-const describeUnexplained = (unexplained) => `These genes, with ${percent(unexplained.share_of_counts)} of the counts, are ten times as common in the tissue as in any type of the reference. A type may be missing, or the platform may favour them: ${describeGenes(unexplained)}.`;
-
-function findGoodFitNotes({agreement, unexplained}) {
-  return [
-    [false, `The reference fits this tissue. Its agreement with how the spots differ is ${agreement.toFixed(2)}, out of 1.`],
-    unexplained.gene_count ? [unexplained.share_of_counts > 0.1, describeUnexplained(unexplained)] : [false, 'The reference leaves no common gene unexplained.'],
-  ];
-}
-
 /** Draws each region's spots in its colour, over the other spots of the first few slices that hold any. */
 function mapRegions(box, tissue, fit) {
   const places = decode(fit.places, Float32Array);
   const regionOf = new Map(fit.regionSpots.flatMap((spots, n) => spots.map((i) => [i, n])));
   const placed = range(places.length / 3).filter((i) => Number.isFinite(places[3 * i + 1] + places[3 * i + 2]));
-  const panels = tissue.slices.map((source, number) => ({source, own: placed.filter((i) => places[3 * i] === number)}))
+  const panels = tissue.slices.map((source) => ({source, own: placed.filter((i) => fit.slices[places[3 * i]] === source.name)}))
                      .filter(({source, own}) => source.channels && own.some((i) => regionOf.has(i))).slice(0, 3);
   if (!panels.length) return;
   new Figure(box, 'unexplained-regions', 1116, 340, (pen) => {
@@ -34,7 +25,7 @@ function mapRegions(box, tissue, fit) {
 }
 
 function showReferenceFit(tissue, fit) {
-  const {agreement, unexplained, unexplained_regions: regions} = fit.reference_fit_details;
+  const {agreement, unexplained_regions: regions} = fit.reference_fit_details;
   const box = fit.reference_fit === 'poor' ?
       section('reference', 'The reference fits poorly', `Do not rely on these fractions. The reference's types do not predict how the spots differ, anywhere in the tissue: their agreement is ${agreement.toFixed(2)}, out of 1. It may be of another organ, or the tissue may be nearly uniform.`) :
       section('reference', 'The reference fits only partly', 'Some spots are rich in genes that no type of the reference explains, and their cells are counted as the nearest type that it has. If the genes mark a type or a state, add its cells to the reference.');
@@ -42,6 +33,5 @@ function showReferenceFit(tissue, fit) {
   const add = (textContent) => element(list, 'li', {className: 'doubt', textContent});
   const where = (region) => tissue.slices.length > 1 ? `, most of them in ${region.main_slice},` : '';
   regions.forEach((region, n) => add(`Region ${n + 1} is ${percent(region.share_of_spots)} of the spots${where(region)} and is read as ${region.read_as}. ${percent(region.share_of_counts)} of its counts are unexplained: ${describeGenes(region)}.`));
-  if (unexplained.gene_count) add(describeUnexplained(unexplained));
   mapRegions(box, tissue, fit);
 }

@@ -1,8 +1,9 @@
-#include "app/report/tissue_report.hpp"
+#include "app/report/fit_views.hpp"
 
 #include "app/report/page.hpp"
 #include "methods/calibrate/type_separation.hpp"
-#include "methods/graph/nearest_rows.hpp"
+#include "methods/stats/principal_plane.hpp"
+#include "pipeline/reviewed_spots.hpp"
 #include "pipeline/stages.hpp"
 
 namespace spotwise {
@@ -39,8 +40,7 @@ Json describe_markers(const Model& model, const ReviewedSpots& some) {
   return markers;
 }
 
-/// The page lays these out as a UMAP, which would otherwise be most of the report's cost.
-Json describe_neighbours(const Model& model, const ReviewedSpots& some) {
+Json describe_embedding(const Model& model, const ReviewedSpots& some) {
   const SparseRows& chosen = some.chosen;
   std::vector<Index> picked(std::min(embedded_spots, chosen.rows()));
   std::vector<SmallIndex> dominant;
@@ -52,36 +52,51 @@ Json describe_neighbours(const Model& model, const ReviewedSpots& some) {
     for (Index j = 0; j < embedding.columns; ++j) embedding(i, j) = some.embedding(picked[i], j);
   }
   if (embedding.columns == 0) embedding = embed_spots(model.encoder, select_rows(chosen, picked));
-  const NearestRows nearest = find_nearest_rows(embedding, 15);
-  return {{"dominant", dominant},
-          {"rows", encode_bytes(nearest.rows.values)},
-          {"distances", encode_bytes(nearest.distances.values)}};
+  return {{"dominant", dominant}, {"places", encode_bytes(principal_plane(embedding).values)}};
+}
+
+Json describe_genes(const UnexplainedGenes& found) {
+  return {{"genes", found.genes}, {"gene_count", found.gene_count}, {"share_of_counts", found.share_of_counts}};
 }
 
 }  // namespace
 
-Json describe_fit(const Model& model, const ReviewedSpots& some) {
-  const std::vector<Real> depths = row_totals(some.chosen);
-  Json confusable = Json::array();
-  for (const auto& [first, second, error] :
-       find_confusable_types(model.calibration, median({depths.begin(), depths.end()}))) {
-    if (confusable.size() < 1000) confusable.push_back({first, second});
+Json describe_verdict(const Diagnosis& diagnosis) {
+  Json regions = Json::array();
+  for (const auto& [unexplained, share, slice, type] : diagnosis.unexplained_regions) {
+    regions.push_back(describe_genes(unexplained));
+    regions.back().update({{"share_of_spots", share}, {"main_slice", slice}, {"read_as", type}});
   }
+  return {{"reference_fit", diagnosis.reference_fit},
+          {"reference_fit_details",
+           {{"agreement", diagnosis.agreement},
+            {"level_spread", diagnosis.level_spread},
+            {"unexplained", describe_genes(diagnosis.unexplained)},
+            {"unexplained_regions", regions},
+            {"unseen_types", diagnosis.unseen_types}}}};
+}
+
+Json describe_fit(const Diagnosis& diagnosis) {
+  const ReviewedSpots& some = *diagnosis.reviewed;
+  const Model& model = some.model;
   std::vector<Real> places;
   for (const Spot& spot : some.spots)
     places.insert(places.end(), {static_cast<Real>(spot.slice), static_cast<Real>(spot.x), static_cast<Real>(spot.y)});
-  const std::vector<Real> totals = row_totals(some.counts);
+  Json findings = Json::array();
+  for (const auto& [doubt, text] : diagnosis.findings) findings.push_back({doubt, text});
   const GcnReport& gcn = model.training.report;
-  return {
-      {"typeCells", model.type_cells},
-      {"confusable", confusable},
-      {"medianCounts", median({totals.begin(), totals.end()})},
-      {"genes", model.genes.size()},
-      {"preset", shown(model.settings.preset)},
-      {"training", {{"training", gcn.training_curve}, {"validation", gcn.validation_curve}, {"best", gcn.best_epoch}}},
-      {"places", encode_bytes(places)},
-      {"markers", describe_markers(model, some)},
-      {"neighbours", describe_neighbours(model, some)}};
+  Json views = describe_verdict(diagnosis);
+  views.update(
+      {{"types", model.types},
+       {"slices", some.slices},
+       {"findings", findings},
+       {"genes", model.genes.size()},
+       {"training", {{"training", gcn.training_curve}, {"validation", gcn.validation_curve}, {"best", gcn.best_epoch}}},
+       {"places", encode_bytes(places)},
+       {"regionSpots", some.regions},
+       {"markers", describe_markers(model, some)},
+       {"embedding", describe_embedding(model, some)}});
+  return views;
 }
 
 }  // namespace spotwise
