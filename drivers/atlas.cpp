@@ -1,5 +1,4 @@
 #include "job_options.hpp"
-#include "sampling_options.hpp"
 
 namespace spotwise {
 
@@ -16,8 +15,8 @@ void add_atlas(CLI::App& program, const Process& process) {
       "Example:\n  spotwise atlas --reference cells.h5ad --samples samples.csv --baseline control --out results");
   command.callback([job, context, &command] {
     check_job_options(command, job->deconvolution);
-    check_sampling_options(job->options.sampling);
-    atlas(context(), *job);
+    check_options(job->options);
+    run(context(), *job);
   });
 }
 

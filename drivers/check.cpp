@@ -1,3 +1,4 @@
+#include "app/check_job.hpp"
 #include "job_options.hpp"
 
 namespace spotwise {
@@ -14,18 +15,12 @@ void add_check(CLI::App& program, const Process& process) {
       "Examples:\n  spotwise check --spatial sample1/outs\n  spotwise check --reference cells.h5ad --spatial "
       "spots.h5ad --ranks 8");
   command.callback([job, ranks, &command, &process] {
-    const DeconvolveJob& inputs = job->deconvolution;
+    if (!has_one_side(job->deconvolution)) check_job_options(command, job->deconvolution);
     ContextOptions quiet = process.options();
     quiet.log = {};  // the warnings are part of what it prints
     const Context context(quiet);
     if (*ranks == 0) *ranks = context.ranks();
-    const bool has_tissue = !inputs.spatial.empty() || !inputs.samples.empty();
-    const bool is_study = !inputs.samples.empty();
-    const bool one_side = inputs.model.empty() && inputs.reference.empty() == has_tissue;
-    if (!one_side) check_job_options(command, inputs);
-    const std::string report = one_side   ? check_files(context, inputs)
-                               : is_study ? check_atlas(context, *job, *ranks)
-                                          : check_job(context, inputs, *ranks);
+    const std::string report = check_job(context, *job, *ranks);
     if (process.is_root()) fmt::print("{}", report);
   });
 }

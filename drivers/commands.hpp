@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "app/process.hpp"
-#include "formats/output/staged_files.hpp"
+#include "base/error.hpp"
+#include "pipeline/settings.hpp"
+#include "spotwise/jobs.hpp"
 
 // Each adds its subcommand to the program, with a callback that runs it.
 namespace spotwise {
@@ -25,12 +27,7 @@ inline CLI::Option* add_destination(CLI::App& command, Destination& out, const c
 
 /// Accepts a number within the bounds. CLI::Range would let NaN through.
 inline CLI::Validator between(double lowest, double highest) {
-  return {[=](const std::string& text) {
-            double value = 0;
-            if (CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest) return std::string();
-            return fmt::format("'{}' is not a number from {} to {}", text, lowest, highest);
-          },
-          ""};
+  return {[=](const std::string& text) { return fault_of_number(text, lowest, highest); }, ""};
 }
 
 /// An option whose help shows the value that it has now.
@@ -38,6 +35,20 @@ template <class T>
 CLI::Option* add_number(CLI::App& command, const char* name, T& value, const char* help, double lowest,
                         double highest) {
   return command.add_option(name, value, fmt::format("{} [{}]", help, value))->check(between(lowest, highest));
+}
+
+template <class AnyOptions>
+void add_sampling_options(CLI::App& command, AnyOptions& options) {
+  for_each_sampling_setting(options, [&](const SettingInfo& info, auto& member) {
+    const std::string name = std::string("--") + info.name;
+    CLI::Option* option =
+        add_number(command, name.c_str(), member, info.help, info.lowest, info.highest)->group("Sampling");
+    if (name == "--max-draws") option->description(fmt::format("{} [8 × S]", info.help));
+  });
+}
+
+inline WasGiven given_to(const CLI::App& command) {
+  return [&command](const std::string& option) { return command.count("--" + option) > 0; };
 }
 
 }  // namespace spotwise

@@ -12,7 +12,7 @@ void add_deconvolve(CLI::App& program, const Process& process) {
       "  spotwise deconvolve --model results/model.h5ad --spatial more.h5ad --out more-results");
   command.callback([job, context, &command] {
     check_job_options(command, *job);
-    deconvolve(context(), *job);
+    run(context(), *job);
   });
 }
 

@@ -1,6 +1,4 @@
-#include "app/dsection.hpp"
-
-#include "sampling_options.hpp"
+#include "commands.hpp"
 
 namespace spotwise {
 
@@ -24,25 +22,18 @@ void add_dsection(CLI::App& program, const Process& process) {
                    "The manual's model, which lets expression be negative");
   SamplingOptions& sampling = job->options.sampling;
   // Options are applied in the order in which they are added, so this cannot undo --burn-in or --draws.
-  const auto choose = [&sampling](const std::string& name) {
-    if (name == "metropolis") sampling = {.moves = {Sampler::metropolis}, .burn_in = 2000, .draws = 5000};
-  };
+  const auto choose = [&sampling](const std::string& name) { sampling = sampling_with(choices(Sampler()).at(name)); };
   command
       .add_option_function<std::string>("--sampler", choose,
                                         "Ours, or the manual's with its B = 2000 and S = 5000 [slice]")
       ->check(CLI::IsMember({"slice", "metropolis"}))
       ->type_name("")
       ->group("Sampling");
-  add_sampling_options(command, sampling, job->options.prior_weight);
-  add_number(command, "--wp", sampling.moves.transition_weight, "Concentration of the Metropolis proposals", 1, 1e6)
-      ->group("Sampling");
-  add_number(command, "--seed", sampling.seed, "Seed of every random draw", 0, 1e15)->group("Sampling");
+  add_sampling_options(command, job->options);
   command.footer("Example:\n  spotwise dsection --expression expression.tsv --proportions prior.tsv --out results");
   command.callback([job, &command, &process] {
-    if (command.count("--wp") > 0 && job->options.sampling.moves.sampler != Sampler::metropolis)
-      refuse("--wp needs --sampler metropolis");
-    check_sampling_options(job->options.sampling);
-    dsection(Context(process.options()), *job);
+    refuse_unused(job->options.sampling.moves.sampler, given_to(command));
+    run(Context(process.options()), *job);
   });
 }
 

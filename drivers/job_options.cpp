@@ -1,7 +1,6 @@
 #include "job_options.hpp"
 
 #include "pipeline/settings.hpp"
-#include "sampling_options.hpp"
 
 namespace spotwise {
 namespace {
@@ -103,27 +102,12 @@ void add_atlas_options(CLI::App& command, AtlasJob& job) {
       .add_option("--proportions", job.deconvolution.proportions,
                   "A table of the spots' fractions, in place of deconvolving")
       ->type_name("FILE");
-  add_number(command, "--tiles", job.options.tiles, "Pools of like spots in each replicate", 2, 10'000)
-      ->group("Sampling");
-  add_sampling_options(command, job.options.sampling, job.options.prior_weight);
+  add_sampling_options(command, job.options);
 }
 
 void check_job_options(const CLI::App& command, const DeconvolveJob& job) {
-  if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
-  if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
-  const auto refuse_beside_model = [&](const std::string& option) {
-    if (!job.model.empty() && command.count(option) > 0) refuse("{} is fixed by the --model; leave it out", option);
-  };
-  refuse_beside_model("--preset");
-  refuse_beside_model("--cell-type-key");
-  refuse_beside_model("--labels");
-  for_each_setting(job.settings, [&](const SettingInfo& info, auto /*value*/) {
-    const std::string option = std::string("--") + info.name;
-    refuse_beside_model(option);
-    if (!info.applies_to(job.settings.preset) && command.count(option) > 0) {
-      refuse("the {} preset has no use for {}", shown(job.settings.preset), option);
-    }
-  });
+  if (!job.model.empty() && job.reference.empty()) refuse_beside_model(given_to(command));
+  refuse_unused(job.settings.preset, given_to(command));
 }
 
 }  // namespace spotwise

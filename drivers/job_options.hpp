@@ -1,5 +1,4 @@
 #pragma once
-#include "app/atlas.hpp"
 #include "commands.hpp"
 
 namespace spotwise {

@@ -30,7 +30,6 @@ add_library(spotwise_kernels OBJECT
   methods/genes/choose_genes.cpp
   methods/graph/graph_operator.cpp
   methods/graph/mutual_edges.cpp
-  methods/graph/nearest_rows.cpp
   methods/nn/activations.cpp
   methods/nn/autoencoder.cpp
   methods/nn/count_encoder.cpp
@@ -47,9 +46,6 @@ add_library(spotwise_kernels OBJECT
   pipeline/run_paper.cpp
   pipeline/stream_spots.cpp)
 target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
-set(file_readers pipeline/apply_model.cpp pipeline/learn_model.cpp pipeline/run_paper.cpp pipeline/stream_spots.cpp)
-set_property(SOURCE ${file_readers} PROPERTY INCLUDE_DIRECTORIES ${HDF5_INCLUDE_DIRS} ${MPI_CXX_INCLUDE_DIRS})
-set_property(SOURCE ${file_readers} PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
 
 add_library(spotwise_host OBJECT
   base/column_moments.cpp
@@ -63,6 +59,23 @@ add_library(spotwise_host OBJECT
   base/parallel/memory_allowance.cpp
   base/parallel/transport.cpp
   base/run_log.cpp
+  data/annotated_data.cpp
+  data/borrowed_counts.cpp
+  data/cells.cpp
+  data/count_matrix.cpp
+  data/count_reader.cpp
+  data/factor.cpp
+  data/given_types.cpp
+  data/labels.cpp
+  data/match_genes.cpp
+  data/names.cpp
+  data/reference.cpp
+  data/samples.cpp
+  data/slides.cpp
+  data/tissue_reader.cpp
+  methods/bulk/bulk_study.cpp
+  methods/bulk/bulk_tests.cpp
+  methods/bulk/least_squares.cpp
   methods/calibrate/agreement.cpp
   methods/calibrate/calibration.cpp
   methods/calibrate/cell_sizes.cpp
@@ -82,37 +95,51 @@ add_library(spotwise_host OBJECT
   methods/stats/intervals.cpp
   methods/stats/k_means.cpp
   methods/stats/misfit.cpp
-  methods/stats/testing.cpp)
+  methods/stats/principal_plane.cpp
+  methods/stats/testing.cpp
+  methods/study/count_sums.cpp
+  methods/study/design.cpp
+  methods/study/replicate_chains.cpp
+  methods/study/replicate_tests.cpp
+  methods/study/study_fit.cpp
+  methods/study/study_spots.cpp
+  methods/study/unmix_types.cpp
+  pipeline/data_frames.cpp
+  pipeline/deconvolve.cpp
+  pipeline/diagnose.cpp
+  pipeline/dsection.cpp
+  pipeline/expression.cpp
+  pipeline/findings.cpp
+  pipeline/material.cpp
+  pipeline/sample.cpp
+  pipeline/settings.cpp
+  pipeline/slice_correction.cpp
+  pipeline/sort_types.cpp
+  pipeline/study_tables.cpp
+  pipeline/tissue_state.cpp)
 set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
 
 # Sources that read or write files.
 add_library(spotwise_files OBJECT
   app/atlas.cpp
-  app/atlas_tables.cpp
   app/check_job.cpp
   app/deconvolve.cpp
   app/dsection.cpp
   app/evaluate.cpp
   app/inputs.cpp
+  app/job.cpp
   app/memory_plan.cpp
+  app/object_samples.cpp
+  app/objects.cpp
   app/report/expression_views.cpp
+  app/report/fit_views.cpp
   app/report/page.cpp
   app/report/tissue_maps.cpp
-  app/report/tissue_report.cpp
   app/run_json.cpp
   app/run_record.cpp
   app/simulate/organ.cpp
   app/simulate/simulate.cpp
   app/terminal_log.cpp
-  data/cells.cpp
-  data/count_matrix.cpp
-  data/count_reader.cpp
-  data/labels.cpp
-  data/match_genes.cpp
-  data/names.cpp
-  data/reference.cpp
-  data/slides.cpp
-  data/tissue.cpp
   formats/checkpoint.cpp
   formats/h5ad/frame.cpp
   formats/h5ad/h5ad_input.cpp
@@ -133,32 +160,20 @@ add_library(spotwise_files OBJECT
   formats/tenx/mtx_input.cpp
   formats/tenx/space_ranger.cpp
   formats/tenx/tenx_input.cpp
+  formats/text/bulk_table.cpp
   formats/text/csv.cpp
   formats/text/field_splitter.cpp
   formats/text/given_proportions.cpp
   formats/text/joined_tables.cpp
+  formats/text/label_table.cpp
   formats/text/line_reader.cpp
   formats/text/position_reader.cpp
+  formats/text/position_table.cpp
   formats/text/proportion_reader.cpp
   formats/text/sample_sheet.cpp
   formats/text/table_reader.cpp
   formats/text/text_input.cpp
-  formats/text/tsv_writer.cpp
-  methods/bulk/bulk_study.cpp
-  methods/bulk/bulk_tests.cpp
-  methods/bulk/least_squares.cpp
-  methods/study/count_sums.cpp
-  methods/study/design.cpp
-  methods/study/replicate_chains.cpp
-  methods/study/replicate_tests.cpp
-  methods/study/study_fit.cpp
-  methods/study/study_spots.cpp
-  methods/study/unmix_types.cpp
-  pipeline/review.cpp
-  pipeline/sample.cpp
-  pipeline/settings.cpp
-  pipeline/slice_correction.cpp
-  pipeline/sort_types.cpp)
+  formats/text/tsv_writer.cpp)
 set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate)
 
 if(SPOTWISE_MPI)

@@ -1,11 +1,15 @@
+#include "app/check_job.hpp"
+
 #include <fmt/ranges.h>
 
 #include <numeric>
 
-#include "app/memory_plan.hpp"
+#include "app/job.hpp"
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/reference.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 namespace {
@@ -16,10 +20,8 @@ std::string line(const char* topic, const std::string& what) { return fmt::forma
 std::string describe_depths(const Input& input, double affordable_entries) {
   const CountMatrix& matrix = input.matrix;
   if (matrix.entries > affordable_entries) {
-    const std::vector<Real> values = matrix.probe();
-    const double mean_value = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
     return fmt::format("a mean of about {:.0f} counts each",
-                       mean_value * matrix.entries / static_cast<double>(matrix.rows));
+                       matrix.values.mean * matrix.entries / static_cast<double>(matrix.rows));
   }
   GeneMap genes;
   for (Index g = 0; g < matrix.columns; ++g) {
@@ -34,7 +36,8 @@ std::string describe_depths(const Input& input, double affordable_entries) {
                      median({counts.totals.begin(), counts.totals.end()}), std::ranges::count(counts.totals, 0));
 }
 
-std::string describe(const char* role, const Input& input, const char* rows, std::size_t inputs) {
+std::string describe(const char* role, Input input, GeneNames genes, const char* rows, std::size_t inputs) {
+  input.genes = std::move(genes);
   const CountMatrix& matrix = input.matrix;
   const std::string part = matrix.where.ends_with(matrix.name) ? "" : ", " + matrix.name;
   return line(role, fmt::format("{} ({}{})", matrix.where, input.format, part)) +
@@ -51,7 +54,7 @@ std::string describe(const Labels& labels) {
   return text;
 }
 
-std::string describe(const Tissue& tissue) {
+std::string describe(const TissueReader& tissue) {
   std::vector<Index> sizes(tissue.slices().size());
   for (const Spot& spot : tissue.own_spots()) ++sizes[spot.slice];
   tissue.layout().comm().add_up(sizes);
@@ -68,90 +71,94 @@ std::string describe(const RunLog& log) {
   return text;
 }
 
-/// What a run refuses once it has read some counts.
-void vet_counts(const DeconvolveJob& job, const Inputs& inputs, const Sequel& sequel, Tissue& tissue, RunLog& log) {
-  const Communicator& comm = tissue.layout().comm();
-  Index filled = 0;
-  comm.together([&] { filled = tissue.count_filled(indices_of(tissue.layout().own()), inputs.genes.tissue, 1); });
-  if (comm.sum(filled) == 0)
-    refuse("no spot has counts in the shared genes: {} is all zero there", tissue.files()[0].path);
-  const std::vector<std::string> types = inputs.reference
-                                             ? read_reference(comm, *inputs.reference, inputs.genes.reference,
-                                                              inputs.labels, inputs.settings.cells_per_type, log)
-                                                   .types
-                                             : inputs.types();
-  if (job.proportions.empty()) return sequel.vet(inputs, tissue, nullptr);
-  const Estimates given = read_given_proportions(job.proportions, tissue, inputs.types(), log);
-  for (const std::string& type : given.types) {
-    if (std::ranges::count(types, type) == 0)
-      refuse("the reference's cells of '{}' have no counts in the shared genes", type);
-  }
-  sequel.vet(inputs, tissue, &given.fractions);
-}
-
-}  // namespace
-
-std::string check_files(const Context& context, const DeconvolveJob& job) {
+std::string describe_one_side(const Context& context, const DeconvolveJob& job) {
   const Call call(context);
-  const Communicator& comm = call.comm();
-  RunLog& log = call.log();
+  const InputOptions options{job.layer};
   std::string text;
   std::vector<Input> references;
-  comm.together([&] {
-    if (!job.reference.empty()) references = open_input(job.reference, job.layer, log);
-    if (!job.labels.empty() && !references.empty()) {
-      references = {choose_reading(
-          references, [&](const Input& input) { return count_labelled(input, job.labels); }, "labelled cells", log)};
-    }
-    for (const Input& reading : references) text += describe("reference", reading, "cells", references.size());
-    const std::vector<SampleEntry> samples =
-        job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
-    for (const SampleEntry& sample : samples) {
-      for (const Input& reading : open_input(sample.path, job.layer, log)) {
-        text += describe("tissue", reading, "spots", samples.size());
+  call.comm().together([&] {
+    if (!job.reference.empty()) references = open_input(job.reference, options, call.log());
+    if (!job.labels.empty() && !references.empty()) references = {choose_labelled(references, job, call.log())};
+    for (const Input& reading : references)
+      text += describe("reference", reading, reading.genes, "cells", references.size());
+    const std::vector<std::filesystem::path> paths = list_samples(job).paths;
+    for (const std::filesystem::path& path : paths) {
+      for (const Input& reading : open_input(path, options, call.log())) {
+        text += describe("tissue", reading, reading.genes, "spots", paths.size());
         if (!reading.read_positions && job.positions.empty())
           text += line("", "it has no positions, so a run needs --positions");
       }
     }
   });
-  if (!references.empty()) text += describe(read_labels(comm, references[0], job.labels, job.cell_type_key, log));
-  return text + describe(log);
+  return references.empty() ? text : text + describe(label_cells(context, references[0], job).labels);
 }
 
-std::string check_job(const Context& context, const DeconvolveJob& job, Index ranks) {
-  return check_job(context, job, Sequel(), ranks);
+std::string describe(const Inputs& inputs) {
+  std::string text = inputs.model
+                         ? line("model", inputs.model->source) +
+                               line("cell types", fmt::format("{}", fmt::join(inputs.model->types, ", ")))
+                         : describe("reference", inputs.reference_file, inputs.reference->cells.genes, "cells", 2) +
+                               describe(inputs.reference->labels);
+  for (const Input& file : inputs.spatial)
+    text += describe("tissue", file, genes_of(file), "spots", inputs.spatial.size());
+  return text;
 }
 
-std::string check_job(const Context& context, const DeconvolveJob& job, const Sequel& sequel, Index ranks) {
+/// Refuses what a run would once it has read some counts. Returns any fractions that the job is given.
+std::optional<Fractions> try_counts(const DeconvolveJob& job, const Inputs& inputs, TissueReader& tissue, RunLog& log) {
+  const Communicator& comm = tissue.layout().comm();
+  Index filled = 0;
+  comm.together([&] { filled = tissue.count_filled(indices_of(tissue.layout().own()), inputs.genes.tissue, 1); });
+  if (comm.sum(filled) == 0) tissue.refuse_as_empty();
+  const std::vector<std::string> types =
+      inputs.model
+          ? inputs.model->types
+          : read_reference(comm, *inputs.reference, inputs.genes.reference, inputs.settings.cells_per_type, log).types;
+  if (job.proportions.empty()) return std::nullopt;
+  Fractions given = read_given_proportions(job.proportions, tissue, inputs.types(), log);
+  for (const std::string& type : given.types) place_of_type(types, type);
+  return given;
+}
+
+std::string describe_both_sides(const Context& context, const AtlasJob& whole, Index ranks) {
   const Call call(context);
-  const Communicator& comm = call.comm();
-  RunLog& log = call.log();
-  const Inputs inputs = inspect(comm, job, log);
-  const MemoryPlan plan(inputs, sequel);
-  std::string text;
-  comm.on_root([&] {
-    if (inputs.reference) text += describe("reference", *inputs.reference, "cells", 2) + describe(inputs.labels);
-    if (inputs.model)
-      text += line("model", job.model.string()) +
-              line("cell types", fmt::format("{}", fmt::join(inputs.model->types, ", ")));
-    for (Input file : inputs.spatial) {
-      file.genes = read_genes(file, job.layer);
-      text += describe("tissue", file, "spots", inputs.spatial.size());
-    }
-  });
+  const DeconvolveJob& job = whole.deconvolution;
+  const std::optional<Design> design = job.samples.empty() ? std::nullopt : std::optional(read_design(context, whole));
+  const Inputs inputs = inspect(context, job);
+  const MemoryPlan plan(
+      inputs, design ? std::optional(StudySize{std::ssize(design->replicates), whole.options.tiles}) : std::nullopt);
+  std::string text = design ? line("design", design->describe()) : "";
+  call.comm().on_root([&] { text += describe(inputs); });
   // Where the job does not fit, its positions may not either.
-  if (plan.shortfall(comm, comm.size(), 0).empty()) {
-    Tissue tissue = open_tissue(comm, job, inputs, log);
-    vet_counts(job, inputs, sequel, tissue, log);
-    text += describe(tissue);
+  if (plan.shortfall(call.comm(), context.ranks(), 0).empty()) {
+    const Tissue tissue = open_tissue(context, job, inputs);
+    const std::optional<Fractions> given = try_counts(job, inputs, tissue.state().reader(), call.log());
+    try {
+      if (design) check_study(context, inputs.type_source(), tissue, whole.options, given ? &*given : nullptr);
+    } catch (const InputError& error) {
+      // A sheet without conditions is most likely meant for deconvolve, which takes samples of any size.
+      if (!design->contrasts.empty()) throw;
+      call.log().warn(fmt::format("atlas would refuse this sheet: {}", error.what()));
+    }
+    text += describe(tissue.state().reader());
   }
   text += line("shared genes", std::to_string(inputs.genes.reference.num_columns));
   text += line("peak memory", fmt::format("{} a rank on {} rank(s)", format_bytes(plan.peak_bytes(ranks)), ranks));
   // Ranks that are only planned will run under other limits than this process.
-  if (job.memory_limit > 0 || ranks == comm.size()) {
-    if (const std::string lack = plan.shortfall(comm, ranks, job.memory_limit); !lack.empty()) log.warn(lack);
+  if (job.memory_limit > 0 || ranks == context.ranks()) {
+    if (const std::string lack = plan.shortfall(call.comm(), ranks, job.memory_limit); !lack.empty())
+      call.log().warn(lack);
   }
-  return text + describe(log);
+  return text;
+}
+
+}  // namespace
+
+std::string check_job(const Context& context, const AtlasJob& job, Index ranks) {
+  const Call call(context);
+  const std::string text = has_one_side(job.deconvolution) ? describe_one_side(context, job.deconvolution)
+                                                           : describe_both_sides(context, job, ranks);
+  return text + describe(call.log());
 }
 
 }  // namespace spotwise

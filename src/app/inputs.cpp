@@ -5,69 +5,53 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "data/slides.hpp"
+#include "base/session.hpp"
+#include "data/annotated_data.hpp"
 #include "formats/input_files.hpp"
 #include "formats/refuse_pipe.hpp"
+#include "formats/text/joined_tables.hpp"
+#include "formats/text/label_table.hpp"
 #include "formats/text/position_reader.hpp"
-#include "methods/calibrate/profiles.hpp"
-#include "spotwise/context.hpp"
+#include "formats/text/position_table.hpp"
+#include "pipeline/settings.hpp"
+#include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 namespace {
 
-/// Files often lack their rarest genes, and that is harmless. The networks cannot do without common ones.
-void match_model(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
-  constexpr double most_missing_share = 0.02;
-  Model& model = *inputs.model;
-  const std::vector<double> shares = mix_profiles(model.calibration.bulk, model.calibration.basis());
-  Index missing = 0;
-  double missing_share = 0;
-  for (std::size_t j = 0; j < model.genes.size(); ++j) {
-    inputs.model_columns.push_back(inputs.genes.reference.columns[model.genes[j]]);
-    if (inputs.model_columns.back() >= 0) continue;
-    ++missing;
-    missing_share += shares[j];
-    model.calibration.platform[j] = 0;  // so that the likelihood expects no counts of it
-    for (Index k = 0; k < model.pooled.rows; ++k) model.pooled(k, static_cast<Index>(j)) = 0;
-  }
-  const std::string lack = fmt::format("the tissue lacks {} of the {} genes of {}, with {:.1f}% of the counts", missing,
-                                       model.genes.size(), job.model.string(), 100 * missing_share);
-  if (missing_share > most_missing_share) refuse("{}; learn a model for it with --reference", lack);
-  if (missing > 0) log.warn(lack);
-}
+GeneNames genes_of_model(const Model& model) { return {model.source, model.shared_genes}; }
 
 /// Where a file can be read in several ways, the labels or the other side's genes settle which.
 void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
+  const InputOptions options{job.layer};
   std::vector<Input> references;
-  if (job.model.empty()) references = open_input(job.reference, job.layer, log);
-  inputs.samples = job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
-  std::vector<Input> readings = open_input(inputs.samples[0].path, job.layer, log);
+  if (!inputs.model) references = open_input(job.reference, options, log);
+  const SampleSheet sheet = list_samples(job);
+  inputs.samples = sheet.samples;
+  std::vector<Input> readings = open_input(sheet.paths[0], options, log);
 
-  if (job.model.empty() && references[0].format == "table" && !job.labels.empty()) {
-    inputs.reference = choose_reading(
-        std::move(references), [&](const Input& input) { return count_labelled(input, job.labels); }, "labelled cells",
-        log);
-  } else if (job.model.empty()) {
+  if (!inputs.model && references[0].format == "table" && !job.labels.empty()) {
+    inputs.reference_file = choose_labelled(std::move(references), job, log);
+  } else if (!inputs.model) {
     const auto shared_with_tissue = [&](const Input& input) {
       Index most = 0;
       for (const Input& tissue : readings) most = std::max(most, count_shared(input.genes, tissue.genes));
       return most;
     };
-    inputs.reference = choose_reading(std::move(references), shared_with_tissue, "shared genes", log);
+    inputs.reference_file = choose_reading(std::move(references), shared_with_tissue, "shared genes", log);
   }
-  const GeneNames known =
-      inputs.reference ? inputs.reference->genes : GeneNames{job.model.string(), inputs.model.value().shared_genes};
+  const GeneNames known = inputs.model ? genes_of_model(*inputs.model) : inputs.reference_file.genes;
   const bool slices_given =
       !job.slice_key.empty() || (!job.positions.empty() && PositionReader(job.positions, "").has_slices());
   std::optional<GeneMatcher> matcher;
-  for (const SampleEntry& sample : inputs.samples) {
-    if (matcher) readings = open_input(sample.path, job.layer, log);
+  for (const std::filesystem::path& path : sheet.paths) {
+    if (matcher) readings = open_input(path, options, log);
     Input& file = inputs.spatial.emplace_back(choose_reading(
         readings, [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes", log));
-    if (!slices_given) find_slides(file, log);
+    if (!slices_given) find_slides(file, log, [&] { return read_aggregation(file); });
     if (!matcher) matcher.emplace(known, file.genes);
     matcher->add(file.genes);
-    if (inputs.spatial.size() > 1) file.genes.lists.clear();
+    if (inputs.spatial.size() > 1) drop_gene_names(file, options);
   }
   inputs.genes = matcher.value().shared();
 }
@@ -81,74 +65,77 @@ void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
 }
 
 Inputs open_files(const DeconvolveJob& job, RunLog& log) {
+  if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
+  if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
   for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions}) refuse_pipe(table);
   Inputs inputs;
   if (!job.model.empty()) inputs.model = load_model(job.model);
-  const Settings& settings = inputs.settings = inputs.model ? inputs.model->settings : job.settings;
-  if (settings.pseudo.min_cells > settings.pseudo.max_cells) {
-    refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
-  }
+  inputs.settings = inputs.model ? inputs.model->settings : job.settings;
+  if (!inputs.model) check_options(inputs.settings);
   open_both_sides(job, inputs, log);
-  if (inputs.reference) record_genes(*inputs.reference, inputs.genes.reference, log);
+  std::vector<std::string> matrices{inputs.reference_file.matrix.name};
+  if (!inputs.model) record_genes(inputs.reference_file, inputs.genes.reference, log);
   for (std::size_t f = 0; f < inputs.spatial.size(); ++f) {
-    const Input& file = inputs.spatial[f];
-    record_genes(file, inputs.genes.tissue.of_file(f), log);
-    if (file.read_positions || !job.positions.empty() || !job.proportions.empty() || settings.spatial.neighbours == 0)
-      continue;
-    refuse(
-        "{} has no positions: not in obsm/spatial, in spatial/tissue_positions.csv, or in Visium HD barcodes. Give a "
-        "table of "
-        "spot, x and y with --positions, or learn with --spatial-neighbours 0",
-        file.path);
+    record_genes(inputs.spatial[f], inputs.genes.tissue.of_file(f), log);
+    matrices.push_back(inputs.spatial[f].matrix.name);
   }
-  const auto uses_layer = [&](const Input& file) { return file.matrix.name == "layers/" + job.layer; };
-  if (!job.layer.empty() && !(inputs.reference && uses_layer(*inputs.reference)) &&
-      std::ranges::none_of(inputs.spatial, uses_layer)) {
-    refuse("no input has the layer '{}' that --layer names", job.layer);
-  }
-  if (inputs.model) match_model(job, inputs, log);
+  require_layer(job.layer, matrices);
+  if (std::optional<Model> tried = inputs.model) std::ignore = adapt_model(*tried, inputs.genes, log);
   return inputs;
 }
 
 }  // namespace
 
-std::vector<std::string> Inputs::types() const {
-  std::vector<std::string> names = model ? model->types : labels.own.levels;
-  std::erase(names, "");
-  return names;
+std::vector<std::string> Inputs::types() const { return model ? model->types : types_of(reference->labels); }
+
+SampleSheet list_samples(const DeconvolveJob& job) {
+  return job.samples.empty() ? name_paths(job.spatial) : read_sample_sheet(job.samples);
 }
 
-Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log) {
+Input choose_labelled(std::vector<Input> readings, const DeconvolveJob& job, RunLog& log) {
+  const auto labelled = [&](const Input& input) { return find_name_column(job.labels, input).matches; };
+  return choose_reading(std::move(readings), labelled, "labelled cells", log);
+}
+
+Reference label_cells(const Context& context, Dataset cells, const DeconvolveJob& job) {
+  if (job.labels.empty()) return make_reference(context, std::move(cells), job.cell_type_key);
+  const Call call(context);
+  Labels labels = read_label_table(call.comm(), cells, job.labels, job.cell_type_key, call.log());
+  return {std::move(cells), std::move(labels)};
+}
+
+Inputs inspect(const Context& context, const DeconvolveJob& job) {
+  const Call call(context);
   Inputs inputs;
-  comm.together([&] { inputs = open_files(job, log); });
-  require_same_files(comm, input_files(job, inputs));
-  if (inputs.reference) inputs.labels = read_labels(comm, *inputs.reference, job.labels, job.cell_type_key, log);
+  call.comm().together([&] { inputs = open_files(job, call.log()); });
+  require_same_files(call.comm(), input_files(job, inputs));
+  if (!inputs.model) inputs.reference = label_cells(context, inputs.reference_file, job);
+  inputs.reference_file.genes.lists.clear();
   return inputs;
 }
 
-Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs, RunLog& log) {
-  Tissue tissue(comm, inputs.spatial, inputs.samples, {job.positions, job.slice_key, job.spatial.size() == 1});
-  const Index unplaced =
-      tissue.layout().total_rows() - comm.sum(std::ranges::count_if(tissue.own_spots(), &Spot::placed));
-  if (unplaced == 0 || !job.proportions.empty() || inputs.settings.spatial.neighbours == 0) return tissue;
-  if (unplaced == tissue.layout().total_rows()) {
-    refuse("no spot of {} has a finite position; give them with --positions, or learn with --spatial-neighbours 0",
-           inputs.spatial[0].path);
-  }
-  log.warn(fmt::format("{} spots have no position, and are fitted without neighbours", unplaced));
-  return tissue;
+Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs) {
+  const Call call(context);
+  std::vector<Sample> samples;
+  for (std::size_t s = 0; s < inputs.samples.size(); ++s) samples.push_back({inputs.samples[s], inputs.spatial[s]});
+  TissueOptions options{job.slice_key, job.spatial.size() == 1};
+  if (!job.positions.empty()) use_position_table(call.comm(), job.positions, samples, options);
+  const auto state = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
+  state->remember_match(inputs.model ? genes_of_model(*inputs.model) : inputs.reference->cells.genes, inputs.genes);
+  if (job.proportions.empty()) state->check_positions(inputs.settings, call.log());
+  return Tissue(state);
 }
 
 std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const Inputs& inputs) {
   std::vector files{job.samples, job.labels, job.positions, job.model, job.proportions};
   std::erase(files, "");
-  if (inputs.reference) std::ranges::copy(inputs.reference->files, std::back_inserter(files));
+  std::ranges::copy(inputs.reference_file.files, std::back_inserter(files));
   for (const Input& input : inputs.spatial) std::ranges::copy(input.files, std::back_inserter(files));
   return files;
 }
 
 Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue) {
-  const Communicator& comm = tissue.layout().comm();
+  const Communicator& comm = tissue.state().reader().layout().comm();
   Fingerprint parts{
       {"spotwise's version", version()},
       {"--preset", shown(job.settings.preset)},
@@ -167,7 +154,7 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
     for (std::size_t i = 0; i < input.files.size(); ++i)
       files.emplace_back(i == 0 ? name : fmt::format("{}'s file {}", name, i + 1), input.files[i]);
   };
-  if (inputs.reference) add_files("--reference", *inputs.reference);
+  add_files("--reference", inputs.reference_file);
   for (std::size_t f = 0; f < inputs.spatial.size(); ++f)
     add_files(fmt::format("spatial input {}", f + 1), inputs.spatial[f]);
   std::erase_if(files, [](const auto& file) { return file.second.empty(); });

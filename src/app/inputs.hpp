@@ -1,34 +1,40 @@
 #pragma once
-#include <optional>
-
-#include "app/deconvolve.hpp"
-#include "data/reference.hpp"
-#include "data/tissue.hpp"
+#include "data/match_genes.hpp"
 #include "formats/checkpoint.hpp"
-#include "pipeline/model.hpp"
+#include "formats/input.hpp"
+#include "formats/text/sample_sheet.hpp"
+#include "spotwise/jobs.hpp"
 
 namespace spotwise {
 
-/// A job's files, open and matched. It has a reference and its labels, or else a model.
+/// A job's files, open and matched. It has a reference, or else a model.
 struct Inputs {
-  std::optional<Input> reference;
-  Labels labels;
+  std::optional<Reference> reference;
+  Input reference_file;  ///< Without its genes' names.
   std::optional<Model> model;
   Settings settings;  ///< The job's, or the model's.
-  std::vector<SampleEntry> samples;
+  std::vector<SampleInfo> samples;
   std::vector<Input> spatial;  ///< For each of those. Only the first keeps its genes' names.
   SharedGenes genes;
-  std::vector<SmallIndex> model_columns;  ///< Each of the model's genes among the shared ones; negative if missing.
 
   /// The model's, or the reference's labels.
   [[nodiscard]] std::vector<std::string> types() const;
+  [[nodiscard]] TypeSource type_source() const { return reference ? TypeSource(&*reference) : TypeSource(&*model); }
 };
 
+/// The job's sheet, or one for its bare paths. Not collective.
+[[nodiscard]] SampleSheet list_samples(const DeconvolveJob& job);
+
+/// The reading whose cells the job's table of labels names. Not collective.
+[[nodiscard]] Input choose_labelled(std::vector<Input> readings, const DeconvolveJob& job, RunLog& log);
+/// From that table, or from its own column. Collective.
+[[nodiscard]] Reference label_cells(const Context& context, Dataset cells, const DeconvolveJob& job);
+
 /// Refuses whatever can be refused from the files' structure, before any long work. Collective.
-[[nodiscard]] Inputs inspect(const Communicator& comm, const DeconvolveJob& job, RunLog& log);
+[[nodiscard]] Inputs inspect(const Context& context, const DeconvolveJob& job);
 
 /// Collective.
-[[nodiscard]] Tissue open_tissue(const Communicator& comm, const DeconvolveJob& job, const Inputs& inputs, RunLog& log);
+[[nodiscard]] Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs);
 
 /// Every file that the job reads.
 [[nodiscard]] std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const Inputs& inputs);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/device.hpp"
+#include "base/parallel/layout.hpp"
 #include "base/parallel/memory_allowance.hpp"
 
 namespace spotwise {
@@ -35,9 +36,9 @@ std::string describe_shortfall(const std::function<double(Index)>& bytes_on, Ind
 
 }  // namespace
 
-MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
+MemoryPlan::MemoryPlan(const Inputs& inputs, std::optional<StudySize> study)
     : inputs_(inputs),
-      sequel_(sequel),
+      study_(study),
       settings_(inputs.settings),
       shared_genes_(number(inputs.genes.reference.num_columns)) {
   for (const Input& file : inputs.spatial) {
@@ -54,10 +55,10 @@ MemoryPlan::MemoryPlan(const Inputs& inputs, const Sequel& sequel)
   const double top = std::min(1.0, number(settings_.genes.top_genes) / shared_genes_);
   const double markers = std::min(1.0, number(settings_.genes.marker_genes) / shared_genes_);
   genes_ = shared_genes_ * (top + markers - top * markers);
-  const CountMatrix& cells = inputs.reference->matrix;
+  const CountMatrix& cells = inputs.reference->cells.matrix;
   const double entries = cells.entries;
-  types_ = number(std::ssize(inputs.labels.totals));
-  for (const Index total : inputs.labels.totals) {
+  types_ = number(std::ssize(inputs.reference->labels.totals));
+  for (const Index total : inputs.reference->labels.totals) {
     cell_entries_ +=
         number(std::min(total, settings_.cells_per_type)) * std::min(entries / number(cells.rows), shared_genes_);
   }
@@ -115,6 +116,16 @@ double MemoryPlan::applying_bytes(double ranks) const {
   return std::max(writing, own * (messages + fractions + 12) + std::max(round, own * std::max(linking, propagating)));
 }
 
+// A replicate's sums while its spots are read, and every replicate's results. About half of a large panel is kept.
+double MemoryPlan::study_bytes(Index ranks) const {
+  if (!study_) return 0;
+  const auto [replicates, tiles] = *study_;
+  const Index genes = std::min<Index>(inputs_.spatial[0].matrix.columns, 10'000);
+  const auto types = static_cast<Index>(types_);
+  const Index own = divide_up(replicates, ranks) + 1;
+  return number(8 * genes * (own * (tiles + types) + 7 * replicates * types + 5 * tiles + types * types));
+}
+
 double MemoryPlan::files_bytes() const {
   constexpr double per_file = 4e3;  // its names, notes and readers
   constexpr double per_name = 100;  // in the lists and the indices of the reference and the first file
@@ -126,7 +137,7 @@ double MemoryPlan::files_bytes() const {
 double MemoryPlan::peak_bytes(Index ranks) const {
   const double parts = number(ranks);
   const double held = spots_ * (2 * sizeof(Spot) + sizeof(Index)) / parts + files_bytes();
-  const double going_on = real_bytes * types_ * spots_ / parts + sequel_.memory(inputs_, ranks);
+  const double going_on = real_bytes * types_ * spots_ / parts + study_bytes(ranks);
   return library_bytes + held + std::max({inputs_.model ? 0 : learning_bytes(parts), applying_bytes(parts), going_on});
 }
 

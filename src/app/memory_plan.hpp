@@ -1,13 +1,18 @@
 #pragma once
-#include "app/sequel.hpp"
+#include "app/inputs.hpp"
 
 namespace spotwise {
+
+struct StudySize {
+  Index replicates;
+  Index tiles;
+};
 
 /// Predicts a job's peak resident memory from the sizes of its inputs, by adding up the arrays that each stage holds.
 class MemoryPlan {
  public:
-  /// Both must outlive it.
-  MemoryPlan(const Inputs& inputs, const Sequel& sequel);
+  /// The inputs must outlive it. `study` is empty for a deconvolution alone.
+  MemoryPlan(const Inputs& inputs, std::optional<StudySize> study);
 
   /// Of the rank that needs most.
   [[nodiscard]] double peak_bytes(Index ranks) const;
@@ -23,9 +28,10 @@ class MemoryPlan {
   [[nodiscard]] double message_bytes() const;
   [[nodiscard]] double learning_bytes(double ranks) const;
   [[nodiscard]] double applying_bytes(double ranks) const;
+  [[nodiscard]] double study_bytes(Index ranks) const;
 
   const Inputs& inputs_;
-  const Sequel& sequel_;
+  std::optional<StudySize> study_;
   const Settings& settings_;
   double spots_ = 0;
   double types_ = 0;

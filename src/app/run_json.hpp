@@ -1,12 +1,9 @@
 #pragma once
-#include <nlohmann/json.hpp>
-
 #include "base/parallel/communicator.hpp"
 #include "base/run_log.hpp"
+#include "formats/json.hpp"
 
 namespace spotwise {
-
-using Json = nlohmann::ordered_json;
 
 /// What run.json holds: the version and the machine, the log's warnings, what each stage and rank cost, and `facts`.
 /// Ends the log's last stage. Collective.

@@ -4,6 +4,7 @@
 
 #include "base/parallel/transport.hpp"
 #include "formats/input_files.hpp"
+#include "pipeline/settings.hpp"
 
 namespace spotwise {
 namespace {
@@ -32,33 +33,36 @@ Json describe_model(const Model& model) {
 
 }  // namespace
 
-Json describe_run(const DeconvolveJob& job, const Model& model, const Deconvolved& run) {
-  const auto& [inputs, tissue, estimates, checkpoint, out, log] = run;
-  const Communicator& comm = tissue.layout().comm();
+Json describe_run(const Communicator& comm, const OpenJob& open, const CheckpointFolder& checkpoint,
+                  const Deconvolution& done) {
+  const DeconvolveJob& job = open.job;
+  const Inputs& inputs = open.inputs;
+  const Tissue& tissue = open.tissue;
   const auto describe = [](const Input& file, const char* rows) {
-    return Json{{"path", file.path}, {"format", file.format}, {"matrix", file.matrix.name}, {rows, file.matrix.rows}};
+    return Json{{"path", file.source}, {"format", file.format}, {"matrix", file.matrix.name}, {rows, file.matrix.rows}};
   };
   Json spatial = Json::array();
-  for (const Input& file : tissue.files()) spatial.push_back(describe(file, "spots"));
+  for (const Input& file : inputs.spatial) spatial.push_back(describe(file, "spots"));
   Json record{{"job_digest", checkpoint.job_digest()},
               {"options", describe_options(job, inputs.settings)},
               {"seed", inputs.settings.seed},
               {"transport", comm.transport().name()},
-              {"reference", inputs.reference ? describe(*inputs.reference, "cells") : Json()},
+              {"reference", inputs.reference ? describe(inputs.reference_file, "cells") : Json()},
               {"model", inputs.model ? Json(job.model.string()) : Json()},
               {"spatial", spatial},
-              {"spots", tissue.layout().total_rows()},
-              {"by_rank", {{"spots", comm.gather_all(std::vector{tissue.layout().own_rows()})}}},
-              {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(estimates.resumed_spots)}}},
+              {"spots", tissue.total_spots()},
+              {"by_rank", {{"spots", comm.gather_all(std::vector{tissue.own_spots().size()})}}},
+              {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(done.fractions.resumed_spots)}}},
               {"slices", tissue.slices()},
-              {"cell_types", estimates.types},
+              {"cell_types", done.fractions.types},
               {"shared_genes", inputs.genes.reference.num_columns}};
   if (job.proportions.empty()) {
-    record["empty_spots"] = comm.sum(std::ranges::count(estimates.total_counts, 0));
-    record.update(describe_model(model));
+    record["empty_spots"] = comm.sum(std::ranges::count(done.fractions.total_counts, 0));
+    record.update(describe_model(done.model));
   } else {
     record["proportions"] = job.proportions.string();
   }
+  record["predicted_peak_bytes"] = static_cast<Index>(open.predicted_peak_bytes);
   return record;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
-#include "app/sequel.hpp"
+#include "app/job.hpp"
 
 namespace spotwise {
 
 /// For run.json. Collective.
-[[nodiscard]] Json describe_run(const DeconvolveJob& job, const Model& model, const Deconvolved& run);
+[[nodiscard]] Json describe_run(const Communicator& comm, const OpenJob& open, const CheckpointFolder& checkpoint,
+                                const Deconvolution& done);
 
 /// Whether `out` has all the files named, and a run.json from the job of that digest. Collective.
 [[nodiscard]] bool is_finished(const Communicator& comm, const std::filesystem::path& out,

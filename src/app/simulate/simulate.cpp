@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/run_json.hpp"
 #include "app/simulate/organ.hpp"
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"

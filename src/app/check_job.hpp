@@ -1,0 +1,15 @@
+#pragma once
+#include "spotwise/jobs.hpp"
+
+namespace spotwise {
+
+/// Says what the job's inputs hold, and how much memory each of `ranks` ranks will need; with a sample sheet, its
+/// design too. With only a reference or only tissue, it describes that. Writes no file. Collective.
+/// @throws InputError on whatever a run would refuse in the files' structure.
+[[nodiscard]] std::string check_job(const Context& context, const AtlasJob& job, Index ranks);
+
+[[nodiscard]] inline bool has_one_side(const DeconvolveJob& job) {
+  return job.model.empty() && job.reference.empty() == (!job.spatial.empty() || !job.samples.empty());
+}
+
+}  // namespace spotwise
