@@ -61,6 +61,12 @@ if(SPOTWISE_CUDA)
   return()
 endif()
 
+add_executable(library_tests library/library_test.cpp)
+target_link_libraries(library_tests PRIVATE spotwise GTest::gmock MPI::MPI_CXX)
+target_compile_options(library_tests PRIVATE -O1)
+add_unit_test(library 1 library_tests)
+add_unit_test(library_on_3_ranks 3 library_tests --gtest_filter=*Communicator:*Cancels*)
+
 # The linker takes these in place of the library's own device and NCCL files.
 add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
 target_include_directories(mock_gpu BEFORE PUBLIC mock)
@@ -81,9 +87,10 @@ target_link_libraries(spotwise_on_mock_gpu PRIVATE mock_gpu spotwise_static)
 find_package(Python COMPONENTS Interpreter QUIET)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import anndata, pytest" RESULT_VARIABLE python_lacks ERROR_QUIET)
 if(python_lacks EQUAL 0)
-  add_test(NAME cli COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  add_test(NAME cli COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider -n 2 --dist loadfile
+    ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli PROPERTIES TIMEOUT 1500
-    ENVIRONMENT "${environment};SPOTWISE_BUILD=${PROJECT_BINARY_DIR};MPIEXEC=${MPIEXEC_EXECUTABLE}")
+    ENVIRONMENT "${environment};OMP_WAIT_POLICY=passive;SPOTWISE_BUILD=${PROJECT_BINARY_DIR};MPIEXEC=${MPIEXEC_EXECUTABLE}")
 else()
   message(STATUS "The command-line tests are left out: they need a Python with tests/requirements.txt")
 endif()
