@@ -216,10 +216,11 @@ target_link_options(spotwise_static INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hide-kokkos.map>)
 
 # For other programs, which need nothing else to build with it.
-add_library(spotwise SHARED ${objects})
-target_include_directories(spotwise INTERFACE
+add_library(spotwise_shared SHARED ${objects})
+target_include_directories(spotwise_shared INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(spotwise INTERFACE cxx_std_20)
-target_link_libraries(spotwise PRIVATE spotwise_sources ${libraries})
-target_link_options(spotwise PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-set_target_properties(spotwise PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(spotwise_shared INTERFACE cxx_std_20)
+target_link_libraries(spotwise_shared PRIVATE spotwise_sources ${libraries})
+target_link_options(spotwise_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(spotwise_shared PROPERTIES OUTPUT_NAME spotwise EXPORT_NAME spotwise
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -35,11 +35,11 @@ enum class TransportKind {
 struct ContextOptions {
   /// Zero stands for OMP_NUM_THREADS, or else this rank's share of the cores that it may run on.
   Index threads = 0;
-  /// MPI_Comm_c2f() of the ranks that share the work. The caller starts MPI, and stops it after the Context has ended.
-  /// Without one, the process works alone and needs no MPI.
+  /// MPI_Comm_c2f() of the ranks that share the work. The caller starts MPI, and stops it after the Context and every
+  /// Tissue have ended. Without one, the process works alone and needs no MPI.
   std::optional<int> communicator{};
   TransportKind transport = TransportKind::automatic;
-  /// Called on the first rank, from the calling thread.
+  /// Called on the first rank, from the calling thread. On several ranks, neither this nor the next may throw.
   Log log{};
   /// Asked now and then, from the calling thread. Once it says yes on any rank, all throw Cancelled: a lone process at
   /// once, and several ranks as the next stage begins. Set it on every rank or on none.

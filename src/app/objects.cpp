@@ -141,7 +141,7 @@ std::string render_report(const Context& context, const std::optional<MappedSpot
   const Index rows = fractions.values.rows;
   if (rows == 0) refuse("there are no spots to report on");
   for (const std::size_t size : {spots->names.size(), fractions.misfit.size(), fractions.total_counts.size()}) {
-    if (size != 0 && static_cast<Index>(size) != rows) refuse("the spots' results differ in length");
+    if (static_cast<Index>(size) != rows) refuse("the spots' results differ in length");
   }
   if (!views.fit.empty()) {
     data["fit"] = Json::parse(views.fit);
@@ -149,10 +149,9 @@ std::string render_report(const Context& context, const std::optional<MappedSpot
       refuse("the fractions' columns have changed since they were made, so the report cannot show them");
   }
   Dataset placed = make_dataset({"tissue", "", rows}, {}, spots->positions, {{"slice", spots->slices}});
-  if (!spots->names.empty())
-    placed.read_names = [&](Range part) {
-      return std::vector(spots->names.begin() + part.begin, spots->names.begin() + part.end);
-    };
+  placed.read_names = [&](Range part) {
+    return std::vector(spots->names.begin() + part.begin, spots->names.begin() + part.end);
+  };
   const Tissue tissue(context, std::move(placed));
   data["tissue"] = describe_maps(tissue.state().reader(), fractions, tissue.state().pitches(call.log()), {});
   return render_page(std::move(data), warnings);

@@ -49,6 +49,8 @@ class KokkosSession {
   KokkosSession(const KokkosSession&) = delete;
   KokkosSession& operator=(const KokkosSession&) = delete;
 
+  [[nodiscard]] bool is_ours() const { return ours_; }
+
  private:
   bool ours_ = !Kokkos::is_initialized();
 };
@@ -69,14 +71,18 @@ int widest_simd() {
 struct Workers::Resources {
   Kokkos::OpenMP space;
   Vector scratch;
+  bool started_kokkos;
 };
 
 Workers::Workers(Index threads, int device) : threads_(threads), simd_width_(widest_simd()) {
   static const KokkosSession kokkos(static_cast<int>(threads), device);
-  resources_ = std::make_unique<Resources>(Resources{make_space(static_cast<int>(threads)), {}});
+  resources_ = std::make_unique<Resources>(Resources{make_space(static_cast<int>(threads)), {}, kokkos.is_ours()});
 }
 
-Workers::~Workers() = default;
+// A forked child, as R's mclapply makes, would wait for ever for the idle threads that OpenMP keeps.
+Workers::~Workers() {
+  if (resources_->started_kokkos && leased == nullptr) omp_pause_resource_all(omp_pause_soft);
+}
 
 void Workers::limit_simd_width(int width) { simd_width_ = std::min(widest_simd(), width); }
 

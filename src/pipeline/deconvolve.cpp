@@ -83,6 +83,10 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
 
 void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions& fractions) {
   const Call call(context);
+  call.comm().together([&] {
+    if (!diagnosis.reviewed) refuse("the intervals need what diagnose() returns");
+    require_predicted(fractions, diagnosis.reviewed->model, fractions.values.rows);
+  });
   Intervals intervals = fraction_intervals(diagnosis.reviewed->model.calibration, fractions.values,
                                            {fractions.total_counts, fractions.misfit, diagnosis.trust});
   fractions.layers.push_back({"lower", std::move(intervals.lower)});

@@ -126,6 +126,12 @@ void warn_unless_good(const Diagnosis& diagnosis, RunLog& log) {
 
 }  // namespace
 
+void require_predicted(const Fractions& fractions, const Model& model, Index spots) {
+  if (fractions.types != model.types || std::ssize(fractions.values.values) != spots * std::ssize(model.types) ||
+      std::ssize(fractions.total_counts) != spots || std::ssize(fractions.misfit) != spots)
+    refuse("these fractions are not what that model predicted for this tissue");
+}
+
 Diagnosis diagnose(const Context& context, const Model& model, const Tissue& tissue, const Fractions& fractions) {
   const Call call(context);
   const Communicator& comm = call.comm();
@@ -137,10 +143,7 @@ Diagnosis diagnose(const Context& context, const Model& model, const Tissue& tis
   call.log().begin("review");
   const auto some = std::make_shared<ReviewedSpots>();
   some->model = with_sorted_types(std::move(adapted));
-  comm.together([&] {
-    if (fractions.types != some->model.types || fractions.total_counts.size() != tissue.own_spots().size())
-      refuse("these fractions are not what that model predicted for this tissue");
-  });
+  comm.together([&] { require_predicted(fractions, some->model, std::ssize(tissue.own_spots())); });
   pick_spots(state.reader(), genes.to_models_shared(), fractions, *some);
   Diagnosis diagnosis;
   diagnosis.reviewed = some;

@@ -112,6 +112,7 @@ Expression estimate_expression(const Context& context, TypeSource types, const T
 
 Tests test_expression(const Context& context, const Expression& expression) {
   const Call call(context);
+  if (!expression.estimates) refuse("the tests need what estimate_expression() returns");
   const StudyEstimates& estimates = *expression.estimates;
   call.log().begin("test");
   call.log().note(estimates.design.describe());

@@ -16,6 +16,9 @@ struct ReviewedSpots {
   std::vector<std::vector<Index>> regions;  ///< The spots of each unexplained region.
 };
 
+/// @throws InputError unless they have the types of that sorted model, and all their parts for so many spots.
+void require_predicted(const Fractions& fractions, const Model& model, Index spots);
+
 /// Puts a diagnosis into sentences, and adds what else deserves doubt.
 [[nodiscard]] std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots);
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/names.hpp"
 #include "data/samples.hpp"
 #include "data/slides.hpp"
 #include "methods/calibrate/profiles.hpp"
@@ -129,6 +130,11 @@ Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::s
   if (samples.empty()) refuse("the tissue has no samples");
   std::vector<SampleInfo> infos(samples.size());
   std::ranges::transform(samples, infos.begin(), &Sample::info);
+  std::set<std::string> names;
+  for (const SampleInfo& info : infos) {
+    if (!names.insert(name_key(info.name)).second)
+      refuse("two samples are named '{}'; give each a name of its own", info.name);
+  }
   settle_spellings(infos, "the tissue");
   call.comm().together([&] {
     for (std::size_t s = 0; s < samples.size(); ++s) {
