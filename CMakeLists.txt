@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(spotwise VERSION 0.2.0 LANGUAGES C CXX)
 
 option(SPOTWISE_MPI "Build for clusters, with MPI and PETSc" ON)
+option(SPOTWISE_PREPARE "On Debian 12, get what a build without MPI lacks, as pip and R ask" OFF)
 option(SPOTWISE_TESTS "Build the tests, which need GoogleTest" ON)
 option(SPOTWISE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -21,6 +22,9 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${SPOTWISE_WERROR}>:-Werror>
 
 add_subdirectory(src)
 add_subdirectory(drivers)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)
 if(SPOTWISE_TESTS AND SPOTWISE_MPI)
   enable_testing()

@@ -1,3 +1,10 @@
+cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
+if(SPOTWISE_PREPARE AND release STREQUAL bookworm AND NOT Kokkos_ROOT AND NOT DEFINED ENV{Kokkos_ROOT})
+  execute_process(COMMAND env SPOTWISE_NO_SUDO=1 bash ${PROJECT_SOURCE_DIR}/scripts/prepare portable
+    COMMAND_ERROR_IS_FATAL ANY)
+  set(Kokkos_ROOT ${PROJECT_SOURCE_DIR}/.deps/kokkos/openmp)
+endif()
+
 # A cluster's modules serve through CMAKE_PREFIX_PATH.
 if(SPOTWISE_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)

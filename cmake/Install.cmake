@@ -1,5 +1,5 @@
 # Libraries from a cluster's modules must still be found once the program has left its build folder.
-set_target_properties(spotwise_program spotwise PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(spotwise_program spotwise_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS spotwise_program COMPONENT program)
 install(FILES README.md LICENSE CITATION.cff CHANGELOG.md TYPE DOC COMPONENT program)
 install(DIRECTORY docs jobs TYPE DOC COMPONENT program)
@@ -7,7 +7,7 @@ install(DIRECTORY docs jobs TYPE DOC COMPONENT program)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(spotwiseConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/spotwise)
-install(TARGETS spotwise EXPORT spotwiseTargets COMPONENT library)
+install(TARGETS spotwise_shared EXPORT spotwiseTargets COMPONENT library)
 install(EXPORT spotwiseTargets NAMESPACE spotwise:: DESTINATION ${package_folder} COMPONENT library)
 install(DIRECTORY include/spotwise TYPE INCLUDE COMPONENT library)
 install(FILES cmake/spotwiseConfig.cmake ${PROJECT_BINARY_DIR}/spotwiseConfigVersion.cmake

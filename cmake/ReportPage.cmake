@@ -7,6 +7,7 @@ function(spotwise_embed_page folder output)
     file(READ ${file} text)
     string(APPEND script "${text}\n")
   endforeach()
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/report_page.js "${script}")  # for the linter, as the parts share their names
   file(READ ${folder}/page.html page)
   file(READ ${folder}/style.css style)
   string(REPLACE "{{style}}" "${style}" page "${page}")

@@ -1,0 +1,189 @@
+"""What each cell type expresses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+
+from . import _core
+from ._deconvolve import Model
+from ._objects import Source, Tissues, name_tissues, table_of
+from ._running import Setting, Watcher, name_options
+from ._store import store
+
+if TYPE_CHECKING:
+    from ._core import Results
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """The tables of the `atlas` command, under their files' names."""
+
+    tests: pd.DataFrame
+    """A row for each gene, type and contrast. `estimate` is the log2 fold change, and `q` the false discovery rate."""
+    abundance: pd.DataFrame
+    """A test of each type's share of the cells."""
+    expression: pd.DataFrame
+    """Genes by each type and condition, in counts per million."""
+    profiles: pd.DataFrame
+    """Likewise for each replicate."""
+    replicates: pd.DataFrame
+    """Each replicate's size, convergence and mean fractions."""
+    untested: pd.DataFrame
+    """Why a gene or a type has no test."""
+    model: Model | None
+    """What made the fractions, unless they were given."""
+    _views: str = field(repr=False)
+    _warnings: list[str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class BulkResult:
+    """The tables of the `dsection` command, under their files' names."""
+
+    tests: pd.DataFrame
+    """A row for each gene, type and contrast. `estimate` is a difference, and `q` the false discovery rate."""
+    expression: pd.DataFrame
+    """Genes by each type and condition."""
+    proportions: pd.DataFrame
+    """Types by samples, after the fit."""
+    _views: str = field(repr=False)
+    _warnings: list[str] = field(repr=False)
+
+
+def _frames(results: "Results") -> dict[str, pd.DataFrame]:
+    frames = {}
+    for name, columns in results["tables"].items():
+        values = [np.array(c[0], object)[c[1]] if isinstance(c, tuple) else c for _, c in columns]
+        frame = pd.DataFrame(dict(enumerate(values))).set_axis([title for title, _ in columns], axis=1)
+        frames[name] = frame.set_index("").rename_axis(None) if columns[0][0] == "" else frame
+    return frames
+
+
+def _given(proportions: str, tissues: Iterable[AnnData]) -> tuple[list[str], NDArray[np.float32]]:
+    tables = [data.obsm.get(proportions) for data in tissues]
+    if not all(isinstance(table, pd.DataFrame) for table in tables):
+        raise _core.InputError(f"the tissue has no DataFrame of fractions in obsm['{proportions}']")
+    joined = pd.concat(tables)
+    return [str(name) for name in joined.columns], np.ascontiguousarray(joined.to_numpy(np.float32, na_value=np.nan))
+
+
+def atlas(
+    tissue: Tissues,
+    reference: AnnData | Model,
+    cell_type_key: str | None = None,
+    *,
+    sample_key: str | None = None,
+    condition_key: str = "condition",
+    replicate_key: str | None = None,
+    baseline: str | None = None,
+    proportions: str | None = None,
+    key_added: str = "spotwise",
+    threads: int | None = None,
+    progress: bool = True,
+    **settings: Setting,
+) -> StudyResult:
+    """Deconvolves a study, and finds which genes change between its conditions, in which cell type.
+
+    Parameters
+    ----------
+    tissue
+        One object with all samples, or a dict or list with one for each. It gains what `deconvolve` adds.
+    reference
+        Labelled single cells, or a model from `deconvolve`.
+    cell_type_key
+        The column of `reference.obs` that has the types; "cell_type" by default.
+    sample_key
+        The column of `obs` that names each spot's sample. By default "sample" for one object, and none for several.
+    condition_key
+        The column that has its condition.
+    replicate_key
+        The column that names its donor; "replicate" if there is one. Two samples of one donor that count as two give
+        false calls, and donors under several conditions make the tests paired.
+    baseline
+        The condition that the others are compared with. By default, all pairs are.
+    proportions
+        The key of a DataFrame in `obsm`, such as "spotwise", to use in place of deconvolving. `tissue` then gains
+        nothing.
+    key_added, threads, progress, settings
+        As for `deconvolve`, with the `atlas` command's too, such as `tiles=50`.
+
+    Raises
+    ------
+    ValueError
+        On bad input, with the command's message. `tissue` is then left as it was.
+    """
+    tissues = name_tissues(tissue)
+    sources = [Source(*named) for named in tissues.items()]
+    model = reference._learned if isinstance(reference, Model) else None
+    cells = None if model else Source("reference", table_of(reference, "reference"))
+    has_donors = any("replicate" in data.obs for data in tissues.values())
+    keys = [
+        sample_key or ("sample" if len(tissues) == 1 else ""),
+        condition_key,
+        replicate_key or ("replicate" if has_donors else ""),
+    ]
+    given = None if proportions is None else _given(proportions, tissues.values())
+    options = name_options({"cell_type_key": cell_type_key, "baseline": baseline, **settings})
+    watcher = Watcher(threads, progress)
+    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given))
+    frames = _frames(results)
+    frames["profiles"] = frames["profiles"].set_index("gene")
+    if given is None:
+        store(results, watcher, tissues.values(), key_added)
+    learned = None if results["model"] is None else Model(results["model"])
+    return StudyResult(**frames, model=learned, _views=results["expression_views"], _warnings=watcher.warnings)
+
+
+def dsection(
+    expression: pd.DataFrame,
+    proportions: pd.DataFrame,
+    conditions: "Iterable[str] | pd.Series[str]",
+    *,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Setting,
+) -> BulkResult:
+    """Estimates and tests what each cell type expresses in bulk samples.
+
+    Parameters
+    ----------
+    expression
+        Genes by samples, on a linear scale.
+    proportions
+        Types by the same samples: what is known of their proportions beforehand. Columns are matched by name.
+    conditions
+        Each sample's, in the order of `expression`'s columns, or as a Series that is indexed by their names.
+    threads, progress
+        As for `deconvolve`.
+    options
+        Any of the `dsection` command's, such as `w0=20` or `unconstrained=True`.
+
+    Raises
+    ------
+    ValueError
+        On bad input, with the command's message.
+    """
+    samples = expression.columns
+    if not samples.equals(proportions.columns):
+        if not samples.is_unique or sorted(map(str, samples)) != sorted(map(str, proportions.columns)):
+            raise _core.InputError("expression and proportions must have the same samples as their columns")
+        proportions = proportions[samples]
+    if isinstance(conditions, pd.Series) and conditions.index.is_unique and samples.isin(conditions.index).all():
+        conditions = conditions[samples]
+    elif isinstance(conditions, pd.Series) and not isinstance(conditions.index, pd.RangeIndex):
+        raise _core.InputError("the index of conditions must name each sample of expression once")
+    header = ["" if pd.isna(condition) else str(condition) for condition in conditions]
+    measured, prior = (
+        (header, [str(name) for name in table.index], np.ascontiguousarray(table.to_numpy(np.float64, na_value=np.nan)))
+        for table in (expression, proportions)
+    )
+    watcher = Watcher(threads, progress)
+    results = watcher.run(lambda w: _core.run_bulk(w, measured, prior, name_options(options)))
+    frames = _frames(results)
+    frames["proportions"].columns = samples
+    return BulkResult(**frames, _views=results["expression_views"], _warnings=watcher.warnings)

@@ -1,0 +1,147 @@
+"""AnnData objects as the compiled code reads them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._core import InputError
+
+Factor: TypeAlias = tuple[list[str], NDArray[np.int32]]
+
+
+class HasTables(Protocol):
+    """A SpatialData."""
+
+    @property
+    def tables(self) -> Mapping[str, AnnData]: ...
+
+
+Tissue: TypeAlias = AnnData | HasTables
+Tissues: TypeAlias = Tissue | Mapping[str, Tissue] | Sequence[Tissue]
+
+
+def table_of(data: object, role: str) -> AnnData:
+    if isinstance(data, AnnData):
+        return data
+    tables = getattr(data, "tables", None)
+    if tables is None:
+        raise TypeError(f"{role} is a {type(data).__name__}, and must be an AnnData or a SpatialData")
+    if len(tables) != 1:
+        raise InputError(f"{role} has the tables {list(tables)}; give one of them")
+    return next(iter(tables.values()))
+
+
+def _changeable(tissue: object, name: str) -> AnnData:
+    data = table_of(tissue, name)
+    if data.is_view and data.isbacked:
+        raise InputError(f"{name} is a view of a file, and cannot take results; call its to_memory() first")
+    return data
+
+
+def name_tissues(tissue: Tissues) -> dict[str, AnnData]:
+    if isinstance(tissue, Mapping):
+        return {str(name): _changeable(data, str(name)) for name, data in tissue.items()}
+    if isinstance(tissue, list | tuple):
+        return {f"tissue{n}": _changeable(data, f"tissue{n}") for n, data in enumerate(tissue, 1)}
+    return {"tissue": _changeable(tissue, "tissue")}
+
+
+def to_factor(values: "pd.Series[Any]") -> Factor:
+    """A missing value is the empty text, and a whole number has no decimals, as when the command reads a file."""
+    column = pd.Categorical(values)
+    levels = [str(level).removesuffix(".0") if isinstance(level, float) else str(level) for level in column.categories]
+    codes = column.codes.astype(np.int32)
+    codes[codes < 0] = len(levels)
+    return [*levels, ""], codes
+
+
+def positions_of(data: AnnData, name: str, rows: slice = slice(None)) -> list[NDArray[np.float64]]:
+    """x, y and perhaps z."""
+    stored = data.obsm["spatial"]
+    if stored.ndim != 2 or stored.shape[1] < 2:
+        raise InputError(f"{name}: obsm/spatial has the shape {stored.shape}; it needs x and y for {data.n_obs} spots")
+    if isinstance(stored, pd.DataFrame):
+        has_z = stored.columns.astype(str)[2:3].str.contains(r"(?i)(?:^|[^a-z])z(?:$|[^a-z]|pos|coord)").any()
+        part = stored.iloc[rows, : 3 if has_z else 2].to_numpy(np.float64, na_value=np.nan)
+    else:
+        part = np.asarray(stored[rows, :3], np.float64)
+    return list(np.ascontiguousarray(part.T))
+
+
+class Table:
+    """obs or var."""
+
+    def __init__(self, where: str, frame: pd.DataFrame) -> None:
+        self.where = where
+        self._frame = frame
+        self._places = {str(name): place for place, name in enumerate(frame.columns)}
+        self.columns = sorted(self._places)
+
+    def names(self, begin: int, end: int | None) -> list[str]:
+        return [str(name) for name in self._frame.index[begin:end]]
+
+    def read(self, column: str, begin: int, end: int) -> Factor:
+        return to_factor(self._frame.iloc[begin:end, self._places[column]])
+
+
+@dataclass
+class Matrix:
+    shape: tuple[int, int]
+    values: NDArray[Any]
+    offsets: NDArray[Any] | None = None
+    columns: NDArray[Any] | None = None
+
+
+def _readable(values: NDArray[Any], where: str) -> NDArray[Any]:
+    """The same array, unless its type or layout is an unusual one."""
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{where} holds {values.dtype}, not numbers")
+    usual = values.dtype.isnative and (values.dtype.kind in "iu" or values.dtype.itemsize in (4, 8))
+    return np.ascontiguousarray(values, None if usual else np.float32)
+
+
+def _to_matrix(stored: Any, where: str) -> Matrix:
+    for load in ("to_memory", "compute"):  # backed by a file, or by dask
+        if hasattr(stored, load):
+            stored = getattr(stored, load)()
+    if not sparse.issparse(stored):
+        return Matrix(stored.shape, _readable(np.asarray(stored), where))
+    rows = stored.tocsr()
+    return Matrix(rows.shape, _readable(rows.data, where), *map(np.ascontiguousarray, (rows.indptr, rows.indices)))
+
+
+class Source:
+    """It keeps alive whatever the compiled code reads in place."""
+
+    def __init__(self, name: str, data: AnnData) -> None:
+        self.name = name
+        obs = data.obs
+        # A SpatialData's table marks its sections with a column of any name.
+        regions = data.uns.get("spatialdata_attrs", {}).get("region_key")
+        if regions in obs and "library_id" not in obs:
+            obs = obs.assign(library_id=obs[regions])
+        self.obs = Table(f"{name}: obs", obs)
+        self.var = Table(f"{name}: var", data.var)
+        self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
+        self.has_positions = "spatial" in data.obsm
+        self._data = data
+        self._matrices: list[Matrix] = []
+
+    def matrix(self, name: str) -> Matrix | None:
+        if name.startswith("layers/"):
+            stored = self._data.layers.get(name.removeprefix("layers/"))
+        else:
+            stored = getattr(self._data if name == "X" else self._data.raw, "X", None)
+        if stored is None:
+            return None
+        self._matrices.append(_to_matrix(stored, f"{self.name}: {name}"))
+        return self._matrices[-1]
+
+    def positions(self, begin: int, end: int) -> list[NDArray[np.float64]]:
+        return positions_of(self._data, self.name, slice(begin, end))

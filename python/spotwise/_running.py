@@ -1,0 +1,76 @@
+"""Runs the compiled code in a thread, so that the calling one is free to show progress and to hear Ctrl-C."""
+
+import queue
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
+
+from tqdm import tqdm
+
+from ._core import EventKind
+
+T = TypeVar("T")
+Setting: TypeAlias = str | float | bool | None
+
+
+class SpotwiseWarning(UserWarning):
+    """Something in the data or the fit that deserves a look."""
+
+
+def name_options(options: Mapping[str, Setting]) -> dict[str, str]:
+    """As the command spells them. None stands for the default."""
+    return {
+        name.replace("_", "-"): str(value).lower() if name == "unconstrained" else str(value)
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+class Watcher:
+    """Of one call. The compiled code reads `threads` and `cancelled`, calls `tell`, and sets `choices`."""
+
+    def __init__(self, threads: int | None, progress: bool) -> None:
+        self.threads = threads or 0
+        self.cancelled = False
+        self.choices: list[str] = []
+        self.warnings: list[str] = []
+        self._progress = progress
+        self._events: queue.SimpleQueue[tuple[EventKind, str, float] | None] = queue.SimpleQueue()
+
+    def tell(self, kind: EventKind, text: str, amount: float) -> None:
+        self._events.put((kind, text, amount))
+
+    def run(self, work: Callable[["Watcher"], T]) -> T:
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                outcome = thread.submit(work, self)
+                outcome.add_done_callback(lambda _: self._events.put(None))
+                self._show_events()
+            finally:
+                self.cancelled = True
+        result = outcome.result()
+        for text in self.warnings:
+            warnings.warn(text, SpotwiseWarning, stacklevel=3)
+        return result
+
+    def _show_events(self) -> None:
+        layout = "{desc:<24}|{bar:25}| {elapsed}"
+        with tqdm(desc="spotwise", total=1.0, bar_format=layout, disable=not self._progress, file=sys.stderr) as bar:
+            while event := self._next_event():
+                kind, text, amount = event
+                if kind is EventKind.WARNING:
+                    self.warnings.append(text)
+                elif kind in (EventKind.STAGE_BEGINS, EventKind.PROGRESS):
+                    bar.n = amount
+                    bar.set_description_str(f"spotwise: {text}")
+                elif kind is EventKind.STAGE_ENDS:
+                    bar.n = 1.0
+
+    def _next_event(self) -> tuple[EventKind, str, float] | None:
+        while True:
+            try:
+                return self._events.get(timeout=0.1)  # a signal that reaches another thread does not end the wait
+            except queue.Empty:
+                pass
