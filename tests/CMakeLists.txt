@@ -62,7 +62,7 @@ if(SPOTWISE_CUDA)
 endif()
 
 add_executable(library_tests library/library_test.cpp)
-target_link_libraries(library_tests PRIVATE spotwise GTest::gmock MPI::MPI_CXX)
+target_link_libraries(library_tests PRIVATE spotwise_shared GTest::gmock MPI::MPI_CXX)
 target_compile_options(library_tests PRIVATE -O1)
 add_unit_test(library 1 library_tests)
 add_unit_test(library_on_3_ranks 3 library_tests --gtest_filter=*Communicator:*Cancels*)

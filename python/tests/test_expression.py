@@ -1,0 +1,101 @@
+"""spotwise.atlas and spotwise.dsection give the commands' tables."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import spotwise
+from conftest import QUICK, SIZES, command, read_fractions
+
+pytestmark = pytest.mark.filterwarnings("ignore::spotwise.SpotwiseWarning")
+CHAINS = {"tiles": 20, "burn_in": 20, "draws": 20, "max_draws": 20}
+
+
+def assert_table(found, path, **layout):
+    written = pd.read_csv(path, sep="\t", **layout)
+    written = written.fillna({name: "" for name in found.select_dtypes(object)})
+    pd.testing.assert_frame_equal(found, written, check_dtype=False, rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    command("simulate", "--study", *SIZES, out=folder, spots=1200, slices=4)
+    inputs = {"reference": folder / "reference.h5ad", "samples": folder / "samples.csv"}
+    command("atlas", **inputs, out=folder / "out", baseline="control", **QUICK, **CHAINS)
+    return folder
+
+
+@pytest.fixture
+def samples(study):
+    sheet = pd.read_csv(study / "samples.csv")
+    parts = {row["sample"]: anndata.read_h5ad(study / row["path"]) for _, row in sheet.iterrows()}
+    for _, row in sheet.iterrows():
+        parts[row["sample"]].obs = parts[row["sample"]].obs.assign(**row.drop("path"))
+    return parts
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_atlas_gives_the_commands_tables(study, samples, joined, tmp_path):
+    whole = anndata.concat(samples.values())
+    # The samples' spots take turns, and the results must still go to the right rows.
+    tissue = whole[np.arange(1200).reshape(4, 300).T.ravel()].copy() if joined else samples
+    found = spotwise.atlas(tissue, anndata.read_h5ad(study / "reference.h5ad"), baseline="control", **QUICK, **CHAINS)
+    for name in ("tests", "abundance", "replicates", "untested", "expression"):
+        assert_table(getattr(found, name), study / f"out/{name}.tsv")
+    assert_table(found.profiles, study / "out/profiles.tsv", index_col="gene")
+    part = tissue if joined else samples["slice3"]
+    assert np.allclose(part.obsm["spotwise"], read_fractions(study / "out").loc[part.obs_names], atol=1e-6)
+    spotwise.report(part, tmp_path / "report.html")
+    assert "log2 fold change" in (tmp_path / "report.html").read_text()
+
+
+def test_atlas_takes_a_model_and_fractions_that_exist(study, samples):
+    model = spotwise.load_model(study / "out/model.h5ad")
+    tissue = anndata.concat(samples.values())[::-1].copy()
+    direct = spotwise.atlas(tissue, model, baseline="control", **CHAINS)
+    tissue.obsm["mine"] = 3 * tissue.obsm["spotwise"].iloc[:, ::-1]
+    given = spotwise.atlas(tissue, model, baseline="control", proportions="mine", **CHAINS)
+    assert given.model is None
+    pd.testing.assert_frame_equal(given.abundance, direct.abundance, rtol=1e-3)
+
+
+def test_a_sample_of_two_conditions_is_refused(study, samples):
+    tissue = anndata.concat(samples.values())
+    tissue.obs["sample"] = "all"
+    with pytest.raises(ValueError, match="'all' has both 'control' and 'treated'"):
+        spotwise.atlas(tissue, anndata.read_h5ad(study / "reference.h5ad"))
+
+
+def test_two_objects_samples_of_one_name_are_refused(study, samples):
+    samples["slice3"].obs["sample"] = "slice1"
+    with pytest.raises(ValueError, match="two samples are named 'slice1'"):
+        spotwise.atlas(samples, anndata.read_h5ad(study / "reference.h5ad"), sample_key="sample")
+
+
+def test_dsection_gives_the_commands_tables(tmp_path):
+    random = np.random.default_rng(0)
+    names = [f"sample{n}" for n in range(12)]
+    conditions = pd.Series(["control", "treated"] * 6, names)
+    prior = pd.DataFrame(random.dirichlet([2, 2, 2], 12).T, ["a", "b", "c"], names)
+    mixed = pd.DataFrame(random.gamma(2, 50, (40, 3)) @ prior.to_numpy(), [f"g{n}" for n in range(40)], names)
+    mixed += random.uniform(0, 3, mixed.shape)
+    for name, table in (("expression", mixed), ("proportions", prior)):
+        table.set_axis(conditions, axis=1).to_csv(tmp_path / name, sep="\t")
+    options = {"draws": 50, "burn_in": 50, "max_draws": 50}
+    command(
+        "dsection",
+        "--unconstrained",
+        expression=tmp_path / "expression",
+        proportions=tmp_path / "proportions",
+        out=tmp_path / "out",
+        **options,
+    )
+    found = spotwise.dsection(mixed, prior.iloc[:, ::-1], conditions[::-1], unconstrained=True, **options)
+    assert_table(found.tests, tmp_path / "out/tests.tsv")
+    assert_table(found.expression, tmp_path / "out/expression.tsv")
+    assert np.allclose(found.proportions[names], pd.read_csv(tmp_path / "out/proportions.tsv", sep="\t"), atol=1e-5)
+    spotwise.report(found, tmp_path / "report.html")
+    mixed.iloc[3, 2] = np.nan
+    with pytest.raises(ValueError, match="'g3'.*not a finite number"):
+        spotwise.dsection(mixed, prior, conditions)

@@ -1,0 +1,97 @@
+"""spotwise as a guest in the user's process."""
+
+import importlib.util
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import spotwise
+from conftest import PROGRAM, QUICK, ROOT, command, python
+
+START = f"""
+import anndata, numpy as np, spotwise
+tissue, reference = anndata.read_h5ad("spots.h5ad"), anndata.read_h5ad("reference.h5ad")
+def fractions(**options):
+    spotwise.deconvolve(data := tissue.copy(), reference, **{QUICK}, **options)
+    return data.obsm["spotwise"].to_numpy()
+"""
+
+
+def test_ctrl_c_stops_it_and_other_threads_run_meanwhile(files):
+    # Only a thread that gets the GIL during the training can send the signal, and without that it would never end.
+    code = """
+import os, signal, sys, threading
+class Screen:
+    def write(self, text):
+        if "train" in text and not hasattr(self, "sent"):
+            self.sent = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    def flush(self): pass
+sys.stderr = Screen()
+try:
+    spotwise.deconvolve(tissue, reference, epochs=10**6, patience=10**6)
+except KeyboardInterrupt:
+    print("stopped", list(tissue.obsm), np.isfinite(fractions(progress=False)).all())
+"""
+    assert python(START + code, files).stdout == "stopped ['spatial'] True\n"
+
+
+def test_threads_and_forked_children_get_the_same(files):
+    code = """
+import concurrent.futures, multiprocessing
+def on(threads): return fractions(threads=threads)
+first = fractions()
+with concurrent.futures.ThreadPoolExecutor(3) as threads, multiprocessing.get_context("fork").Pool(1) as children:
+    assert all((other == first).all() for other in [*children.map(on, [2]), *threads.map(on, [1, 2, 3])])
+"""
+    python(START + code, files)
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_it_works_beside_scanpy_h5py_and_any_torch(files, first, tmp_path):
+    others = "import h5py, scanpy\nopen_file = h5py.File('spots.h5ad')\nscanpy.pp.pca(scanpy.read('spots.h5ad'))\n"
+    if importlib.util.find_spec("torch"):
+        others += "import torch\nassert (torch.ones(900, 900) @ torch.ones(900, 900)).mean() == 900\n"
+    work = f"""
+model = spotwise.deconvolve(tissue, reference, **{QUICK})
+model.save(saved := "{tmp_path}/model.h5ad")
+assert np.array_equal(tissue.obsm["spotwise"], anndata.read_h5ad("out/result.h5ad").X)
+assert spotwise.load_model(saved).genes == list(anndata.read_h5ad(saved).var_names)
+"""
+    python((others if first else "") + START + work + others + work, files)
+
+
+def test_the_counts_are_read_in_place(files):
+    code = """
+import scipy.sparse
+def peak(): return 1024 * int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
+fractions()
+genes, rows = tissue.n_vars, 100_000
+parts = np.ones(rows * genes, np.float32), np.tile(np.arange(genes, dtype=np.int32), rows), np.arange(rows + 1, dtype=np.int32) * genes
+large = anndata.AnnData(scipy.sparse.csr_matrix(parts), var=tissue.var)
+large.obsm["spatial"] = np.stack(np.divmod(np.arange(rows), 300), axis=1)
+before = peak()
+spotwise.load_model("out/model.h5ad").predict(large)
+print((peak() - before) / (8 * large.X.nnz))
+"""
+    assert float(python(START + code, files).stdout) < 0.8
+
+
+def test_the_wheel_needs_no_system_library_beyond_the_compilers_own():
+    for binary in Path(spotwise.__file__).parents[1].glob("spotwise*/**/*"):
+        if binary.is_file() and binary.read_bytes()[:4] == b"\x7fELF" and binary.parent.name != "spotwise.libs":
+            lines = subprocess.run(["ldd", binary], capture_output=True, text=True, check=True).stdout.splitlines()
+            outside = {line.split(".so")[0].strip() for line in lines if "=>" in line and "spotwise.libs" not in line}
+            assert "libc" in outside
+            assert outside <= {"libc", "libm", "libdl", "libpthread", "libresolv", "libz", "libgcc_s", "libstdc++"}
+    assert command("--version").stdout.strip() == spotwise.__version__
+
+
+def test_the_command_without_mpi_writes_the_cluster_builds_bytes(files, tmp_path):
+    inputs = {"reference": files / "reference.h5ad", "spatial": files / "spots.h5ad"}
+    command("-n", 3, ROOT / "build/spotwise", "deconvolve", program="mpirun", **inputs, out=tmp_path, **QUICK)
+    for name in ("proportions.csv", "report.html"):
+        assert (tmp_path / name).read_bytes() == (files / "out" / name).read_bytes()
+    launched = {**os.environ, "OMPI_COMM_WORLD_SIZE": "2"}
+    done = subprocess.run([PROGRAM, "simulate", "--out", tmp_path / "no"], env=launched, capture_output=True, text=True)
+    assert done.returncode == 2 and "no MPI" in done.stderr
