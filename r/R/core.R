@@ -1,0 +1,65 @@
+# The calls into the library.
+
+refuse <- function(...) stop(errorCondition(paste0(...), class = "spotwise_input_error"))
+
+as_text <- function(values) {
+  text <- enc2utf8(as.character(values))
+  text[is.na(values)] <- ""
+  text
+}
+
+as_codes <- function(values) {
+  distinct <- unique(values)
+  list(as_text(distinct), match(values, distinct) - 1L)
+}
+
+# Adds the settings, as the command spells them, and what watches the work.
+describe_call <- function(settings, threads, verbose, ...) {
+  settings <- Filter(Negate(is.null), settings)
+  if (length(settings) > 0 && (is.null(names(settings)) || any(names(settings) == "" | lengths(settings) != 1))) {
+    refuse("each setting needs a name and one value")
+  }
+  if (!is.null(settings[["unconstrained"]])) settings[["unconstrained"]] <- tolower(settings[["unconstrained"]])
+  list(
+    ...,
+    option_names = gsub("_", "-", as.character(names(settings))),
+    option_values = vapply(settings, as_text, ""),
+    threads = if (is.null(threads)) 0L else as.integer(threads),
+    tell = function(stage, seconds) if (verbose) message(sprintf("%-14s%8.2f s", stage, seconds))
+  )
+}
+
+# R's own errors name no C++ class, and no call that the user did not make.
+checked <- function(call) {
+  found <- tryCatch(call, `spotwise::InputError` = function(error) refuse(conditionMessage(error)))
+  for (text in if (is.list(found)) found$warnings) warning(warningCondition(text, class = "spotwise_warning"))
+  found
+}
+
+run_objects <- function(sources, reference, cell_type_key, assay, study_keys, settings, threads, verbose) {
+  model_file <- tempfile(fileext = ".h5ad")
+  on.exit(unlink(model_file))
+  cells <- NULL
+  if (inherits(reference, "spotwise_model")) {
+    save_model(reference, model_file)
+  } else {
+    cells <- as_reference(reference, cell_type_key, assay)
+    settings[["cell_type_key"]] <- cells$key
+  }
+  call <- describe_call(
+    settings, threads, verbose,
+    tissue = sources, reference = cells, model_file = model_file, study_keys = as_text(study_keys)
+  )
+  found <- checked(.Call(core_run_objects, call))
+  if (file.exists(model_file)) found$model <- load_model(model_file)
+  found
+}
+
+as_frames <- function(tables) {
+  lapply(tables, function(columns) {
+    if (names(columns)[1] != "") {
+      return(list2DF(columns))
+    }
+    structure(do.call(cbind, unname(columns[-1])), dimnames = list(columns[[1]], names(columns)[-1]))
+  })
+}

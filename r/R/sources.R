@@ -1,0 +1,146 @@
+# Seurat and Bioconductor objects, and plain matrices, as the library reads them.
+
+as_table <- function(where, frame) {
+  frame <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(frame))
+  read <- function(column, first, count) as_codes(frame[[column]][first + seq_len(count)])
+  list(where = where, columns = as_text(names(frame)), read = read)
+}
+
+# Seurat 5 may keep each sample's counts in a layer of its own, and some cells' in none.
+seurat_counts <- function(object, assay) {
+  stored <- object[[assay]]
+  if (!methods::is(stored, "Assay5")) {
+    return(methods::slot(stored, "counts"))
+  }
+  seurat <- asNamespace("SeuratObject")
+  if (length(seurat$Layers(stored, search = "counts")) > 1) stored <- seurat$JoinLayers(stored, layers = "counts")
+  seurat$LayerData(stored, layer = "counts")
+}
+
+# Each image is a slice. Visium's have the pixels' columns as x, which is how Space Ranger's folder is read.
+seurat_places <- function(object) {
+  places <- lapply(SeuratObject::Images(object), function(name) {
+    image <- object[[name]]
+    if (methods::is(image, "VisiumV1")) {
+      found <- methods::slot(image, "coordinates")[c("imagecol", "imagerow")]
+    } else {
+      found <- SeuratObject::GetTissueCoordinates(image)
+    }
+    cell <- if (is.null(found[["cell"]])) rownames(found) else found[["cell"]]
+    data.frame(x = as.numeric(found[[1]]), y = as.numeric(found[[2]]), cell = cell, image = rep(name, nrow(found)))
+  })
+  places <- do.call(rbind, places)
+  places[match(colnames(object), places$cell), ]
+}
+
+# SCTransform's counts are corrected ones, and an integrated assay has none.
+seurat_raw_assay <- function(object) {
+  assays <- SeuratObject::Assays(object)
+  is_raw <- function(name) !name %in% c("SCT", "integrated") && !inherits(object[[name]], "SCTAssay")
+  raw <- Filter(is_raw, assays)
+  usual <- intersect(c(SeuratObject::DefaultAssay(object), "Spatial", "RNA"), raw)
+  if (length(usual) == 0 && length(raw) != 1) refuse("name the assay of raw counts; there are ", toString(assays))
+  c(usual, raw)[1]
+}
+
+from_seurat <- function(object, assay) {
+  if (is.null(assay)) assay <- seurat_raw_assay(object)
+  parts <- list(counts = seurat_counts(object, assay), obs = object[[]], names = colnames(object))
+  # Seurat takes the identity from the names, so spots that are named by row and column get one for each row.
+  if (all(grepl("^-?[0-9.]+_-?[0-9.]+$", parts$names))) parts$obs$orig.ident <- NULL
+  images <- length(SeuratObject::Images(object))
+  if (images > 0) {
+    places <- seurat_places(object)
+    parts$positions <- places[c("x", "y")]
+    if (images > 1 && is.null(parts$obs[["slice"]])) parts$obs$slice <- places$image
+  }
+  parts
+}
+
+from_experiment <- function(object, assay) {
+  assay <- if (is.null(assay)) "counts" else assay
+  held <- SummarizedExperiment::assayNames(object)
+  if (!assay %in% held) refuse("there is no assay '", assay, "', only '", paste(held, collapse = "', '"), "'")
+  positions <- SingleCellExperiment::int_colData(object)[["spatialCoords"]] # SpatialExperiment keeps them there
+  if (NCOL(positions) < 2 && "spatial" %in% SingleCellExperiment::reducedDimNames(object)) {
+    positions <- SingleCellExperiment::reducedDim(object, "spatial")
+  }
+  list(
+    counts = SummarizedExperiment::assay(object, assay),
+    obs = SummarizedExperiment::colData(object),
+    var = SummarizedExperiment::rowData(object),
+    positions = if (NCOL(positions) >= 2) positions
+  )
+}
+
+# Rows are matched by name if both sides have names.
+align_positions <- function(positions, spots, count) {
+  numbered <- is.integer(attr(positions, "row.names")) # as sorting or filtering a data frame leaves them
+  positions <- as.matrix(positions)
+  if (!is.numeric(positions) || !ncol(positions) %in% 2:3) refuse("positions must be numbers: x, y and perhaps z")
+  named <- rownames(positions)
+  if (numbered && any(spots %in% named) && !identical(named, spots)) {
+    refuse("the positions' row numbers may or may not be the spots' names; remove them, or make them text")
+  }
+  if (!numbered && !is.null(named) && !is.null(spots) && !identical(named, spots)) {
+    if (!any(spots %in% named) || anyDuplicated(named) > 0) refuse("the positions' rows do not name the spots once")
+    positions <- positions[match(spots, named), , drop = FALSE]
+  }
+  if (nrow(positions) != count) refuse("there are ", nrow(positions), " positions for ", count, " spots")
+  storage.mode(positions) <- "double"
+  positions
+}
+
+parts_of <- function(object, name, assay) {
+  if (methods::is(object, "Seurat")) {
+    from_seurat(object, assay)
+  } else if (methods::is(object, "SingleCellExperiment")) {
+    from_experiment(object, assay)
+  } else if (is.matrix(object) || methods::is(object, "Matrix")) {
+    list(counts = object)
+  } else {
+    refuse(name, " must be a Seurat, SingleCellExperiment or SpatialExperiment object, or a matrix")
+  }
+}
+
+as_source <- function(object, name, assay = NULL, positions = NULL) {
+  parts <- parts_of(object, name, assay)
+  counts <- parts[["counts"]]
+  if (!is.null(parts[["names"]]) && !identical(colnames(counts), parts[["names"]])) {
+    if (!setequal(colnames(counts), parts[["names"]])) refuse(name, " lacks the counts of some spots in that assay")
+    counts <- counts[, parts[["names"]], drop = FALSE]
+  }
+  if (!methods::is(counts, "dgCMatrix")) {
+    for (kind in c("CsparseMatrix", "generalMatrix", "dMatrix")) counts <- methods::as(counts, kind)
+  }
+  if (is.null(rownames(counts))) refuse(name, " needs the genes' names as its row names")
+  spots <- colnames(counts)
+  if (!is.null(positions)) {
+    positions <- align_positions(positions, spots, ncol(counts))
+  } else if (!is.null(parts[["positions"]])) {
+    positions <- align_positions(unname(as.matrix(parts[["positions"]])), spots, ncol(counts))
+  }
+  list(
+    name = name, counts = counts, genes = as_text(rownames(counts)), positions = positions,
+    names = as_text(if (is.null(spots)) seq_len(ncol(counts)) else spots),
+    obs = as_table(name, parts[["obs"]]), var = as_table(name, parts[["var"]])
+  )
+}
+
+# `cell_type_key` names a column, or is the labels themselves.
+as_reference <- function(reference, cell_type_key, assay) {
+  cells <- as_source(reference, "reference", assay)
+  if (length(cell_type_key) == 1) {
+    return(c(cells, key = as_text(cell_type_key)))
+  }
+  labels <- cell_type_key
+  if (!is.null(names(labels)) && !identical(names(labels), cells$names) && !is.null(colnames(cells$counts))) {
+    if (anyDuplicated(names(labels)) > 0) refuse("the labels' names repeat, and are not in the cells' order")
+    labels <- labels[match(cells$names, names(labels))]
+  }
+  if (length(labels) != length(cells$names)) {
+    refuse("there are ", length(labels), " labels for ", length(cells$names), " cells")
+  }
+  cells$obs <- as_table("reference", list(cell_type = labels))
+  c(cells, key = "cell_type")
+}

@@ -1,0 +1,51 @@
+\name{deconvolve}
+\alias{deconvolve}
+\alias{atlas}
+\title{Cell types in each spot, and their changes in a study}
+\description{
+\code{deconvolve} estimates each spot's fractions of cell types. \code{atlas} does that too, and then finds which genes
+change between conditions, in which type.
+}
+\usage{
+deconvolve(tissue, reference, cell_type_key = "cell_type", ...,
+           positions = NULL, assay = NULL, reference_assay = NULL,
+           key_added = "spotwise", threads = NULL, verbose = TRUE)
+atlas(tissue, reference, cell_type_key = "cell_type", ...,
+      sample_key = "sample", condition_key = "condition", replicate_key = NULL,
+      positions = NULL, assay = NULL, reference_assay = NULL,
+      key_added = "spotwise", threads = NULL, verbose = TRUE)
+}
+\arguments{
+\item{tissue}{Raw counts of genes by spots: a Seurat, SpatialExperiment or SingleCellExperiment object, or a matrix.}
+\item{reference}{Raw counts of single cells, in any of those forms; or a model from an earlier call.}
+\item{cell_type_key}{The reference's column of cell types, or a vector with each cell's type.}
+\item{...}{Any setting of the command, such as \code{seed = 1}, \code{slice_key = "section"} or
+  \code{baseline = "control"}.}
+\item{positions}{A matrix or data frame of each spot's x, y and perhaps z. Named rows are matched by name. By default
+  they come from Seurat's images, from \code{spatialCoords}, or from the reduced dimension \code{"spatial"}.}
+\item{assay, reference_assay}{The assay of raw counts. By default, Bioconductor's \code{"counts"}, or Seurat's default
+  assay; in place of \code{"SCT"} and \code{"integrated"}, the one that they were made from.}
+\item{key_added}{What the results are named after.}
+\item{threads}{By default, one for each core. The result is the same on any number.}
+\item{verbose}{Whether to name each stage as it ends.}
+\item{sample_key, condition_key}{The columns that give each spot's sample and condition.}
+\item{replicate_key}{The column that gives its donor; \code{"replicate"} if there is one. Two samples of one donor that
+  count as two give false calls.}
+}
+\value{
+\code{tissue} with the fractions added: in a Seurat object as a column \code{spotwise_TYPE} for each type, and in a
+Bioconductor one as the reduced dimension \code{"spotwise"}. \code{\link{fractions}} and \code{\link{results}} take them
+out. For a matrix, it is those results themselves. Bad input is an error of class \code{spotwise_input_error}.
+}
+\examples{
+genes <- paste0("gene", 1:60)
+profiles <- cbind(a = rep(c(8, 1), 30), b = rep(c(1, 8), 30))
+labels <- rep(c("a", "b"), 40)
+cells <- matrix(rpois(60 * 80, profiles[, labels]), 60, dimnames = list(genes, NULL))
+places <- expand.grid(x = 1:15, y = 1:15)
+truth <- rbind(places$x / 15, 1 - places$x / 15)
+spots <- matrix(rpois(60 * 225, profiles \%*\% truth), 60, dimnames = list(genes, NULL))
+
+found <- deconvolve(spots, cells, labels, positions = places, threads = 1, verbose = FALSE)
+head(fractions(found))
+}

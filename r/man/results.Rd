@@ -1,0 +1,28 @@
+\name{results}
+\alias{results}
+\alias{fractions}
+\alias{report}
+\title{What a run has found}
+\description{
+\code{fractions} gives a matrix of the object's spots by cell types. Each row sums to 1, or is \code{NA} for a spot
+without counts. \code{results} gives all else, and \code{report} writes it as one HTML page of maps and checks. Those
+two are of the spots that the run was given, even if the object has been cut down since.
+}
+\usage{
+fractions(object, key = "spotwise")
+results(object, key = "spotwise")
+report(object, file, key = "spotwise")
+}
+\arguments{
+\item{object}{What \code{\link{deconvolve}}, \code{\link{atlas}} or \code{\link{dsection}} returned.}
+\item{key}{That call's \code{key_added}.}
+\item{file}{The HTML file to write.}
+}
+\value{
+\code{results} returns a list:
+\item{fractions, lower, upper}{The fractions, and their 90\% intervals.}
+\item{slice, counts, misfit}{Each spot's slice, its counts in the shared genes, and how badly it is fitted.}
+\item{reference_fit, doubts, warnings}{\code{"good"}, \code{"partial"} or \code{"poor"}, and what deserves a look.}
+\item{model}{For more tissue of the same kind and platform.}
+\item{tests, abundance, expression, profiles, replicates, untested}{After \code{atlas}, the command's tables.}
+}

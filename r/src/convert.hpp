@@ -1,0 +1,104 @@
+#pragma once
+#include <Rcpp.h>
+
+#include <algorithm>
+
+#include "spotwise/jobs.hpp"
+
+// Between R's objects and the library's. R's matrices are stored by columns, and its text is in UTF-8 here.
+namespace spotwise::r {
+
+using Names = std::vector<std::string>;
+
+inline Rcpp::CharacterVector to_r(const Names& names) {
+  Rcpp::CharacterVector text(names.size());
+  for (R_xlen_t i = 0; i < text.size(); ++i) SET_STRING_ELT(text, i, Rf_mkCharCE(names[i].c_str(), CE_UTF8));
+  return text;
+}
+
+inline Rcpp::CharacterVector to_r(const Factor& factor) {
+  const Rcpp::CharacterVector levels = to_r(factor.levels);
+  Rcpp::CharacterVector text(factor.codes.size());
+  for (R_xlen_t i = 0; i < text.size(); ++i) SET_STRING_ELT(text, i, STRING_ELT(levels, factor.codes[i]));
+  return text;
+}
+
+template <class T>
+Rcpp::NumericVector to_r(const std::vector<T>& numbers) {
+  Rcpp::NumericVector converted(numbers.size());
+  std::ranges::transform(numbers, converted.begin(),
+                         [](T value) { return std::isnan(value) ? NA_REAL : static_cast<double>(value); });
+  return converted;
+}
+
+inline Rcpp::NumericMatrix to_r(const Table& table) {
+  Rcpp::NumericMatrix matrix(static_cast<int>(table.rows), static_cast<int>(table.columns));
+  for (Index i = 0; i < table.rows; ++i) {
+    for (Index j = 0; j < table.columns; ++j) matrix(i, j) = std::isnan(table(i, j)) ? NA_REAL : table(i, j);
+  }
+  return matrix;
+}
+
+template <class T>
+TableOf<T> to_table(const Rcpp::NumericMatrix& matrix) {
+  TableOf<T> table(matrix.nrow(), matrix.ncol());
+  for (Index i = 0; i < table.rows; ++i) {
+    for (Index j = 0; j < table.columns; ++j) table(i, j) = static_cast<T>(matrix(i, j));
+  }
+  return table;
+}
+
+/// From a list of levels, and codes that count from 0.
+inline Factor to_factor(const Rcpp::List& pair) {
+  return {Rcpp::as<Names>(pair[0]), Rcpp::as<std::vector<SmallIndex>>(pair[1])};
+}
+
+inline Positions to_positions(const Rcpp::NumericMatrix& matrix, Range rows) {
+  Positions positions;
+  for (Index axis = 0; axis < std::min(matrix.ncol(), 3); ++axis) {
+    const double* column = matrix.begin() + axis * matrix.nrow();
+    positions[axis].assign(column + rows.begin, column + rows.end);
+  }
+  return positions;
+}
+
+/// `table` is from as_table().
+inline Annotations borrow_table(const Rcpp::List& table) {
+  return {
+      Rcpp::as<std::string>(table["where"]), Rcpp::as<Names>(table["columns"]),
+      [read = Rcpp::as<Rcpp::Function>(table["read"])](const std::string& column, Range rows) {
+        return to_factor(read(to_r(Names{column}), static_cast<double>(rows.begin), static_cast<double>(rows.size())));
+      }};
+}
+
+/// `source` is from as_source(). Its dgCMatrix of genes × spots is read in place, as spots × genes by rows.
+inline AnnotatedData borrow_source(const Rcpp::List& source) {
+  AnnotatedData data;
+  data.source = Rcpp::as<std::string>(source["name"]);
+  data.open_matrix = [counts = Rcpp::as<Rcpp::S4>(source["counts"]), where = data.source](const std::string& name) {
+    const auto integers = [&](const char* slot) {
+      const Rcpp::IntegerVector stored = counts.slot(slot);
+      return std::span<const std::int32_t>(stored.begin(), stored.size());
+    };
+    const Rcpp::NumericVector values = counts.slot("x");
+    if (name != "X") return std::optional<CountMatrix>();
+    return std::optional(borrow_rows(where, integers("Dim")[0], integers("p"), integers("i"),
+                                     std::span<const double>(values.begin(), values.size())));
+  };
+  data.open_var = [source](const CountMatrix& /*matrix*/) {
+    return std::pair(Rcpp::as<Names>(source["genes"]), borrow_table(source["var"]));
+  };
+  data.open_obs = [source](Index /*rows*/) { return borrow_table(source["obs"]); };
+  data.read_names = [names = Rcpp::as<Rcpp::CharacterVector>(source["names"])](Range rows) {
+    Names part;
+    for (Index i = rows.begin; i < rows.end; ++i) part.emplace_back(CHAR(STRING_ELT(names, i)));
+    return part;
+  };
+  if (!Rf_isNull(source["positions"]))
+    data.read_positions = [all = Rcpp::as<Rcpp::NumericMatrix>(source["positions"])](Range rows) {
+      return to_positions(all, rows);
+    };
+  return data;
+}
+
+}  // namespace spotwise::r

@@ -1,0 +1,4 @@
+library(testthat)
+library(spotwise)
+
+test_check("spotwise")

@@ -1,0 +1,28 @@
+test_that("atlas finds a gene that rises in one type", {
+  skip_if_not_installed("SingleCellExperiment")
+  samples <- lapply(1:6, function(n) {
+    counts <- draw(truth, paste0("s", n, "_"))
+    if (n > 3) counts["gene3", ] <- counts["gene3", ] + rpois(400, 30 * truth[1, ])
+    counts
+  })
+  sample <- rep(1:6, each = 400)
+  study <- SingleCellExperiment::SingleCellExperiment(
+    list(counts = do.call(cbind, samples)),
+    colData = data.frame(sample = sample, condition = ifelse(sample > 3, "treated", "control"))
+  )
+  positions <- unname(as.matrix(places))[rep(1:400, 6), ]
+  study <- suppressWarnings(quick(atlas, study, cells, labels, positions = positions, baseline = "control", tiles = 10))
+  tests <- results(study)$tests
+  best <- tests[which.min(tests$p), ]
+  expect_identical(c(best$gene, best$cell_type, best$contrast), c("gene3", "B_cell", "treated-control"))
+  expect_gt(best$estimate, 1)
+})
+
+test_that("dsection recovers the profiles, whatever the order of the prior's samples", {
+  shares <- prop.table(matrix(runif(36), 3, dimnames = list(types, letters[1:12])), 2)
+  mixed <- 100 * profiles %*% shares + rnorm(90 * 12)
+  rownames(mixed) <- genes
+  found <- suppressWarnings(dsection(mixed, shares[, 12:1], rep("all", 12), w0 = 1e4, draws = 100, verbose = FALSE))
+  expect_gt(cor(found$expression[, "E(B_cell,all)"], profiles[, 1]), 0.99)
+  expect_equal(found$proportions, shares, tolerance = 0.05)
+})
