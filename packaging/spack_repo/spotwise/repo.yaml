@@ -1,0 +1,3 @@
+repo:
+  namespace: spotwise
+  api: v2.2
