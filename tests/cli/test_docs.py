@@ -7,16 +7,14 @@ import shutil
 import subprocess
 import sys
 
+import manual
 import pytest
 import tenx
 from conftest import BUILD, ROOT, spotwise
+from manual import blocks
 from test_dsection import Mixtures, as_in_manual
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def commands(page):
@@ -59,13 +57,23 @@ def test_the_commands_run(files, page):
         run(files, *shlex.split(line, comments=True))
 
 
-def test_no_other_page_has_commands():
-    assert {page.name for page in PAGES if commands(page)} == {"README.md", "usage.md", "expression.md", "tutorial.md"}
+def test_no_other_page_has_code():
+    with_code = {
+        page.name for page in PAGES if commands(page) or any(blocks(page, kind) for kind in ("python", "r", "cpp"))
+    }
+    here = {"README.md", "usage.md", "expression.md", "tutorial.md", "tutorial-study.md", "space-ranger.md"}
+    # scripts/test-wheel, test-r and test-install run those.
+    assert with_code == here | {"python.md", "r.md", "library.md"}
+
+
+@pytest.mark.parametrize("page", ["tutorial.md", "tutorial-study.md"])
+def test_a_tutorial_runs_and_shows_what_it_prints(page, tmp_path):
+    manual.follow(ROOT / "docs" / page, tmp_path, BUILD)
 
 
 @pytest.mark.parametrize("second_slice", [" sample2/outs", ""])
-def test_the_tutorial_leads_to_fractions_in_scanpy_and_in_r(files, second_slice):
-    page = ROOT / "docs/tutorial.md"
+def test_space_rangers_folders_lead_to_fractions_in_scanpy_and_in_r(files, second_slice):
+    page = ROOT / "docs/space-ranger.md"
     for line in commands(page):
         run(files, *shlex.split(line.replace(" sample2/outs", second_slice)))
     (python,), (r,) = blocks(page, "python"), blocks(page, "r")
