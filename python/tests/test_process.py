@@ -67,7 +67,8 @@ import scipy.sparse
 def peak(): return 1024 * int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
 fractions()
 genes, rows = tissue.n_vars, 100_000
-parts = np.ones(rows * genes, np.float32), np.tile(np.arange(genes, dtype=np.int32), rows), np.arange(rows + 1, dtype=np.int32) * genes
+columns = np.tile(np.arange(genes, dtype=np.int32), rows)
+parts = np.ones(rows * genes, np.float32), columns, np.arange(rows + 1, dtype=np.int32) * genes
 large = anndata.AnnData(scipy.sparse.csr_matrix(parts), var=tissue.var)
 large.obsm["spatial"] = np.stack(np.divmod(np.arange(rows), 300), axis=1)
 before = peak()

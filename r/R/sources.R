@@ -73,18 +73,24 @@ from_experiment <- function(object, assay) {
   )
 }
 
+match_positions <- function(positions, spots) {
+  named <- rownames(positions)
+  if (!any(spots %in% named) || anyDuplicated(named) > 0) refuse("the positions' rows do not name the spots once")
+  positions[match(spots, named), , drop = FALSE]
+}
+
 # Rows are matched by name if both sides have names.
 align_positions <- function(positions, spots, count) {
   numbered <- is.integer(attr(positions, "row.names")) # as sorting or filtering a data frame leaves them
   positions <- as.matrix(positions)
   if (!is.numeric(positions) || !ncol(positions) %in% 2:3) refuse("positions must be numbers: x, y and perhaps z")
   named <- rownames(positions)
-  if (numbered && any(spots %in% named) && !identical(named, spots)) {
-    refuse("the positions' row numbers may or may not be the spots' names; remove them, or make them text")
-  }
-  if (!numbered && !is.null(named) && !is.null(spots) && !identical(named, spots)) {
-    if (!any(spots %in% named) || anyDuplicated(named) > 0) refuse("the positions' rows do not name the spots once")
-    positions <- positions[match(spots, named), , drop = FALSE]
+  if (all(!is.null(named), !is.null(spots), !identical(named, spots))) {
+    if (!numbered) {
+      positions <- match_positions(positions, spots)
+    } else if (any(spots %in% named)) {
+      refuse("the positions' row numbers may or may not be the spots' names; remove them, or make them text")
+    }
   }
   if (nrow(positions) != count) refuse("there are ", nrow(positions), " positions for ", count, " spots")
   storage.mode(positions) <- "double"

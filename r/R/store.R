@@ -19,7 +19,7 @@ store <- function(object, found, key) {
     earlier <- methods::slot(object, "misc")[[key]]
     meta[intersect(names(meta), paste0(key, "_", colnames(earlier$fractions)))] <- NULL
     for (type in colnames(found$fractions)) meta[[paste0(key, "_", type)]] <- unname(found$fractions[, type])
-    methods::slot(object, "meta.data") <- meta
+    methods::slot(object, "meta.data") <- meta # nolint: object_name_linter.
     methods::slot(object, "misc")[[key]] <- found
   } else if (methods::is(object, "SingleCellExperiment")) {
     SingleCellExperiment::reducedDim(object, key) <- found$fractions
@@ -57,7 +57,8 @@ fractions <- function(object, key = "spotwise") {
 
 print.spotwise_results <- function(x, ...) {
   if (!is.null(x[["fractions"]])) {
-    cat(nrow(x$fractions), " spots by ", ncol(x$fractions), " cell types. Reference fit: ", x$reference_fit, "\n", sep = "")
+    fit <- toString(x$reference_fit)
+    cat(sprintf("%d spots by %d cell types. Reference fit: %s\n", nrow(x$fractions), ncol(x$fractions), fit))
   }
   cat(strwrap(paste("Parts:", toString(setdiff(names(x), "views"))), exdent = 2), sep = "\n")
   invisible(x)

@@ -75,6 +75,7 @@ inline Annotations borrow_table(const Rcpp::List& table) {
 inline AnnotatedData borrow_source(const Rcpp::List& source) {
   AnnotatedData data;
   data.source = Rcpp::as<std::string>(source["name"]);
+  // NOLINTNEXTLINE(bugprone-exception-escape): moving an Rcpp::S4 copies it
   data.open_matrix = [counts = Rcpp::as<Rcpp::S4>(source["counts"]), where = data.source](const std::string& name) {
     const auto integers = [&](const char* slot) {
       const Rcpp::IntegerVector stored = counts.slot(slot);

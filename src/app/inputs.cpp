@@ -117,6 +117,7 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
 Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs) {
   const Call call(context);
   std::vector<Sample> samples;
+  samples.reserve(inputs.samples.size());
   for (std::size_t s = 0; s < inputs.samples.size(); ++s) samples.push_back({inputs.samples[s], inputs.spatial[s]});
   TissueOptions options{job.slice_key, job.spatial.size() == 1};
   if (!job.positions.empty()) use_position_table(call.comm(), job.positions, samples, options);

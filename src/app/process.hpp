@@ -10,7 +10,7 @@ namespace spotwise {
 class Process {
  public:
   Process();
-  ~Process();
+  ~Process();  // NOLINT(*-trivially-destructible): only without MPI
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
@@ -26,7 +26,7 @@ class Process {
  private:
   int rank_ = 0;
   /// A communicator that only ranks that have failed use, so its calls cannot match those of ranks that still work.
-  int failed_ranks_ = 0;
+  [[maybe_unused]] int failed_ranks_ = 0;
 };
 
 [[nodiscard]] inline int exit_status(const std::exception& error) {

@@ -68,7 +68,7 @@ class SvgPen {
     this.add('text', {
       'transform': `translate(${x} ${y}) rotate(${turned ? -90 : 0})`, 'dy': '0.35em', 'fill': ink, 'font-size': size,
       'font-weight': weight, 'text-anchor': align === 'center' ? 'middle' : align,
-    }).textContent = text.replace(/[\0-\x1f\ufffe\uffff]/g, ' ');  // XML cannot hold these
+    }).textContent = text.replace(/[\p{Cc}\ufffe\uffff]/gu, ' ');  // XML cannot hold these
   }
   image(source, x, y, width, height, smooth) {
     this.add('image', {href: source.src ?? source.toDataURL(), x, y, width, height, style: smooth ? '' : 'image-rendering:pixelated'});
