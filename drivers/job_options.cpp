@@ -81,6 +81,10 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
 std::function<Context()> add_run_options(CLI::App& command, const Process& process, DeconvolveJob& job) {
   add_destination(command, job.out, "Folder for the results")->required();
   command.add_flag("--resume", job.resume, "Go on from where a killed run in that folder stopped");
+  command.add_flag_callback(
+      "--no-csv", [&job] { job.write_csv = false; }, "Leave out proportions.csv; result.h5ad has the same fractions");
+  command.add_flag_callback(
+      "--no-layers", [&job] { job.write_layers = false; }, "Leave result.h5ad's layers out, the intervals among them");
   const Choices<TransportKind> kinds{{"auto", TransportKind::automatic},
                                      {"nccl", TransportKind::nccl},
                                      {"mpi", TransportKind::mpi},

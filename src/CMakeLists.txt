@@ -110,12 +110,14 @@ add_library(spotwise_host OBJECT
   pipeline/dsection.cpp
   pipeline/expression.cpp
   pipeline/findings.cpp
+  pipeline/learners.cpp
   pipeline/material.cpp
   pipeline/sample.cpp
   pipeline/settings.cpp
   pipeline/slice_correction.cpp
   pipeline/sort_types.cpp
   pipeline/study_tables.cpp
+  pipeline/tissue_links.cpp
   pipeline/tissue_state.cpp)
 set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
 

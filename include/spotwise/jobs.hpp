@@ -33,6 +33,8 @@ struct DeconvolveJob {
   Settings settings;
   bool resume = false;     ///< Go on from the checkpoint in `out`, if there is one.
   Index memory_limit = 0;  ///< Bytes a rank; if zero, the system's limits apply.
+  bool write_csv = true;
+  bool write_layers = true;  ///< Of result.h5ad: the intervals, and the two estimates that X is the mean of.
 };
 
 struct AtlasJob {

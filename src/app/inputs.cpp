@@ -120,6 +120,8 @@ Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Input
   samples.reserve(inputs.samples.size());
   for (std::size_t s = 0; s < inputs.samples.size(); ++s) samples.push_back({inputs.samples[s], inputs.spatial[s]});
   TissueOptions options{job.slice_key, job.spatial.size() == 1};
+  if (!inputs.model && job.proportions.empty())
+    options.spare_ranks = count_spare_ranks(inputs.settings, count_spots(samples), call.comm().size());
   if (!job.positions.empty()) use_position_table(call.comm(), job.positions, samples, options);
   const auto state = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
   state->remember_match(inputs.model ? genes_of_model(*inputs.model) : inputs.reference->cells.genes, inputs.genes);

@@ -18,7 +18,8 @@ namespace {
 
 std::vector<std::string> result_names(const DeconvolveJob& job, std::vector<std::string> names) {
   if (job.proportions.empty()) {
-    names.insert(names.end(), {"proportions.csv", "result.h5ad"});
+    if (job.write_csv) names.emplace_back("proportions.csv");
+    names.emplace_back("result.h5ad");
     if (job.model.empty() && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
   }
   names.insert(names.end(), {"report.html", "run.json"});
@@ -95,7 +96,8 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
       refuse("{} is part of a checkpoint that this run would remove; copy it elsewhere first", job.model.string());
   });
   if (checkpoint.resumed()) call.log().note("resuming from the checkpoint");
-  if (job.resume && !checkpoint.resumed() && is_finished(comm, job.out.folder, names, checkpoint.job_digest())) {
+  if (job.resume && !checkpoint.resumed() &&
+      is_finished(comm, job.out.folder, names, checkpoint.job_digest(), job.write_layers)) {
     call.log().note("this job has finished already");
   } else {
     try {
@@ -112,7 +114,8 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
 Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& folder) {
   const Call call(context);
   const Inputs& inputs = open.inputs;
-  auto& [out, checkpoint] = folder;
+  const StagedFiles& out = folder.out;
+  CheckpointFolder& checkpoint = folder.checkpoint;
   if (open.given) {
     std::ignore = open.tissue.state().pitches(call.log());
     if (!checkpoint.is_open()) checkpoint.begin([] {});
@@ -124,8 +127,10 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
   if (!checkpoint.is_open()) checkpoint.begin([] {});
 
   call.log().begin("write");
-  write_results(open.tissue.state().reader(), done.fractions, out.path("proportions.csv"), out.path("result.h5ad"),
-                call.log());
+  if (!open.job.write_layers) done.fractions.layers.clear();
+  folder.unflushed =
+      write_results(open.tissue.state().reader(), done.fractions, open.job.write_csv ? out.path("proportions.csv") : "",
+                    out.path("result.h5ad"), call.log());
   done.fractions.layers.clear();
   if (out.has("model.h5ad")) call.comm().on_root([&] { write_model(done.model, folder.out.path("model.h5ad")); });
   return done;
@@ -146,6 +151,8 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
     if (!expression_views.is_null()) report["expression"] = expression_views;
     OutputFile(folder.out.path("report.html")).write(0, render_page(std::move(report), context.warnings()));
   });
+  call.log().begin("flush");
+  for (const auto& file : std::exchange(folder.unflushed, {})) file->close();
   folder.out.commit(make_run_json(call.comm(), facts, call.log()));
 }
 

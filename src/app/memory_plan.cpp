@@ -8,6 +8,7 @@
 #include "base/device.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/parallel/memory_allowance.hpp"
+#include "pipeline/learners.hpp"
 
 namespace spotwise {
 namespace {
@@ -64,7 +65,13 @@ MemoryPlan::MemoryPlan(const Inputs& inputs, std::optional<StudySize> study)
   }
 }
 
-double MemoryPlan::learning_bytes(double ranks) const {
+double MemoryPlan::own_spots(Index ranks) const {
+  const Index spare = inputs_.model ? 0 : count_spare_ranks(settings_, static_cast<Index>(spots_), ranks);
+  return std::ceil(spots_ / number(ranks - spare));
+}
+
+double MemoryPlan::learning_bytes(Index all_ranks) const {
+  const double ranks = number(count_learners(settings_, static_cast<Index>(spots_), all_ranks));
   const bool paper = settings_.preset == Preset::paper;
   const double sample = paper ? spots_ : std::min(spots_, number(settings_.sample_spots));
   const double wanted = number(settings_.pseudo.spots);
@@ -98,22 +105,21 @@ double MemoryPlan::gpu_bytes(Index ranks) const {
   const double per_spot =
       message_bytes() + 2 * real_bytes * types_ + entry_bytes * number(settings_.spatial.neighbours) + 40;
   const double applying =
-      settings_.preset == Preset::paper ? 0 : per_spot * spots_ / number(ranks) / 0.9;  // a round takes a tenth
-  return std::max(applying, inputs_.model ? 0 : learning_bytes(number(ranks)));
+      settings_.preset == Preset::paper ? 0 : per_spot * own_spots(ranks) / 0.9;  // a round takes a tenth
+  return std::max(applying, inputs_.model ? 0 : learning_bytes(ranks));
 }
 
-double MemoryPlan::applying_bytes(double ranks) const {
-  const double own = std::ceil(spots_ / ranks);
+double MemoryPlan::applying_bytes(double own) const {
   const double fractions = real_bytes * types_;
-  const double writing = own * ((settings_.preset == Preset::paper ? 3 : 5) * fractions + 100);
+  const double writing = own * ((settings_.preset == Preset::paper ? 3 : 5) * fractions + 70);
   if (settings_.preset == Preset::paper) return writing;
   const double messages = message_bytes();
   const double round =
       std::min(own, 8192.0) * (4 * entry_bytes * spot_entries_ * std::sqrt(genes_ / shared_genes_) + 3 * messages);
   const double edges = number(settings_.spatial.neighbours);
-  const double linking = 70 + 36 * edges;
-  const double propagating = 40 + 8 * edges + fractions;
-  return std::max(writing, own * (messages + fractions + 12) + std::max(round, own * std::max(linking, propagating)));
+  const double linking = messages / 2 + 40 + 17 * edges;
+  const double propagating = messages + std::max(12 + 9 * edges, fractions);
+  return round + std::max(writing, own * (fractions + 12 + std::max(linking, propagating)));
 }
 
 // A replicate's sums while its spots are read, and every replicate's results. About half of a large panel is kept.
@@ -135,10 +141,10 @@ double MemoryPlan::files_bytes() const {
 }
 
 double MemoryPlan::peak_bytes(Index ranks) const {
-  const double parts = number(ranks);
-  const double held = spots_ * (2 * sizeof(Spot) + sizeof(Index)) / parts + files_bytes();
-  const double going_on = real_bytes * types_ * spots_ / parts + study_bytes(ranks);
-  return library_bytes + held + std::max({inputs_.model ? 0 : learning_bytes(parts), applying_bytes(parts), going_on});
+  const double own = own_spots(ranks);
+  const double learning = inputs_.model ? 0 : own * sizeof(Spot) + learning_bytes(ranks);
+  const double going_on = real_bytes * types_ * own + study_bytes(ranks);
+  return library_bytes + own * sizeof(Spot) + files_bytes() + std::max({learning, applying_bytes(own), going_on});
 }
 
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {

@@ -26,8 +26,9 @@ class MemoryPlan {
   /// What every rank holds for the inputs, each taken as one slice.
   [[nodiscard]] double files_bytes() const;
   [[nodiscard]] double message_bytes() const;
-  [[nodiscard]] double learning_bytes(double ranks) const;
-  [[nodiscard]] double applying_bytes(double ranks) const;
+  [[nodiscard]] double learning_bytes(Index all_ranks) const;
+  [[nodiscard]] double own_spots(Index ranks) const;
+  [[nodiscard]] double applying_bytes(double own) const;
   [[nodiscard]] double study_bytes(Index ranks) const;
 
   const Inputs& inputs_;

@@ -13,7 +13,8 @@ Json describe_options(const DeconvolveJob& job, const Settings& settings) {
   Json options{{"preset", shown(settings.preset)},
                {"cell-type-key", job.cell_type_key},
                {"slice-key", job.slice_key},
-               {"layer", job.layer}};
+               {"layer", job.layer},
+               {"no-layers", !job.write_layers}};
   for_each_setting(settings, [&](const SettingInfo& info, auto value) {
     if (info.applies_to(settings.preset)) options[info.name] = shown(value);
   });
@@ -39,7 +40,11 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
   const Inputs& inputs = open.inputs;
   const Tissue& tissue = open.tissue;
   const auto describe = [](const Input& file, const char* rows) {
-    return Json{{"path", file.source}, {"format", file.format}, {"matrix", file.matrix.name}, {rows, file.matrix.rows}};
+    return Json{{"path", file.source},
+                {"format", file.format},
+                {"matrix", file.matrix.name},
+                {rows, file.matrix.rows},
+                {"entries", static_cast<Index>(file.matrix.entries)}};
   };
   Json spatial = Json::array();
   for (const Input& file : inputs.spatial) spatial.push_back(describe(file, "spots"));
@@ -51,7 +56,7 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
               {"model", inputs.model ? Json(job.model.string()) : Json()},
               {"spatial", spatial},
               {"spots", tissue.total_spots()},
-              {"by_rank", {{"spots", comm.gather_all(std::vector{tissue.own_spots().size()})}}},
+              {"by_rank", {{"spots", comm.gather(std::vector{tissue.own_spots().size()})}}},
               {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(done.fractions.resumed_spots)}}},
               {"slices", tissue.slices()},
               {"cell_types", done.fractions.types},
@@ -67,12 +72,13 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
 }
 
 bool is_finished(const Communicator& comm, const std::filesystem::path& out, const std::vector<std::string>& names,
-                 const std::string& job_digest) {
+                 const std::string& job_digest, bool with_layers) {
   bool finished = false;
   comm.on_root([&] {
     if (!is_regular_file(out / "run.json")) return;
     Json record = Json::parse(std::ifstream(out / "run.json"), nullptr, false);
     finished = record.is_object() && record["job_digest"] == job_digest &&
+               record.value("/options/no-layers"_json_pointer, Json(false)) == !with_layers &&
                std::ranges::all_of(names, [&](const std::string& name) {
                  return name == "run.json" ||
                         (is_regular_file(out / name) && record["files"][name] == checksum_file(out / name));

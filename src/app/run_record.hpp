@@ -9,6 +9,6 @@ namespace spotwise {
 
 /// Whether `out` has all the files named, and a run.json from the job of that digest. Collective.
 [[nodiscard]] bool is_finished(const Communicator& comm, const std::filesystem::path& out,
-                               const std::vector<std::string>& names, const std::string& job_digest);
+                               const std::vector<std::string>& names, const std::string& job_digest, bool with_layers);
 
 }  // namespace spotwise

@@ -29,8 +29,9 @@ void RunLog::tell(const Event& event) const {
 
 void RunLog::begin(const std::string& stage) {
   if (stage == stage_.name) return;
+  const bool cancelled = !apart_ && comm_.sum(cancelled_ && cancelled_() ? 1 : 0) > 0;
   end();
-  if (cancelled_ && comm_.sum(cancelled_() ? 1 : 0) > 0) throw Cancelled();
+  if (cancelled) throw Cancelled();
   stage_ = {stage, 0, 0, comm_.traffic()};
   last_told_ = stage_start_ = Clock::now();
   tell({Event::Kind::stage_begins, stage});

@@ -24,8 +24,11 @@ class RunLog {
   RunLog(const RunLog&) = delete;
   RunLog& operator=(const RunLog&) = delete;
 
-  /// Ends the current stage, if it is another, and starts that one. Collective.
+  /// Ends the current stage, if it is another, and starts that one. Collective, so that a stage includes the wait for
+  /// its slowest rank.
   void begin(const std::string& stage);
+  /// Meanwhile the ranks have stages of their own, which begin at once and cannot be cancelled.
+  void set_apart(bool apart) { apart_ = apart; }
   void end();
   /// Drops the current stage, which has failed.
   void abandon() { stage_.name.clear(); }
@@ -50,6 +53,7 @@ class RunLog {
   Communicator comm_;
   Log listener_;
   std::function<bool()> cancelled_;
+  bool apart_ = false;
   StageRecord stage_;
   Clock::time_point stage_start_;
   Clock::time_point last_told_;

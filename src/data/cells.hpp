@@ -7,7 +7,7 @@
 
 namespace spotwise {
 
-/// The reference, the same on every rank: each type's means over all its cells, and a bounded number of the cells.
+/// The reference: each type's means over all its cells, and a bounded number of the cells.
 struct Cells {
   std::vector<std::string> types;   ///< In the order in which the reference first has them.
   std::vector<Real> type_totals;    ///< How many cells each type has.

@@ -102,7 +102,7 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
   if (comm.size() > 1) kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
 
   Parcels<Index> by_type(labels.totals.size());
-  for (Index cell = 0; cell < kept.counts.rows(); ++cell) by_type[kept.labels[cell]].push_back(cell);
+  for (Index cell = 0; cell < std::ssize(kept.labels); ++cell) by_type[kept.labels[cell]].push_back(cell);
   Cells cells;
   cells.type_offsets = {0};
   std::vector<Index> order;
@@ -125,7 +125,7 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
     refuse("{} gives {} cell type(s) with counts in the shared genes, and at least two are needed", labels.source,
            cells.num_types());
   }
-  cells.counts = select_rows(kept.counts, order);
+  if (comm.is_root()) cells.counts = select_rows(kept.counts, order);
   return cells;
 }
 

@@ -5,9 +5,9 @@
 
 namespace spotwise {
 
-/// Streams the reference once, each rank a share, and gives every rank the types' means and at most `cells_per_type`
-/// cells of each type, evenly spaced through the file. Cells without a label or without counts in `genes` are left out.
-/// With no cells to keep, it gives the means alone. Collective.
+/// Streams the reference once, each rank a share. It gives every rank the types' means, and the root at most
+/// `cells_per_type` cells of each type, evenly spaced through the file. Cells without a label or without counts in
+/// `genes` are left out. With no cells to keep, it gives the means alone. Collective.
 /// @throws InputError if fewer than two types remain.
 [[nodiscard]] Cells read_reference(const Communicator& comm, const Reference& reference, const GeneMap& genes,
                                    Index cells_per_type, RunLog& log);

@@ -46,8 +46,12 @@ Factor name_slices(const Communicator& comm, const PlacedSpots& own, const std::
 
 }  // namespace
 
+Index count_spots(const std::vector<Sample>& samples) { return first_rows_of(samples).back(); }
+
 TissueReader::TissueReader(const Communicator& comm, std::vector<Sample> samples, const TissueOptions& options)
-    : samples_(std::move(samples)), first_rows_(first_rows_of(samples_)), layout_(comm, first_rows_.back()) {
+    : samples_(std::move(samples)),
+      first_rows_(first_rows_of(samples_)),
+      layout_(comm, {options.spare_ranks, comm.size()}, first_rows_.back()) {
   const Range own = layout_.own();
   PlacedSpots placed;
   std::vector<std::string> names;

@@ -27,7 +27,10 @@ struct TissueOptions {
   /// Gives the spots of those names their positions, in place of the samples' own. Collective.
   std::function<void(const std::vector<std::string>& names, PlacedSpots&)> place{};
   bool place_gives_slices = false;
+  Index spare_ranks = 0;  ///< The first ranks, which hold no spots.
 };
+
+[[nodiscard]] Index count_spots(const std::vector<Sample>& samples);
 
 /// Samples as one list of spots, sample after sample, of which each rank reads only its share.
 class TissueReader {

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "base/parallel/for_each.hpp"
-#include "methods/graph/spatial_edges.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/first_guess.hpp"
 #include "methods/nn/gcn.hpp"
@@ -10,40 +9,21 @@
 namespace spotwise {
 namespace {
 
-/// The place on the curve of each of this rank's input rows.
-std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input) {
-  std::vector<RowMove> links(curve.own.size());
-  const Index first_node = curve.layout.own().begin;
-  for (Index i = 0; i < std::ssize(links); ++i) links[i] = {first_node + i, curve.own[i].input_row};
-  std::vector<Index> nodes(input.own_rows());
-  const Index first_row = input.own().begin;
-  for (const RowMove& link :
-       input.comm().route(std::move(links), [&](const RowMove& l) { return input.owner(l.to); })) {
-    nodes[link.to - first_row] = link.from;
-  }
-  return nodes;
+std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots) {
+  std::vector<SmallIndex> rows(spots.own.size());
+  std::ranges::transform(spots.own, rows.begin(),
+                         [](const Spot& spot) { return static_cast<SmallIndex>(spot.input_row); });
+  return rows;
 }
 
-/// Spots without counts say nothing about their neighbours, so they are kept out of the graph.
-void unplace_empty_spots(const std::vector<Real>& totals, const std::vector<Index>& nodes, Shared<Spot>& curve) {
-  std::vector<Index> empty;
-  for (std::size_t i = 0; i < totals.size(); ++i) {
-    if (totals[i] == 0) empty.push_back(nodes[i]);
-  }
-  const Layout& layout = curve.layout;
-  const Index first = layout.own().begin;
-  for (const Index node : layout.comm().route(std::move(empty), [&](Index n) { return layout.owner(n); })) {
-    curve.own[node - first].unplace();
-  }
-}
-
-Matrix push_to_input(const Matrix& rows, const Shared<Spot>& spots, const Layout& input) {
-  Matrix placed = allocate_matrix("spotwise::pipeline::in_input_order", input.own_rows(), num_columns(rows));
-  Kokkos::deep_copy(placed, NAN);
-  std::vector<RowMove> moves(spots.own.size());
-  for (Index i = 0; i < std::ssize(moves); ++i) moves[i] = {i, spots.own[i].input_row};
-  push_rows(rows, moves, input, placed);
-  return placed;
+/// Sends row i of a matrix distributed by `from` to input_rows[i], in rounds that bound the buffers.
+void push_to_input(const Layout& from, const Matrix& rows, const std::vector<SmallIndex>& input_rows,
+                   const Layout& input, const Matrix& placed) {
+  for_each_piece({0, from.most_rows()}, 1 << 16, [&](Range round) {
+    std::vector<RowMove> moves;
+    for (Index i = round.begin; i < std::min(round.end, from.own_rows()); ++i) moves.push_back({i, input_rows[i]});
+    push_rows(rows, moves, input, placed);
+  });
 }
 
 /// Blanks the rows of empty spots in both estimates, and returns their weighted mean.
@@ -68,31 +48,34 @@ Table embed_spots(const CountEncoder& encoder, const SparseRows& counts) {
 }
 
 Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input) {
-  return to_host(push_to_input(to_device("spotwise::pipeline::rows", rows), spots, input));
+  const Matrix placed = to_device("spotwise::pipeline::in_input_order", Table(input.own_rows(), rows.columns, NAN));
+  push_to_input(spots.layout, to_device("spotwise::pipeline::rows", rows), input_rows_of(spots), input, placed);
+  return to_host(placed);
 }
 
-Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve, const Checkpoint* checkpoint,
-                      RunLog& log) {
+Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
+                      std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log) {
   const Settings& settings = model.settings;
   const TissueReader& tissue = source.tissue;
+  const Layout& input = tissue.layout();
+  const Layout layout = curve.layout;
   log.begin("stream");
-  const std::vector<Index> nodes = find_nodes(curve, tissue.layout());
-  Streamed streamed = stream_spots(model, source, curve.layout, nodes, checkpoint, log.progress());
+  std::vector<Index> nodes = find_nodes(curve, input);
+  Streamed streamed = stream_spots(model, source, layout, nodes, checkpoint, log.progress());
 
+  // The messages are most of an atlas's memory, so nothing outlives its use while they are held.
   log.begin("link");
-  unplace_empty_spots(streamed.totals, nodes, curve);
-  Matrix gcn;
-  {
-    GraphOperator graph(
-        curve.layout,
-        assemble_graph(curve.layout, spatial_edges(curve, std::ssize(tissue.slices()), settings.spatial),
-                       Normalisation::neighbour_mean),
-        settings.graph_operator);
-    log.begin("propagate");
-    gcn = push_to_input(propagate(model.gcn, graph, streamed.messages, curve.layout.block_rows()), curve,
-                        tissue.layout());
-    streamed.messages = {};
-  }
+  std::vector<Index> empty = find_empty_nodes(std::exchange(nodes, {}), streamed.totals);
+  const std::vector<SmallIndex> input_rows = input_rows_of(curve);
+  if (layout.comm().sum(links && links->serve(settings.spatial, empty) ? 0 : 1) > 0)
+    links = link_spots(std::move(curve), std::ssize(tissue.slices()), settings.spatial, std::move(empty));
+  std::optional<GraphOperator> graph(std::in_place, layout, std::exchange(links, {})->graph, settings.graph_operator);
+
+  log.begin("propagate");
+  Matrix on_curve = propagate(model.gcn, *graph, streamed.messages.widen(), layout.block_rows());
+  graph.reset();
+  Matrix gcn = allocate_matrix("spotwise::pipeline::gcn", input.own_rows(), model.gcn.types);
+  push_to_input(layout, std::exchange(on_curve, {}), input_rows, input, gcn);
   if (model.gcn.corrects_guess) correct_guess(streamed.likelihood, gcn);
   Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
                       streamed.resumed_spots};

@@ -54,17 +54,31 @@ Deconvolution fit_as_published(const Reference& reference, TissueState& tissue, 
 Model fit(const Context& context, const Reference& reference, const Tissue& tissue, const Settings& settings) {
   const Call call(context);
   if (settings.preset == Preset::paper) refuse_paper_preset();
-  auto [model, cells, sample, totals, genes] = gather_material(reference, tissue.state(), settings, call.log());
+  TissueState& state = tissue.state();
+  RunLog& log = call.log();
+  Material material = gather_material(reference, state, settings, log);
+  Model& model = material.model;
 
-  call.log().begin("slices");
-  SliceCorrection correction(tissue.state().reader(), genes);
-  model.pooled = split_among_types(correction.gene_totals(), smooth_profiles(cells), settings.calibration.mixed);
+  log.begin("slices");
+  SliceCorrection correction(state.reader(), material.genes);
+  call.comm().on_root([&] {
+    model.pooled =
+        split_among_types(correction.gene_totals(), smooth_profiles(material.cells), settings.calibration.mixed);
+  });
+  call.comm().broadcast(model.pooled);
   correction.fit(call.comm(), model.pooled);
-  correction.apply(sample.spots.own, sample.counts);
-  tissue.state().remember_correction(model, std::move(correction));
+  correction.apply(material.sample.spots.own, material.sample.counts);
+  state.remember_correction(model, std::move(correction));
 
-  learn_model(cells, sample, model, call.log());
-  return model;
+  const Learners& learners = material.learners;
+  learners.work_apart(
+      log, [&] { learn_model(material.cells, material.sample, model, log); },
+      [&] {
+        state.link_ahead(learners, material.genes, settings.spatial, log);
+        log.begin("await model");
+      });
+  if (learners.ranks().size() < call.comm().size()) share_model(call.comm(), model);
+  return std::move(model);
 }
 
 Fractions predict(const Context& context, const Model& model, const Tissue& tissue, const Checkpoint* checkpoint) {
@@ -76,9 +90,9 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
   state.check_positions(model.settings, call.log());
   Shared<Spot> curve = state.take_curve(call.log());
   const SliceCorrection& correction = state.correction(adapted, genes, call.log());
-  return finish(
-      apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve), checkpoint, call.log()),
-      state.reader(), call.log());
+  return finish(apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve),
+                            state.take_links(model.settings.spatial), checkpoint, call.log()),
+                state.reader(), call.log());
 }
 
 void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions& fractions) {

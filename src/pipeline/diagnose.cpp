@@ -42,7 +42,7 @@ void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fr
   Counts counts;
   comm.together([&] { tissue.read_counts(rows, genes, counts); });
   some.slices = tissue.slices();
-  some.spots = comm.gather_all(some.spots);
+  some.spots = comm.gather(some.spots);
   some.counts = gather_rows(comm, counts.rows);
   some.fractions = gather_rows(comm, fractions.values, places);
   some.embedding = gather_rows(comm, fractions.embedding, places);

@@ -16,7 +16,7 @@ namespace {
 std::vector<Edge> repeat_edges(const std::vector<Edge>& edges, Index nodes, Index total_nodes) {
   std::vector<Edge> repeated;
   for (Index shift = 0; shift < total_nodes; shift += nodes) {
-    for (const auto& [from, to] : edges) repeated.push_back({from + shift, to + shift});
+    for (const auto& [from, to] : edges) repeated.emplace_back(from + shift, to + shift);
   }
   return repeated;
 }
@@ -79,6 +79,19 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
   Table& first_layer = model.gcn.layers[0].weights;  // takes over the weight, so that the encoder need not know it
   for (Index e = 0; e < num_columns(embedding) * first_layer.columns; ++e) first_layer.values[e] *= weight;
   model.training.report = trained.report;
+}
+
+void share_model(const Communicator& comm, Model& model) {
+  Calibration& fit = model.calibration;
+  comm.broadcast(fit.prior, fit.profiles, fit.platform, fit.theta, fit.excess, fit.size, fit.bulk);
+  auto& [encoder, depth, centre, scale] = model.encoder;
+  comm.broadcast(encoder.map.weights, encoder.map.bias, encoder.rectified, depth, centre, scale);
+  std::size_t layers = model.gcn.layers.size();
+  comm.broadcast(layers, model.gcn.types, model.gcn.corrects_guess);
+  model.gcn.layers.resize(layers);
+  for (Affine& layer : model.gcn.layers) comm.broadcast(layer.weights, layer.bias);
+  auto& [epochs, best, validation_loss, test_spots, loss, rmse, jsd, training, validation] = model.training.report;
+  comm.broadcast(epochs, best, validation_loss, test_spots, loss, rmse, jsd, training, validation);
 }
 
 }  // namespace spotwise

@@ -17,18 +17,20 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
   const Shared<Spot>& curve = tissue.curve(log);
 
   log.begin("reference");
-  const Cells cells = read_reference(layout.comm(), reference, shared.reference, settings.cells_per_type, log);
+  const Learners learners(layout.comm(), count_learners(settings, layout.total_rows(), layout.comm().size()));
+  Cells cells = read_reference(layout.comm(), reference, shared.reference, settings.cells_per_type, log);
+  if (learners.include_this_rank()) learners.side().broadcast(cells.counts);
 
   log.begin("sample");
   const Index wanted = settings.preset == Preset::paper ? layout.total_rows() : settings.sample_spots;
-  LearningSample sample = draw_sample(tissue.reader(), shared.tissue, curve, wanted, settings.seed);
+  LearningSample sample = draw_sample(tissue.reader(), shared.tissue, curve, learners.ranks(), wanted, settings.seed);
   Table totals(sample.counts.rows(), 1);
   totals.values = row_totals(sample.counts);
 
   log.begin("genes");
   Model model;
   model.settings = settings;
-  model.training = {cells.counts.rows(), sample.spots.layout.total_rows(), {}};
+  model.training = {cells.type_offsets.back(), sample.spots.layout.total_rows(), {}};
   model.types = cells.types;
   model.shared_genes = shared.names;
   model.type_cells = cells.type_totals;
@@ -37,10 +39,14 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
     std::ranges::transform(model.highest_shares, cells.mean_shares.row(k), model.highest_shares.begin(),
                            std::ranges::max);
   }
-  model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
-  sample.counts = select_columns(sample.counts, model.genes);
-  return {model, keep_genes(cells, model.genes), std::move(sample), std::move(totals),
-          shared.tissue.narrowed(model.genes)};
+  learners.work_apart(log, [&] {
+    sample.spots.layout = sample.spots.layout.among(learners.side());
+    model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
+    sample.counts = select_columns(sample.counts, model.genes);
+    cells = keep_genes(cells, model.genes);
+  });
+  layout.comm().broadcast(model.genes);
+  return {learners, model, std::move(cells), std::move(sample), std::move(totals), shared.tissue.narrowed(model.genes)};
 }
 
 }  // namespace spotwise

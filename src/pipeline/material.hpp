@@ -1,11 +1,14 @@
 #pragma once
+#include "pipeline/learners.hpp"
 #include "pipeline/stages.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 
-/// What either preset learns from, narrowed to the chosen genes.
+/// What either preset learns from, narrowed to the chosen genes. Only the learners have the cells and the sample, whose
+/// layout is among them alone.
 struct Material {
+  Learners learners;
   Model model;  ///< So far only what it says of its inputs.
   Cells cells;
   LearningSample sample;

@@ -44,7 +44,7 @@ PaperResult run_paper(const Cells& cells, const LearningSample& sample, Model& m
   log.begin("link");
   std::vector<Edge> edges = mutual_edges(nodes, embedding, num_pseudo, settings.mutual_neighbours);
   for (const auto& [from, to] : spatial_edges(sample.spots, sample.num_slices, settings.spatial)) {
-    edges.push_back({num_pseudo + from, num_pseudo + to});
+    edges.emplace_back(num_pseudo + from, num_pseudo + to);
   }
   const LabelledGraph graph{nodes, assemble_graph(nodes, std::move(edges), Normalisation::symmetric_with_loops),
                             embedding, deal_rows(pseudo.layout, pseudo.truth, 0, nodes), num_pseudo};

@@ -8,7 +8,7 @@ namespace {
 
 constexpr Index patch_spots = 100;
 
-Shared<Spot> pick_patches(const Shared<Spot>& curve, Index count, std::uint64_t seed) {
+Shared<Spot> pick_patches(const Shared<Spot>& curve, Range learners, Index count, std::uint64_t seed) {
   const Range all{0, curve.layout.total_rows()};
   const Range own = curve.layout.own();
   std::vector<Spot> picked;
@@ -20,7 +20,7 @@ Shared<Spot> pick_patches(const Shared<Spot>& curve, Index count, std::uint64_t 
       picked.push_back(curve.own[node - own.begin]);
     }
   }
-  return share_evenly(curve.layout.comm(), std::move(picked));
+  return share_evenly(curve.layout.comm(), learners, std::move(picked), Path::relayed);
 }
 
 LearningSample read_filled(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& picked) {
@@ -45,17 +45,19 @@ LearningSample read_filled(TissueReader& tissue, const GeneMaps& genes, const Sh
     places.push_back(picked.layout.own().begin + i);
   }
   const Communicator& comm = picked.layout.comm();
-  places = share_evenly(comm, std::move(places)).own;
-  return {share_evenly(comm, std::move(spots)), fetch_rows(picked.layout, counts, places), std::ssize(tissue.slices())};
+  places = share_evenly(comm, picked.layout.owners(), std::move(places)).own;
+  return {share_evenly(comm, picked.layout.owners(), std::move(spots)), fetch_rows(picked.layout, counts, places),
+          std::ssize(tissue.slices())};
 }
 
 }  // namespace
 
-LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Index wanted,
-                           std::uint64_t seed) {
+LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Range learners,
+                           Index wanted, std::uint64_t seed) {
   const Index all_patches = divide_up(curve.layout.total_rows(), patch_spots);
   for (Index patches = divide_up(wanted, patch_spots);;) {
-    LearningSample sample = read_filled(tissue, genes, pick_patches(curve, std::min(patches, all_patches), seed));
+    LearningSample sample =
+        read_filled(tissue, genes, pick_patches(curve, learners, std::min(patches, all_patches), seed));
     const Index filled = sample.spots.layout.total_rows();
     if (patches >= all_patches && filled == 0) tissue.refuse_as_empty();
     if (patches >= all_patches || 4 * filled >= 3 * wanted) return sample;

@@ -11,9 +11,10 @@ struct LearningSample {
 };
 
 /// About `wanted` spots, or all if there are no more. They are taken as whole patches, so that they keep their
-/// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Collective.
+/// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Only the `learners`
+/// get any. Collective.
 /// @throws InputError if no spot has counts.
 [[nodiscard]] LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve,
-                                         Index wanted, std::uint64_t seed);
+                                         Range learners, Index wanted, std::uint64_t seed);
 
 }  // namespace spotwise

@@ -3,6 +3,7 @@
 #include "data/cells.hpp"
 #include "pipeline/sample.hpp"
 #include "pipeline/slice_correction.hpp"
+#include "pipeline/tissue_links.hpp"
 #include "spotwise/results.hpp"
 
 // The numeric stages of the two presets. All are collective. `cells` and `sample` hold only the chosen genes.
@@ -11,6 +12,8 @@ namespace spotwise {
 /// The default preset's first half: calibrates, makes a twin of the sample, and trains the encoder and the GCN on it.
 /// It follows the settings of `model`, and fills in the rest.
 void learn_model(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log);
+/// Gives every rank what that has filled in on the root.
+void share_model(const Communicator& comm, Model& model);
 
 /// A tissue as a model reads it.
 struct TissueSource {
@@ -20,9 +23,9 @@ struct TissueSource {
 };
 
 /// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
-/// the whole tissue's graph.
+/// the whole tissue's graph. That is made here, unless `links` will do.
 [[nodiscard]] Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
-                                    const Checkpoint* checkpoint, RunLog& log);
+                                    std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log);
 
 /// Not collective.
 [[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);

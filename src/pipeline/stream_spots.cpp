@@ -28,28 +28,32 @@ Index choose_round_rows(const Communicator& comm, const Model& model) {
 /// bfloat16, a float's upper half. Messages are saved so, and rounded alike in every run so that a resumed one agrees.
 using Half = std::uint16_t;
 
-void narrow(const Matrix& rows, const Array<Half>& halves) {
+KOKKOS_INLINE_FUNCTION Half* halves_of(const Matrix& packed, Index row) {
+  return reinterpret_cast<Half*>(row_of(packed, row));
+}
+
+void narrow(const Matrix& rows, const Matrix& packed) {
   for_each_row(
       "spotwise::pipeline::narrow", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
         const Real* row = row_of(rows, i);
-        Half* out = halves.data() + i * num_columns(rows);
+        Half* out = halves_of(packed, i);
         lanes.each(num_columns(rows), [&](Index j) { out[j] = (same_bits<std::uint32_t>(row[j]) + 0x8000) >> 16; });
       });
 }
 
-void widen(const Array<Half>& halves, const Matrix& rows) {
+void widen_rows(const Matrix& packed, const Matrix& rows) {
   for_each_row(
       "spotwise::pipeline::widen", num_rows(rows), SPOTWISE_ROW_LAMBDA(lanes, i) {
-        const Half* in = halves.data() + i * num_columns(rows);
+        const Half* in = halves_of(packed, i);
         Real* row = row_of(rows, i);
-        lanes.each(num_columns(rows), [&](Index j) { row[j] = same_bits<Real>(std::uint32_t{in[j]} << 16); });
+        lanes.each(2 * num_columns(packed), [&](Index j) { row[j] = same_bits<Real>(std::uint32_t{in[j]} << 16); });
       });
 }
 
 /// The rows of one round.
 struct Round {
   Index first_row;
-  Array<Half> messages;
+  Half* messages;
   Matrix likelihood;
   Vector divergences;
   std::span<Real> totals;
@@ -65,7 +69,7 @@ class SavedBlocks {
 
   void save(const Round& round) {
     if (checkpoint_ == nullptr) return;
-    for_each_block(round, messages_.read(round.messages.data(), std::ssize(round.totals) * width_),
+    for_each_block(round, messages_.read(round.messages, std::ssize(round.totals) * width_),
                    likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
                    divergences_.read(round.divergences.data(), std::ssize(round.divergences)),
                    [&](Index block, auto... parts) { checkpoint_->save(series_, block, {parts...}); });
@@ -74,7 +78,7 @@ class SavedBlocks {
   [[nodiscard]] bool load(const Round& round) {
     if (checkpoint_ == nullptr || !checkpoint_->resumed()) return false;
     std::atomic<bool> whole = true;
-    for_each_block(round, messages_.open(round.messages.data(), std::ssize(round.totals) * width_),
+    for_each_block(round, messages_.open(round.messages, std::ssize(round.totals) * width_),
                    likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
                    divergences_.open(round.divergences.data(), std::ssize(round.divergences)),
                    [&](Index block, auto... parts) {
@@ -114,6 +118,18 @@ class SavedBlocks {
 
 }  // namespace
 
+Messages::Messages(Index rows, Index width, Index widest)
+    : room_(allocate_matrix("spotwise::pipeline::messages", rows + 1, widest)), width_(width) {}
+
+// In place: past the spare first row, the later half of the rows lands beyond all that is still packed.
+Matrix Messages::widen() {
+  const Matrix from = packed();
+  const Matrix rows = slice_rows(std::exchange(room_, {}), {1, num_rows(from) + 1});
+  for (Index end = num_rows(rows); end > 0; end /= 2)
+    widen_rows(slice_rows(from, {end / 2, end}), slice_rows(rows, {end / 2, end}));
+  return rows;
+}
+
 Streamed stream_spots(const Model& model, const TissueSource& source, const Layout& curve,
                       const std::vector<Index>& nodes, const Checkpoint* checkpoint, const Progress& progress) {
   const Layout& input = source.tissue.layout();
@@ -125,15 +141,14 @@ Streamed stream_spots(const Model& model, const TissueSource& source, const Layo
   const Matrix features = allocate_matrix("spotwise::pipeline::features", round_rows, num_rows(first_layer));
   const Index width = std::ssize(model.encoder.centre);
   const Matrix messages = allocate_matrix("spotwise::pipeline::round_messages", round_rows, num_columns(first_layer));
-  const auto halves = allocate_array<Half>("spotwise::pipeline::round_halves", round_rows * num_columns(messages));
+  const Matrix packed = allocate_matrix("spotwise::pipeline::round_packed", round_rows, num_columns(messages) / 2);
   SavedBlocks saved(checkpoint, num_columns(messages), model.gcn.types);
   const Index widest = std::max(num_columns(first_layer), model.gcn.layers.back().weights.columns);
   Streamed streamed{allocate_matrix("spotwise::pipeline::likelihood", input.own_rows(), model.gcn.types),
                     allocate_array<Real>("spotwise::pipeline::divergences", input.own_rows()),
-                    std::vector<Real>(input.own_rows()),
-                    allocate_matrix("spotwise::pipeline::messages", curve.own_rows(), widest)};
+                    std::vector<Real>(input.own_rows()), Messages(curve.own_rows(), num_columns(messages), widest)};
 
-  const Index rounds = divide_up(divide_up(input.total_blocks(), comm.size()) * input.block_rows(), round_rows);
+  const Index rounds = divide_up(input.most_rows(), round_rows);
   const auto rows_in = [&](Index number) {
     return Range{std::min(number * round_rows, input.own_rows()),
                  std::min((number + 1) * round_rows, input.own_rows())};
@@ -152,7 +167,7 @@ Streamed stream_spots(const Model& model, const TissueSource& source, const Layo
   for (Index number = 0; number < rounds; ++number) {
     progress(number, rounds);
     const Range rows = rows_in(number);
-    const Round round{input.own().begin + rows.begin, halves, slice_rows(streamed.likelihood, rows),
+    const Round round{input.own().begin + rows.begin, halves_of(packed, 0), slice_rows(streamed.likelihood, rows),
                       Kokkos::subview(streamed.divergences, std::pair(rows.begin, rows.end)),
                       std::span(streamed.totals).subspan(rows.begin, rows.size())};
     comm.together([&] {
@@ -169,14 +184,13 @@ Streamed stream_spots(const Model& model, const TissueSource& source, const Layo
         describe_guess(sparse, round.likelihood, model.encoder.depth,
                        slice_columns(features, {width, num_columns(features)}));
       multiply(slice_rows(features, {0, rows.size()}), first_layer, messages, input.block_rows());
-      narrow(slice_rows(messages, {0, rows.size()}), halves);
+      narrow(slice_rows(messages, {0, rows.size()}), packed);
       if (device::is_separate()) read(number + 1);  // while the kernels run
       saved.save(round);
     });
-    widen(halves, slice_rows(messages, {0, rows.size()}));
     std::vector<RowMove> moves(rows.size());
     for (Index i = 0; i < rows.size(); ++i) moves[i] = {i, nodes[rows.begin + i]};
-    push_rows(messages, moves, curve, streamed.messages);
+    push_rows(packed, moves, curve, streamed.messages.packed());
   }
   return streamed;
 }

@@ -4,12 +4,29 @@
 
 namespace spotwise {
 
+/// The first GCN layer's messages, in curve order. They arrive as bfloat16, and take half their room until they are
+/// used.
+class Messages {
+ public:
+  /// `widest` is the most columns that any layer has.
+  Messages(Index rows, Index width, Index widest);
+
+  /// Two values to each of its numbers.
+  [[nodiscard]] Matrix packed() const { return Matrix(room_.data(), num_rows(room_) - 1, width_ / 2); }
+  /// Gives them up, as single precision in rows of the widest length.
+  [[nodiscard]] Matrix widen();
+
+ private:
+  Matrix room_;
+  Index width_;
+};
+
 /// What is left of the spots once their counts are dropped.
 struct Streamed {
   Matrix likelihood;  ///< In input order, like the next two.
   Vector divergences;
   std::vector<Real> totals;
-  Matrix messages;  ///< The first GCN layer's, in curve order, and as wide as any layer's.
+  Messages messages;
   Index resumed_spots = 0;
 };
 

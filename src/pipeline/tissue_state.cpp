@@ -96,7 +96,7 @@ const Shared<Spot>& TissueState::curve(RunLog& log) {
   if (curve_) return *curve_;
   log.begin("partition");
   const Index slices = std::ssize(reader_.slices());
-  curve_ = order_along_curve(reader_.layout().comm(), reader_.own_spots(), slices);
+  curve_ = order_along_curve(reader_.layout().comm(), reader_.layout().owners(), reader_.own_spots(), slices);
   if (pitches_.empty()) pitches_ = slice_pitches(*curve_, slices);
   return *curve_;
 }
@@ -104,6 +104,35 @@ const Shared<Spot>& TissueState::curve(RunLog& log) {
 Shared<Spot> TissueState::take_curve(RunLog& log) {
   std::ignore = curve(log);
   return *std::exchange(curve_, std::nullopt);
+}
+
+void TissueState::link_ahead(const Learners& learners, const GeneMaps& genes, const SpatialEdgeOptions& options,
+                             RunLog& log) {
+  if (reader_.layout().owners().begin != learners.ranks().end) return;
+  const Layout input = reader_.layout().among(learners.side());
+  log.begin("read ahead");
+  std::vector<Real> totals;
+  input.comm().together([&] {
+    Counts counts;
+    for_each_piece(input.own(), 4096, [&](Range rows) {
+      reader_.read_counts(indices_of(rows), genes, counts);
+      totals.insert(totals.end(), counts.totals.begin(), counts.totals.end());
+    });
+  });
+
+  log.begin("link ahead");
+  Shared<Spot> spots{input, curve(log).own};
+  std::vector<Index> empty = find_empty_nodes(find_nodes(spots, input), totals);
+  links_ = link_spots(std::move(spots), std::ssize(reader_.slices()), options, std::move(empty));
+  HaloPlan& halo = links_->graph.halo;  // which numbers the ranks as their side does
+  for (HaloPlan::Send& send : halo.sends) send.rank += static_cast<int>(learners.ranks().end);
+  for (HaloPlan::Receive& receive : halo.receives) receive.rank += static_cast<int>(learners.ranks().end);
+}
+
+std::optional<TissueLinks> TissueState::take_links(const SpatialEdgeOptions& options) {
+  const Layout& layout = reader_.layout();
+  if (!layout.owners().contains(layout.comm().rank())) return TissueLinks{options, {}, {}};
+  return std::exchange(links_, std::nullopt);
 }
 
 const std::vector<double>& TissueState::pitches(RunLog& log) {
@@ -142,7 +171,8 @@ Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::s
       if (slice_key.empty()) find_slides(samples[s].spots, call.log());
     }
   });
-  const TissueOptions options{slice_key, samples.size() == 1};
+  TissueOptions options{slice_key, samples.size() == 1};
+  options.spare_ranks = count_spare_ranks({}, count_spots(samples), call.comm().size());
   state_ = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
 }
 

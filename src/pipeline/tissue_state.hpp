@@ -1,7 +1,9 @@
 #pragma once
 #include "base/run_log.hpp"
 #include "data/tissue_reader.hpp"
+#include "pipeline/learners.hpp"
 #include "pipeline/slice_correction.hpp"
+#include "pipeline/tissue_links.hpp"
 #include "spotwise/spotwise.hpp"
 
 namespace spotwise {
@@ -38,6 +40,11 @@ class TissueState {
   /// The spots along the curve. The last stage that needs them may take them.
   [[nodiscard]] const Shared<Spot>& curve(RunLog& log);
   [[nodiscard]] Shared<Spot> take_curve(RunLog& log);
+  /// On the ranks that are not learners, and only if the learners hold no spots: reads the counts, to find the spots
+  /// without any, and links the rest.
+  void link_ahead(const Learners& learners, const GeneMaps& genes, const SpatialEdgeOptions& options, RunLog& log);
+  /// What that has made, if anything.
+  [[nodiscard]] std::optional<TissueLinks> take_links(const SpatialEdgeOptions& options);
   /// As slice_pitches().
   [[nodiscard]] const std::vector<double>& pitches(RunLog& log);
 
@@ -56,6 +63,7 @@ class TissueState {
   bool placed_by_table_;
   std::optional<Remembered<SharedGenes>> match_;
   std::optional<Shared<Spot>> curve_;
+  std::optional<TissueLinks> links_;
   std::vector<double> pitches_;
   std::optional<Remembered<SliceCorrection>> correction_;
 };

@@ -27,13 +27,13 @@ std::string encode_base64(std::span<const std::byte> bytes) {
   return text;
 }
 
-std::string encode_levels(const std::vector<double>& values, double low, double high) {
+std::vector<std::uint8_t> to_levels(const std::vector<double>& values, double low, double high) {
   std::vector<std::uint8_t> levels(values.size());
   const double scale = 250 / std::max(high - low, 1e-300);
   std::ranges::transform(values, levels.begin(), [&](double value) {
     return static_cast<std::uint8_t>(std::isnan(value) ? 255 : std::clamp((value - low) * scale + 0.5, 0.0, 250.0));
   });
-  return encode_bytes(levels);
+  return levels;
 }
 
 std::string render_page(Json data, const std::vector<std::string>& warnings) {

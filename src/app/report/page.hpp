@@ -16,6 +16,9 @@ template <class T>
 }
 
 /// A byte for each value: 0 to 250 for `low` to `high`, and 255 for NaN.
-[[nodiscard]] std::string encode_levels(const std::vector<double>& values, double low, double high);
+[[nodiscard]] std::vector<std::uint8_t> to_levels(const std::vector<double>& values, double low, double high);
+[[nodiscard]] inline std::string encode_levels(const std::vector<double>& values, double low, double high) {
+  return encode_bytes(to_levels(values, low, high));
+}
 
 }  // namespace spotwise

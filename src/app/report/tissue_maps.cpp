@@ -33,20 +33,33 @@ class Channels {
     values[types_ + 1] = std::log1p(estimates_.total_counts[spot]);
   }
 
-  /// `value(i, channel)` for `count` marks. Each channel spans its own range.
+  /// `value(i, channel)` for this rank's `count` marks. Each channel spans its own range. The root gets all ranks'
+  /// marks, and only as bytes. Collective.
   template <class Value>
-  [[nodiscard]] Json encode(Index count, const Value& value) const {
-    Json channels = Json::array();
+  [[nodiscard]] Json encode(const Communicator& comm, Index count, const Value& value) const {
+    DoubleTable ends(size(), 2, -HUGE_VAL);  // -low and high
+    for (Index c = 0; c < size(); ++c) {
+      for (Index i = 0; i < count && c >= types_; ++i) {
+        ends(c, 0) = std::fmax(ends(c, 0), -value(i, c));
+        ends(c, 1) = std::fmax(ends(c, 1), value(i, c));
+      }
+    }
+    comm.maximise(ends.values);
+    const auto low = [&](Index c) { return c < types_ ? 0 : -ends(c, 0); };
+    const auto high = [&](Index c) { return c < types_ ? 1 : ends(c, 1); };
+    std::vector<std::uint8_t> by_mark(count * size());
     std::vector<double> values(count);
     for (Index c = 0; c < size(); ++c) {
-      double low = c < types_ ? 0 : HUGE_VAL;
-      double high = c < types_ ? 1 : -HUGE_VAL;
-      for (Index i = 0; i < count; ++i) {
-        values[i] = value(i, c);
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
-      }
-      channels.push_back({{"low", low}, {"high", high}, {"levels", encode_levels(values, low, high)}});
+      for (Index i = 0; i < count; ++i) values[i] = value(i, c);
+      const std::vector<std::uint8_t> levels = to_levels(values, low(c), high(c));
+      for (Index i = 0; i < count; ++i) by_mark[i * size() + c] = levels[i];
+    }
+    by_mark = comm.gather(std::move(by_mark));
+    Json channels = Json::array();
+    std::vector<std::uint8_t> levels(by_mark.size() / size());
+    for (Index c = 0; c < size(); ++c) {
+      for (Index i = 0; i < std::ssize(levels); ++i) levels[i] = by_mark[i * size() + c];
+      channels.push_back({{"low", low(c)}, {"high", high(c)}, {"levels", encode_bytes(levels)}});
     }
     return channels;
   }
@@ -77,13 +90,43 @@ Json describe_points(const SliceSpots& slice, const std::vector<std::string>& ow
     places.insert(places.end(), {static_cast<Real>(spot.x), static_cast<Real>(spot.y)});
     names.push_back(own_names[slice.placed[i]].substr(0, 40));
   }
-  values = slice.comm().gather_all(values);
-  places = slice.comm().gather_all(places);
-  names = slice.comm().gather_all(names);
-  return {
-      {"places", encode_bytes(places)},
-      {"names", names},
-      {"channels", slice.channels.encode(std::ssize(names), [&](Index i, Index c) { return values[i * width + c]; })}};
+  const Communicator& comm = slice.comm();
+  return {{"places", encode_bytes(comm.gather(places))},
+          {"names", comm.gather(names)},
+          {"channels",
+           slice.channels.encode(comm, std::ssize(names), [&](Index i, Index c) { return values[i * width + c]; })}};
+}
+
+/// This rank's run of the `count` squares, each with the sums of its spots' channels and then their number, in fixed
+/// point. `squares` are those of the slice's placed spots. Collective.
+TableOf<Index> sum_squares(const SliceSpots& slice, const std::vector<Index>& squares, Index count) {
+  constexpr double units = 0x1p16;
+  const Index stride = slice.channels.size() + 1;
+  const Index first = squares.empty() ? 0 : std::ranges::min(squares);
+  TableOf<Index> own(squares.empty() ? 0 : std::ranges::max(squares) + 1 - first, stride);
+  std::vector<Real> values(stride, 1);
+  for (std::size_t n = 0; n < squares.size(); ++n) {
+    slice.channels.read(slice.placed[n], values.data());
+    for (Index c = 0; c < stride; ++c) own(squares[n] - first, c) += static_cast<Index>(units * values[c]);
+  }
+
+  const Layout layout(slice.comm(), count, 1);
+  Parcels<Index> parcels(slice.comm().size());  // each square's number, and then its sums
+  for (Index i = 0; i < own.rows; ++i) {
+    if (own(i, stride - 1) == 0) continue;
+    std::vector<Index>& parcel = parcels[layout.owner(first + i)];
+    parcel.push_back(first + i);
+    parcel.insert(parcel.end(), own.row(i).begin(), own.row(i).end());
+  }
+  own = {};
+  TableOf<Index> sums(layout.own_rows(), stride);
+  for (const std::vector<Index>& parcel : slice.comm().exchange(std::move(parcels))) {
+    for (auto next = parcel.begin(); next != parcel.end(); next += 1 + stride) {
+      Index* row = &sums(*next - layout.own().begin, 0);
+      std::transform(row, row + stride, next + 1, row, std::plus());
+    }
+  }
+  return sums;
 }
 
 /// `box` is -left, -top, right and bottom.
@@ -97,21 +140,18 @@ Json describe_squares(const SliceSpots& slice, const std::array<double, 4>& box,
   const double left = -box[0] - pitch / 2;
   const double top = -box[1] - pitch / 2;
 
-  const Index stride = slice.channels.size() + 1;
-  ExactSums sums(rows * columns, stride, 0x1p16);
-  std::vector<Real> values(stride, 1);  // the last counts the spots
-  for (const SmallIndex i : slice.placed) {
+  std::vector<Index> squares(slice.placed.size());
+  std::ranges::transform(slice.placed, squares.begin(), [&](SmallIndex i) {
     const Spot& spot = slice.tissue.own_spots()[i];
-    const Index square = std::min(static_cast<Index>((spot.y - top) / side), rows - 1) * columns +
-                         std::min(static_cast<Index>((spot.x - left) / side), columns - 1);
-    slice.channels.read(i, values.data());
-    for (Index c = 0; c < stride; ++c) sums.add(square, c, values[c]);
-  }
-  sums.add_up(slice.comm());
-  if (!slice.comm().is_root()) return Json::object();
-  const auto mean = [&](Index square, Index c) { return sums(square, c) / sums(square, stride - 1); };
+    return std::min(static_cast<Index>((spot.y - top) / side), rows - 1) * columns +
+           std::min(static_cast<Index>((spot.x - left) / side), columns - 1);
+  });
+  const TableOf<Index> sums = sum_squares(slice, squares, rows * columns);
+  const auto mean = [&](Index square, Index c) {
+    return static_cast<double>(sums(square, c)) / static_cast<double>(sums(square, sums.columns - 1));
+  };
   return {{"grid", {{"left", left}, {"top", top}, {"side", side}, {"columns", columns}, {"rows", rows}}},
-          {"channels", slice.channels.encode(rows * columns, mean)}};
+          {"channels", slice.channels.encode(slice.comm(), sums.rows, mean)}};
 }
 
 /// The sharper of Space Ranger's two pictures that fits, if it has its scale.

@@ -9,7 +9,8 @@
 namespace spotwise {
 
 bool any_repeat(const Communicator& comm, std::vector<std::uint64_t> values) {
-  values = comm.route(std::move(values), [&](std::uint64_t value) { return Random::mix(value) % comm.size(); });
+  values = comm.route(
+      std::move(values), [&](std::uint64_t value) { return Random::mix(value) % comm.size(); }, Path::relayed);
   Parcels<std::uint64_t> buckets(256);
   for (const std::uint64_t value : values) buckets[Random::mix(value) >> 56].push_back(value);
   std::vector<Index> repeats(buckets.size());

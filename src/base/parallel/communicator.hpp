@@ -18,6 +18,28 @@ enum class TransportKind;
 template <class T>
 using Parcels = std::vector<std::vector<T>>;
 
+/// End to end.
+template <class T>
+[[nodiscard]] std::vector<T> join(Parcels<T> parcels) {
+  if (parcels.size() == 1) return std::move(parcels[0]);
+  std::size_t total = 0;
+  for (const std::vector<T>& parcel : parcels) total += parcel.size();
+  std::vector<T> all;
+  all.reserve(total);
+  for (std::vector<T>& parcel : parcels) {
+    all.insert(all.end(), parcel.begin(), parcel.end());
+    parcel = std::vector<T>();
+  }
+  return all;
+}
+
+/// How parcels travel.
+enum class Path : std::uint8_t {
+  direct,
+  /// By way of other ranks, in log₂(ranks) steps of one message each. For small parcels from or to very many ranks.
+  relayed,
+};
+
 /// The ranks of a job. Everything but the accessors is collective, and the element types must be trivially copyable.
 class Communicator {
  public:
@@ -28,6 +50,8 @@ class Communicator {
   /// The same ranks, for the kernels' data too.
   [[nodiscard]] Communicator with_transport(TransportKind kind) const;
   [[nodiscard]] Communicator on_this_node() const;
+  /// Gives the first ranks each other, with a transport, and the rest each other, for host data alone.
+  [[nodiscard]] Communicator split(int first_ranks) const;
 
   /// Several ranks have one, and a lone rank may.
   [[nodiscard]] bool has_network() const { return network_ != nullptr; }
@@ -65,41 +89,75 @@ class Communicator {
   }
   [[nodiscard]] std::vector<std::string> gather_all(const std::vector<std::string>& values) const;
 
+  /// The same on the root alone; the others get nothing.
+  template <class T>
+  [[nodiscard]] std::vector<T> gather(std::vector<T> values) const {
+    Parcels<T> parcels(size_);
+    parcels[0] = std::move(values);
+    return join(exchange(std::move(parcels), Path::relayed));
+  }
+  [[nodiscard]] std::vector<std::string> gather(const std::vector<std::string>& values) const;
+
+  /// Gives every rank the root's values.
+  template <class... Values>
+  void broadcast(Values&... values) const {
+    if (size_ > 1) (broadcast_one(values), ...);
+  }
+
   /// Sends parcels[r] to rank r, and returns what each rank sent here.
   template <class T>
-  [[nodiscard]] Parcels<T> exchange(Parcels<T> parcels) const {
+  [[nodiscard]] Parcels<T> exchange(Parcels<T> parcels, Path path = Path::direct) const {
     if (size_ == 1) return parcels;
-    std::vector<Index> counts(size_);
-    for (int r = 0; r < size_; ++r) counts[r] = std::ssize(parcels[r]);
-    counts = network_->exchange_counts(counts);
     Parcels<T> received(size_);
-    for (int r = 0; r < size_; ++r) {
-      if (r == rank_) continue;
-      received[r].resize(counts[r]);
-      network_->receive(r, received[r].data(), counts[r] * sizeof(T));
-      network_->send(r, parcels[r].data(), parcels[r].size() * sizeof(T));
-    }
-    network_->wait();
-    received[rank_] = std::move(parcels[rank_]);
+    received[rank_].swap(parcels[rank_]);
+    std::vector<std::span<const std::byte>> outgoing;
+    outgoing.reserve(size_);
+    for (const std::vector<T>& parcel : parcels) outgoing.push_back(std::as_bytes(std::span(parcel)));
+    const Room room = [&](int sender, Index bytes) {
+      received[sender].resize(bytes / sizeof(T));
+      return received[sender].data();
+    };
+    path == Path::direct ? send_directly(outgoing, room) : relay(outgoing, room);
     return received;
   }
 
   /// Sends each item to rank `destination(item)`. What arrives is in the order of its senders, then of their items.
   template <class T, class Destination>
-  [[nodiscard]] std::vector<T> route(std::vector<T> items, const Destination& destination) const {
+  [[nodiscard]] std::vector<T> route(std::vector<T> items, const Destination& destination,
+                                     Path path = Path::direct) const {
     if (size_ == 1) return items;
     Parcels<T> parcels(size_);
     for (const T& item : items) parcels[destination(item)].push_back(item);
-    items.clear();
-    for (const auto& parcel : exchange(std::move(parcels))) items.insert(items.end(), parcel.begin(), parcel.end());
-    return items;
+    items = std::vector<T>();
+    return join(exchange(std::move(parcels), path));
   }
 
  private:
+  /// Says where a sender's bytes go.
+  using Room = std::function<void*(int sender, Index bytes)>;
+  void send_directly(const std::vector<std::span<const std::byte>>& parcels, const Room& room) const;
+  void relay(const std::vector<std::span<const std::byte>>& parcels, const Room& room) const;
+
+  template <class T>
+  void broadcast_one(T& value) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    network_->broadcast(&value, sizeof(T));
+  }
+  template <class T>
+  void broadcast_one(std::vector<T>& values) const {
+    std::size_t count = values.size();
+    broadcast_one(count);
+    values.resize(count);
+    network_->broadcast(values.data(), count * sizeof(T));
+  }
+  void broadcast_one(Table& table) const { broadcast(table.rows, table.columns, table.values); }
+  void broadcast_one(SparseRows& rows) const { broadcast(rows.num_columns, rows.offsets, rows.columns, rows.values); }
+
   std::shared_ptr<Network> network_;
   int rank_ = 0;
   int size_ = 1;
   std::shared_ptr<Transport> transport_;
+  TransportKind transport_kind_{};  ///< As it was asked for.
 };
 
 }  // namespace spotwise

@@ -22,12 +22,12 @@ SparseRows assemble(Index num_columns, const std::vector<Index>& lengths, std::v
 }
 
 /// Asks each owner for its part of `wanted`; `answer` turns the requests that arrive here into rows for each asker.
-SparseRows ask_owners(const Layout& layout, std::span<const Index> wanted,
+SparseRows ask_owners(const Layout& layout, std::span<const Index> wanted, Path path,
                       const std::function<std::vector<SparseRows>(const Parcels<Index>&)>& answer) {
   const Communicator& comm = layout.comm();
   Parcels<Index> requests(comm.size());
   for (const Index row : wanted) requests[layout.owner(row)].push_back(row);
-  std::vector<SparseRows> answers = answer(comm.exchange(std::move(requests)));
+  std::vector<SparseRows> answers = answer(comm.exchange(std::move(requests), path));
   if (comm.size() == 1) return std::move(answers[0]);
 
   Parcels<Index> lengths;
@@ -38,9 +38,9 @@ SparseRows ask_owners(const Layout& layout, std::span<const Index> wanted,
     columns.push_back(std::move(rows.columns));
     values.push_back(std::move(rows.values));
   }
-  lengths = comm.exchange(std::move(lengths));
-  columns = comm.exchange(std::move(columns));
-  values = comm.exchange(std::move(values));
+  lengths = comm.exchange(std::move(lengths), path);
+  columns = comm.exchange(std::move(columns), path);
+  values = comm.exchange(std::move(values), path);
 
   SparseRows fetched(answers[0].num_columns);
   std::size_t entries = 0;
@@ -72,7 +72,7 @@ std::vector<SparseRows> answer_from(const SparseRows& rows, Parcels<Index> reque
 }  // namespace
 
 SparseRows fetch_rows(const Layout& layout, const RowSource& source, std::span<const Index> wanted) {
-  return ask_owners(layout, wanted, [&](const Parcels<Index>& requests) {
+  return ask_owners(layout, wanted, Path::relayed, [&](const Parcels<Index>& requests) {
     std::vector<Index> asked;
     for (const auto& request : requests) asked.insert(asked.end(), request.begin(), request.end());
     std::ranges::sort(asked);
@@ -84,22 +84,23 @@ SparseRows fetch_rows(const Layout& layout, const RowSource& source, std::span<c
 }
 
 SparseRows fetch_rows(const Layout& layout, const SparseRows& own, std::span<const Index> wanted) {
-  return ask_owners(layout, wanted, [&](const Parcels<Index>& requests) {
+  return ask_owners(layout, wanted, Path::direct, [&](const Parcels<Index>& requests) {
     return answer_from(own, requests, [first = layout.own().begin](Index row) { return row - first; });
   });
 }
 
 SparseRows gather_rows(const Communicator& comm, const SparseRows& own) {
-  const auto lengths = comm.gather_all(row_lengths(own));
-  auto columns = comm.gather_all(own.columns);
-  return assemble(own.num_columns, lengths, std::move(columns), comm.gather_all(own.values));
+  const auto lengths = comm.gather(row_lengths(own));
+  auto columns = comm.gather(own.columns);
+  return assemble(own.num_columns, lengths, std::move(columns), comm.gather(own.values));
 }
 
 Table gather_rows(const Communicator& comm, const Table& own, std::span<const Index> listed) {
-  Table all(comm.sum(std::ssize(listed)), own.columns);
+  const Index rows = comm.sum(std::ssize(listed));
+  Table all(comm.is_root() ? rows : 0, own.columns);
   std::vector<Real> values;
   for (const Index i : listed) values.insert(values.end(), own.row(i).begin(), own.row(i).end());
-  all.values = comm.gather_all(values);
+  all.values = comm.gather(values);
   return all;
 }
 

@@ -10,13 +10,14 @@ namespace spotwise {
 /// Gives the rows, by ascending global number, that this rank owns. It must not communicate.
 using RowSource = std::function<SparseRows(std::span<const Index> rows)>;
 
-/// The `wanted` rows of a distributed matrix, in the order asked, from whichever ranks own them. Collective.
+/// The `wanted` rows of a distributed matrix, in the order asked, from whichever ranks own them. They are relayed,
+/// as a few ranks may ask all. Collective.
 [[nodiscard]] SparseRows fetch_rows(const Layout& layout, const RowSource& source, std::span<const Index> wanted);
 
-/// Likewise, where each rank has its `own` rows in memory.
+/// Likewise but directly, where each rank has its `own` rows in memory.
 [[nodiscard]] SparseRows fetch_rows(const Layout& layout, const SparseRows& own, std::span<const Index> wanted);
 
-/// Every rank's rows, joined in rank order. Collective.
+/// Every rank's rows, joined in rank order, on the root. Collective.
 [[nodiscard]] SparseRows gather_rows(const Communicator& comm, const SparseRows& own);
 
 /// Likewise, for the `listed` rows of each rank's table, which may have no columns.

@@ -99,7 +99,15 @@ std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKin
 Communicator Communicator::with_transport(TransportKind kind) const {
   Communicator equipped = *this;
   equipped.transport_ = make_transport(*this, kind);
+  equipped.transport_kind_ = kind;
   return equipped;
+}
+
+Communicator Communicator::split(int first_ranks) const {
+  if (first_ranks >= size_) return *this;
+  const Communicator side(network_->split(first_ranks));
+  if (rank_ >= first_ranks) return side;
+  return side.with_transport(first_ranks > 1 ? transport_kind_ : TransportKind::mpi);
 }
 
 Transport& Communicator::transport() const {

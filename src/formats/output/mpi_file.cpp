@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <optional>
 
 #include "base/parallel/mpi_network.hpp"
 #include "formats/output/output_files.hpp"
@@ -13,7 +14,10 @@ class MpiFile final : public SharedFile {
  public:
   MpiFile(Communicator comm, std::filesystem::path path) : comm_(std::move(comm)), path_(std::move(path)) {
     const int status = MPI_File_open(mpi_handle(comm_), path_.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_);
-    comm_.together([&] { check(status); });
+    comm_.together([&] {
+      check(status);
+      plain_.emplace(path_);
+    });
   }
 
   void write(Index offset, const void* data, std::size_t bytes) const override {
@@ -25,12 +29,14 @@ class MpiFile final : public SharedFile {
       MPI_Get_count(&done, MPI_BYTE, &written);
       if (written != piece.size()) check(MPI_ERR_IO);  // Open MPI reports a full disk only so
     });
+    plain_->start_flush();
   }
 
   void close() override {
     const std::array statuses{MPI_File_sync(file_), MPI_File_close(&file_)};
     comm_.together([&] {
       for (const int status : statuses) check(status);
+      plain_.reset();
     });
   }
 
@@ -46,6 +52,7 @@ class MpiFile final : public SharedFile {
   Communicator comm_;
   std::filesystem::path path_;
   MPI_File file_ = MPI_FILE_NULL;
+  std::optional<OutputFile> plain_;  ///< MPI has no way to start the disk without waiting for it.
 };
 
 }  // namespace

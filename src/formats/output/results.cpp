@@ -48,8 +48,8 @@ void make_and_write(const Layout& layout, const Make& make, const Write& write) 
   });
 }
 
-void write_csv(const TissueReader& tissue, const Names& names, const Fractions& estimates,
-               const std::filesystem::path& path) {
+std::unique_ptr<SharedFile> write_csv(const TissueReader& tissue, const Names& names, const Fractions& estimates,
+                                      const std::filesystem::path& path) {
   const Layout& layout = tissue.layout();
   const std::vector<Spot>& spots = tissue.own_spots();
   const Table& fractions = estimates.values;
@@ -71,12 +71,12 @@ void write_csv(const TissueReader& tissue, const Names& names, const Fractions& 
     return text;
   };
   const std::string header = proportions_header(estimates.types);
-  const auto file = open_shared_file(layout.comm(), path);
+  auto file = open_shared_file(layout.comm(), path);
   layout.comm().on_root([&] { file->write(0, header); });
   make_and_write(layout, format, [&](Range rows, const std::string& text) {
     file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
   });
-  file->close();
+  return file;
 }
 
 /// The root lays the file out through HDF5, and each rank fills in its rows of the arrays, which parallel HDF5 could
@@ -107,12 +107,12 @@ class H5adPieces {
     offsets_ = comm.gather_all(offsets_);
   }
 
-  void write() const {
-    const auto file = open_shared_file(tissue_.layout().comm(), path_);
+  [[nodiscard]] std::unique_ptr<SharedFile> write() const {
+    auto file = open_shared_file(tissue_.layout().comm(), path_);
     make_and_write(
         tissue_.layout(), [&](Range rows) { return encode_text(rows); },
         [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(*file, rows, heaps); });
-    file->close();
+    return file;
   }
 
  private:
@@ -205,8 +205,8 @@ class H5adPieces {
 
 }  // namespace
 
-void write_results(const TissueReader& tissue, const Fractions& estimates, const std::filesystem::path& csv,
-                   const std::filesystem::path& h5ad, RunLog& log) {
+SharedFiles write_results(const TissueReader& tissue, const Fractions& estimates, const std::filesystem::path& csv,
+                          const std::filesystem::path& h5ad, RunLog& log) {
   const Layout& layout = tissue.layout();
   Names names;
   layout.comm().together([&] { names = tissue.read_names(layout.own()); });
@@ -220,8 +220,10 @@ void write_results(const TissueReader& tissue, const Fractions& estimates, const
           "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
     }
   }
-  write_csv(tissue, names, estimates, csv);
-  H5adPieces(tissue, names, keys, estimates, h5ad).write();
+  SharedFiles files;  // the h5ad file first, as it gives the disk the most to do for the least work
+  files.push_back(H5adPieces(tissue, names, keys, estimates, h5ad).write());
+  if (!csv.empty()) files.push_back(write_csv(tissue, names, estimates, csv));
+  return files;
 }
 
 }  // namespace spotwise

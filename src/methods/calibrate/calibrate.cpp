@@ -128,12 +128,15 @@ class Calibrator {
 
   /// Evenly spaced rows of the sample, on every rank.
   [[nodiscard]] Table gather_some(const Table& own) const {
-    return gather_rows(spots_.comm(), own, evenly_spaced(gathered_spots));
+    Table some = gather_rows(spots_.comm(), own, evenly_spaced(gathered_spots));
+    spots_.comm().broadcast(some);
+    return some;
   }
 
   /// Spots that differ in ways that the types do not predict differ in state, which a mixture would take for types.
   [[nodiscard]] double trust_in_clusters() const {
-    const SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(compared_spots)));
+    SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(compared_spots)));
+    spots_.comm().broadcast(some);
     return std::clamp(measure_agreement(fit_, some).variation / least_agreement, 0.0, 1.0);
   }
 

@@ -52,8 +52,7 @@ void append_ghosts_values(const Communicator& comm, const HaloPlan& halo, std::v
   for (const auto& [rank, rows] : halo.sends) {
     for (const SmallIndex row : rows) parcels[rank].push_back(values[row]);
   }
-  for (const auto& parcel : comm.exchange(std::move(parcels)))
-    values.insert(values.end(), parcel.begin(), parcel.end());
+  std::ranges::copy(join(comm.exchange(std::move(parcels))), std::back_inserter(values));
 }
 
 }  // namespace
@@ -63,8 +62,8 @@ GraphMatrix assemble_graph(const Layout& nodes, std::vector<Edge> edges, Normali
   const bool loops = normalisation == Normalisation::symmetric_with_loops;
   std::vector<Edge> foreign;  // entries of other ranks' rows, and then theirs of this rank's
   for (const auto& [from, to] : edges) {
-    if (!own.contains(from)) foreign.push_back({from, to});
-    if (!own.contains(to)) foreign.push_back({to, from});
+    if (!own.contains(from)) foreign.emplace_back(from, to);
+    if (!own.contains(to)) foreign.emplace_back(to, from);
   }
   foreign = nodes.comm().route(std::move(foreign), [&](const Edge& entry) { return nodes.owner(entry.from); });
   const auto for_each_entry = [&](const auto& visit) {

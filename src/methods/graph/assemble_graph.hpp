@@ -14,7 +14,7 @@ enum class Normalisation {
 
 /// A rank's rows of a graph's normalised matrix, with what it takes to apply them.
 struct GraphMatrix {
-  std::vector<Index> offsets;
+  std::vector<Index> offsets{0};
   /// Column c is the rank's own node c, or ghost c - rows(). A row's entries keep the order of their global numbers, so
   /// that it is summed alike on any number of ranks.
   std::vector<SmallIndex> columns;

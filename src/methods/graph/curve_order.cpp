@@ -5,6 +5,7 @@
 #include <limits>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "base/host_tasks.hpp"
 
@@ -92,18 +93,20 @@ void sort_on_threads(std::vector<KeyedSpot>& spots) {
 }
 
 /// The spots at which each rank's range of the order starts, from a sample. They affect only the balance of the sort.
-std::vector<KeyedSpot> choose_splitters(const Communicator& comm, const std::vector<KeyedSpot>& spots) {
-  constexpr Index samples_per_rank = 251;
+std::vector<KeyedSpot> choose_splitters(const Communicator& comm, Index ranks, const std::vector<KeyedSpot>& spots) {
+  // Odd, so that they do not line up along a column of a grid.
+  const Index samples_per_rank = std::clamp<Index>(8192 / ranks, 30, 250) | 1;
   std::vector<KeyedSpot> sample;
   const Index count = std::min(samples_per_rank, std::ssize(spots));
   sample.reserve(count);
   for (Index i = 0; i < count; ++i) sample.push_back(spots[even_part(std::ssize(spots), count, i).begin]);
-  sample = comm.gather_all(sample);
+  sample = comm.gather(sample);
   std::sort(sample.begin(), sample.end());
   std::vector<KeyedSpot> splitters;
-  for (int r = 1; r < comm.size() && !sample.empty(); ++r) {
-    splitters.push_back(sample[even_part(std::ssize(sample), comm.size(), r).begin]);
+  for (int r = 1; r < ranks && !sample.empty(); ++r) {
+    splitters.push_back(sample[even_part(std::ssize(sample), ranks, r).begin]);
   }
+  comm.broadcast(splitters);
   return splitters;
 }
 
@@ -119,16 +122,17 @@ std::uint64_t hilbert_distance(std::uint32_t x, std::uint32_t y) {
   return distance;
 }
 
-Shared<Spot> order_along_curve(const Communicator& comm, std::vector<Spot> spots, Index num_slices) {
+Shared<Spot> order_along_curve(const Communicator& comm, Range owners, const std::vector<Spot>& spots,
+                               Index num_slices) {
   std::vector<KeyedSpot> keyed = add_keys(comm, spots, num_slices);
-  const std::vector<KeyedSpot> splitters = choose_splitters(comm, keyed);
+  const std::vector<KeyedSpot> splitters = choose_splitters(comm, owners.size(), keyed);
   keyed = comm.route(std::move(keyed), [&](const KeyedSpot& spot) {
-    return std::upper_bound(splitters.begin(), splitters.end(), spot) - splitters.begin();
+    return owners.begin + (std::upper_bound(splitters.begin(), splitters.end(), spot) - splitters.begin());
   });
   sort_on_threads(keyed);
-  spots.resize(keyed.size());
-  std::ranges::transform(keyed, spots.begin(), &KeyedSpot::spot);
-  return share_evenly(comm, std::move(spots));
+  std::vector<Spot> sorted(keyed.size());
+  std::ranges::transform(std::exchange(keyed, {}), sorted.begin(), &KeyedSpot::spot);
+  return share_evenly(comm, owners, std::move(sorted));
 }
 
 }  // namespace spotwise

@@ -97,7 +97,7 @@ std::vector<Edge> mutual_edges(const Layout& nodes, const Matrix& embedding, Ind
   std::vector<Edge> edges;
   for (Index i = 0; i < std::ssize(candidates); ++i) {
     const bool among_nearest = i < k || candidates[i - k].pseudo != candidates[i].pseudo;
-    if (among_nearest && candidates[i].mutual) edges.push_back({candidates[i].pseudo, candidates[i].real});
+    if (among_nearest && candidates[i].mutual) edges.emplace_back(candidates[i].pseudo, candidates[i].real);
   }
   return edges;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <span>
 #include <tuple>
@@ -48,23 +49,38 @@ std::vector<Estimate> estimate_by_block(const Shared<Spot>& spots) {
       }
     }
   });
-  std::vector<Estimate> estimates;
-  for (const auto& block : by_block) estimates.insert(estimates.end(), block.begin(), block.end());
-  return estimates;
+  return join(std::move(by_block));
 }
 
 }  // namespace
 
+// Positive doubles rank as their bits do, so each median is found a few bits at a time, and no rank holds all
+// estimates.
 std::vector<double> slice_pitches(const Shared<Spot>& spots, Index num_slices) {
-  std::vector<Estimate> estimates = spots.layout.comm().gather_all(estimate_by_block(spots));
-  std::ranges::sort(estimates, {}, &Estimate::pitch);
-  std::vector<Index> balance(num_slices);  // the spots at or above an estimate, less those below
-  for (const Estimate& estimate : estimates) balance[estimate.slice] += estimate.spots;
-  std::vector<double> pitches(num_slices, std::numeric_limits<double>::quiet_NaN());
-  for (const Estimate& estimate : estimates) {
-    if (balance[estimate.slice] > 0) pitches[estimate.slice] = estimate.pitch;
-    balance[estimate.slice] -= 2 * estimate.spots;
+  constexpr int digit_bits = 4;
+  constexpr Index digits = 1 << digit_bits;
+  const std::vector<Estimate> estimates = estimate_by_block(spots);
+  std::vector<Index> to_pass(num_slices);  // the spots that lie between the bits so far and the median
+  for (const Estimate& estimate : estimates) to_pass[estimate.slice] += estimate.spots;
+  spots.layout.comm().add_up(to_pass);
+  for (Index& count : to_pass) count = divide_up(count, 2);
+  std::vector<std::uint64_t> leading(num_slices);
+  for (int shift = 64 - digit_bits; shift >= 0; shift -= digit_bits) {
+    TableOf<Index> by_digit(num_slices, digits);
+    for (const auto& [slice, pitch, count] : estimates) {
+      const std::uint64_t bits = std::bit_cast<std::uint64_t>(pitch) >> shift;
+      if (bits >> digit_bits == leading[slice]) by_digit(slice, static_cast<Index>(bits % digits)) += count;
+    }
+    spots.layout.comm().add_up(by_digit.values);
+    for (Index s = 0; s < num_slices; ++s) {
+      Index digit = 0;
+      for (; by_digit(s, digit) < to_pass[s]; ++digit) to_pass[s] -= by_digit(s, digit);
+      leading[s] = leading[s] << digit_bits | digit;
+    }
   }
+  std::vector<double> pitches(num_slices);
+  std::ranges::transform(leading, pitches.begin(),
+                         [](std::uint64_t bits) { return bits > 0 ? std::bit_cast<double>(bits) : NAN; });
   return pitches;
 }
 

@@ -66,12 +66,28 @@ std::vector<Patch> cut_patches(const Shared<Spot>& spots, const std::vector<doub
   return patches;
 }
 
+/// The other ranks' patches that may reach this rank's. All ranks hear only of one box for each rank and slice.
+std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patch>& patches) {
+  std::vector<Patch> outlines;
+  for (const Patch& patch : patches) {
+    if (outlines.empty() || outlines.back().slice != patch.slice) outlines.push_back(patch);
+    std::ranges::transform(outlines.back().low, patch.low, outlines.back().low.begin(), std::ranges::min);
+    std::ranges::transform(outlines.back().high, patch.high, outlines.back().high.begin(), std::ranges::max);
+  }
+  Parcels<Patch> parcels(comm.size());
+  for (const Patch& remote : comm.gather_all(outlines)) {
+    if (remote.rank == comm.rank()) continue;
+    std::ranges::copy_if(patches, std::back_inserter(parcels[remote.rank]),
+                         [&](const Patch& own) { return own.overlaps(remote); });
+  }
+  return join(comm.exchange(std::move(parcels)));
+}
+
 /// The other ranks' spots within the boxes of this rank's patches.
 std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Patch>& patches) {
   const Communicator& comm = spots.layout.comm();
   Parcels<Point> borders(comm.size());
-  for (const Patch& remote : comm.gather_all(patches)) {
-    if (remote.rank == comm.rank()) continue;
+  for (const Patch& remote : swap_patches(comm, patches)) {
     for (const Patch& own : patches) {
       if (!own.overlaps(remote)) continue;
       for_each_placed(spots, own.nodes, [&](const Point& point) {
@@ -83,10 +99,7 @@ std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Pat
     std::ranges::sort(border, {}, &Point::node);
     border.erase(std::ranges::unique(border, {}, &Point::node).begin(), border.end());
   }
-  std::vector<Point> ghosts;
-  for (const auto& border : comm.exchange(std::move(borders)))
-    ghosts.insert(ghosts.end(), border.begin(), border.end());
-  return ghosts;
+  return join(comm.exchange(std::move(borders)));
 }
 
 // NOLINTBEGIN(readability-identifier-naming): nanoflann names these members
@@ -125,9 +138,10 @@ class Nearest {
   [[nodiscard]] static bool full() { return true; }
   static void sort() {}
 
-  void add_edges(std::vector<Edge>& edges) const {
+  /// Fills the places of the edges that there are, out of one for each neighbour.
+  void write_edges(Edge* edges) const {
     for (const auto& [square, node] : found_) {
-      if (square > 0 && node != nobody) edges.push_back({self_, node});
+      if (square > 0 && node != nobody) *edges++ = {self_, node};
     }
   }
 
@@ -150,7 +164,8 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, con
   const std::vector<Patch> patches = cut_patches(spots, radii);
   const std::vector<Point> ghosts = swap_borders(spots, patches);
 
-  Parcels<Edge> by_patch(patches.size());
+  const Index first_node = spots.layout.own().begin;
+  std::vector<Edge> edges(spots.own.size() * options.neighbours);
   run_host_tasks(std::ssize(patches), [&](Index p) {
     const Patch& patch = patches[p];
     Cloud cloud;
@@ -163,20 +178,14 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, con
     std::ranges::for_each(ghosts, consider);
     const nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3> tree(3, cloud);
     Nearest nearest(cloud, options.neighbours, radii[patch.slice]);
-    by_patch[p].reserve(patch.nodes.size() * options.neighbours);
     for_each_placed(spots, patch.nodes, [&](const Point& point) {
       nearest.restart(point.node);
       tree.findNeighbors(nearest, point.at.data(), {});
-      nearest.add_edges(by_patch[p]);
+      nearest.write_edges(&edges[(point.node - first_node) * options.neighbours]);
     });
   });
 
-  std::vector<Edge> edges;
-  edges.reserve(spots.own.size() * options.neighbours);
-  for (std::vector<Edge>& part : by_patch) {
-    edges.insert(edges.end(), part.begin(), part.end());
-    part = std::vector<Edge>();
-  }
+  std::erase_if(edges, [](const Edge& edge) { return edge.from == edge.to; });
   return edges;
 }
 

@@ -12,7 +12,7 @@ using Pairs = std::set<std::pair<Index, Index>>;
 
 Shared<Spot> order(const Communicator& comm, const std::vector<Spot>& spots) {
   const Range share = even_part(std::ssize(spots), comm.size(), comm.rank());
-  return order_along_curve(comm, {spots.begin() + share.begin, spots.begin() + share.end}, 3);
+  return order_along_curve(comm, {0, comm.size()}, {spots.begin() + share.begin, spots.begin() + share.end}, 3);
 }
 
 /// Three interleaved slices over one area: a grid with many ties, a scatter with a far outlier, and one with a pile of

@@ -1,0 +1,38 @@
+#include "pipeline/tissue_links.hpp"
+
+#include "methods/graph/spatial_edges.hpp"
+
+namespace spotwise {
+
+std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input) {
+  std::vector<Edge> pairs(curve.own.size());
+  const Index first_node = curve.layout.own().begin;
+  for (Index i = 0; i < std::ssize(pairs); ++i) pairs[i] = {first_node + i, curve.own[i].input_row};
+  std::vector<Index> nodes(input.own_rows());
+  const Index first_row = input.own().begin;
+  for (const auto& [node, row] :
+       input.comm().route(std::move(pairs), [&](const Edge& pair) { return input.owner(pair.to); }))
+    nodes[row - first_row] = node;
+  return nodes;
+}
+
+std::vector<Index> find_empty_nodes(const std::vector<Index>& nodes, const std::vector<Real>& totals) {
+  std::vector<Index> empty;
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    if (totals[i] == 0) empty.push_back(nodes[i]);
+  }
+  return empty;
+}
+
+TissueLinks link_spots(Shared<Spot> curve, Index slices, const SpatialEdgeOptions& options,
+                       std::vector<Index> empty_nodes) {
+  const Layout& layout = curve.layout;
+  const Index first = layout.own().begin;
+  for (const Index node : layout.comm().route(empty_nodes, [&](Index n) { return layout.owner(n); }))
+    curve.own[node - first].unplace();
+  std::vector<Edge> edges = spatial_edges(curve, slices, options);
+  curve.own = std::vector<Spot>();
+  return {options, std::move(empty_nodes), assemble_graph(layout, std::move(edges), Normalisation::neighbour_mean)};
+}
+
+}  // namespace spotwise

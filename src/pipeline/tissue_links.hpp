@@ -1,0 +1,30 @@
+#pragma once
+#include "data/tissue_reader.hpp"
+#include "methods/graph/assemble_graph.hpp"
+#include "spotwise/options.hpp"
+
+namespace spotwise {
+
+/// The place on the curve of each of this rank's input rows. Collective.
+[[nodiscard]] std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input);
+
+/// A rank's rows of the whole tissue's graph, and what they were made from.
+struct TissueLinks {
+  SpatialEdgeOptions options;
+  std::vector<Index> empty_nodes;  ///< Of this rank's input rows without counts.
+  GraphMatrix graph;
+
+  [[nodiscard]] bool serve(const SpatialEdgeOptions& wanted, const std::vector<Index>& empty) const {
+    return options.neighbours == wanted.neighbours && options.longest_pitches == wanted.longest_pitches &&
+           empty_nodes == empty;
+  }
+};
+
+/// Those of `nodes` whose total counts are zero.
+[[nodiscard]] std::vector<Index> find_empty_nodes(const std::vector<Index>& nodes, const std::vector<Real>& totals);
+
+/// Spots without counts say nothing about their neighbours, so they are kept out of the graph. Collective.
+[[nodiscard]] TissueLinks link_spots(Shared<Spot> curve, Index slices, const SpatialEdgeOptions& options,
+                                     std::vector<Index> empty_nodes);
+
+}  // namespace spotwise
