@@ -121,17 +121,31 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     if (!checkpoint.is_open()) checkpoint.begin([] {});
     return {{}, std::move(*open.given), {}};
   }
-  Deconvolution done = inputs.settings.preset == Preset::paper
-                           ? deconvolve(context, *inputs.reference, open.tissue, inputs.settings)
-                           : deconvolve(context, obtain_model(context, open, checkpoint), open.tissue, &checkpoint);
-  if (!checkpoint.is_open()) checkpoint.begin([] {});
+  // These are deconvolve()'s steps, with the writing begun between them so that the disk works during the review.
+  const bool paper = inputs.settings.preset == Preset::paper;
+  Deconvolution done;
+  if (paper) {
+    done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
+    checkpoint.begin([] {});
+  } else {
+    done.model = obtain_model(context, open, checkpoint);
+    done.fractions = predict(context, done.model, open.tissue, &checkpoint);
+  }
 
   call.log().begin("write");
-  if (!open.job.write_layers) done.fractions.layers.clear();
-  folder.unflushed =
-      write_results(open.tissue.state().reader(), done.fractions, open.job.write_csv ? out.path("proportions.csv") : "",
-                    out.path("result.h5ad"), call.log());
-  done.fractions.layers.clear();
+  std::vector<Fractions::Layer>& layers = done.fractions.layers;
+  const bool intervals = open.job.write_layers && !paper;
+  if (!open.job.write_layers) layers.clear();
+  const ResultFiles& files = folder.results.emplace(
+      open.tissue.state().reader(), done.fractions,
+      intervals ? std::vector<std::string>{"lower", "upper"} : std::vector<std::string>(),
+      open.job.write_csv ? out.path("proportions.csv") : "", out.path("result.h5ad"), call.log());
+  layers.clear();
+  if (!paper) done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
+  if (intervals) {
+    add_intervals(context, done.diagnosis, done.fractions);
+    files.write_layers(std::exchange(layers, {}));
+  }
   if (out.has("model.h5ad")) call.comm().on_root([&] { write_model(done.model, folder.out.path("model.h5ad")); });
   return done;
 }
@@ -152,7 +166,8 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
     OutputFile(folder.out.path("report.html")).write(0, render_page(std::move(report), context.warnings()));
   });
   call.log().begin("flush");
-  for (const auto& file : std::exchange(folder.unflushed, {})) file->close();
+  if (folder.results) folder.results->close();
+  folder.results.reset();
   folder.out.commit(make_run_json(call.comm(), facts, call.log()));
 }
 

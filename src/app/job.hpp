@@ -1,6 +1,6 @@
 #pragma once
 #include "app/memory_plan.hpp"
-#include "formats/output/output_files.hpp"
+#include "formats/output/results.hpp"
 #include "formats/output/staged_files.hpp"
 #include "methods/study/design.hpp"
 
@@ -22,7 +22,7 @@ struct OpenJob {
 struct JobFolder {
   StagedFiles out;
   CheckpointFolder checkpoint;
-  SharedFiles unflushed{};  ///< The disk takes these while the job goes on.
+  std::optional<ResultFiles> results{};
 };
 
 /// Takes the output folder, and does `work` unless the job is resumed and has finished already. Beside the

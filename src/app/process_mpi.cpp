@@ -27,6 +27,13 @@ void shorten_lone_start() {
   set_default("HWLOC_COMPONENTS", "-gl,-opencl,-pci");
 }
 
+/// Nor do the ranks of one node need a network, and looking for one takes a fifth of a second.
+void shorten_start_on_one_node() {
+  const char* all = std::getenv("OMPI_COMM_WORLD_SIZE");
+  const char* here = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (all != nullptr && here != nullptr && std::string_view(all) == here) set_default("OMPI_MCA_pml", "ob1");
+}
+
 bool all_ranks_fail_soon(MPI_Comm failed_ranks) {
   MPI_Request barrier = MPI_REQUEST_NULL;
   MPI_Ibarrier(failed_ranks, &barrier);
@@ -44,6 +51,7 @@ Process::Process() {
   unsetenv("PETSC_OPTIONS");  // they are meant for other programs, and would change a run unseen
   unsetenv("PETSC_OPTIONS_YAML");
   shorten_lone_start();
+  shorten_start_on_one_node();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);

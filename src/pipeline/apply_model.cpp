@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cmath>
 
 #include "base/parallel/for_each.hpp"
@@ -72,6 +74,7 @@ Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spo
   std::optional<GraphOperator> graph(std::in_place, layout, std::exchange(links, {})->graph, settings.graph_operator);
 
   log.begin("propagate");
+  malloc_trim(0);  // the C library would keep what learning and linking have freed
   Matrix on_curve = propagate(model.gcn, *graph, streamed.messages.widen(), layout.block_rows());
   graph.reset();
   Matrix gcn = allocate_matrix("spotwise::pipeline::gcn", input.own_rows(), model.gcn.types);

@@ -14,7 +14,6 @@ namespace {
 
 /// Makes sure that only the spots without counts lack an answer, and puts the rest in its final form. Collective.
 Fractions finish(Fractions fractions, const TissueReader& tissue, RunLog& log) {
-  log.begin("review");
   const Communicator& comm = tissue.layout().comm();
   comm.together([&] {
     for (Index i = 0; i < fractions.values.rows; ++i) {

@@ -44,8 +44,6 @@ class SharedFile {
   virtual void close() = 0;
 };
 
-using SharedFiles = std::vector<std::unique_ptr<SharedFile>>;
-
 [[nodiscard]] std::unique_ptr<SharedFile> open_shared_file(const Communicator& comm, const std::filesystem::path& path);
 
 /// What that gives several ranks.

@@ -85,7 +85,7 @@ class H5adPieces {
  public:
   /// `keys` are the index where barcodes repeat.
   H5adPieces(const TissueReader& tissue, const Names& names, const std::optional<Names>& keys,
-             const Fractions& estimates, const std::filesystem::path& path)
+             const Fractions& estimates, const Names& later, const std::filesystem::path& path)
       : tissue_(tissue), path_(path) {
     const Communicator& comm = tissue.layout().comm();
     const Index types = std::ssize(estimates.types);
@@ -95,6 +95,7 @@ class H5adPieces {
                 {"obs/misfit", estimates.misfit.data(), 1}};
     for (const auto& [name, fractions] : estimates.layers)
       numbers_.push_back({"layers/" + name, fractions.values.data(), types});
+    for (const std::string& name : later) numbers_.push_back({"layers/" + name, nullptr, types});
     text_ = {{"obs/_index", keys ? &*keys : &names}};
     if (keys) text_.push_back({"obs/spot", &names});
     heap_starts_ = place_pieces(tissue.layout(), [&](Range rows) {
@@ -104,7 +105,11 @@ class H5adPieces {
     });
     const Index heap_bytes = comm.sum(heap_starts_.back() - heap_starts_.front());
     comm.on_root([&] { offsets_ = lay_out(estimates.types, heap_bytes, path); });
-    offsets_ = comm.gather_all(offsets_);
+    comm.broadcast(offsets_);
+  }
+
+  [[nodiscard]] Index offset_of_layer(const std::string& name) const {
+    return offsets_[std::ranges::find(numbers_, "layers/" + name, &Numbers::path) - numbers_.begin()];
   }
 
   [[nodiscard]] std::unique_ptr<SharedFile> write() const {
@@ -118,7 +123,7 @@ class H5adPieces {
  private:
   struct Numbers {
     std::string path;
-    const Real* values;
+    const Real* values;  ///< Null if they come later.
     Index width;
   };
   struct Text {
@@ -147,7 +152,13 @@ class H5adPieces {
     const auto write_next = [&](const void* values, Index row_bytes) {
       file.write(*offset++ + (tissue_.layout().own().begin + rows.begin) * row_bytes, values, rows.size() * row_bytes);
     };
-    for (const auto& [path, values, width] : numbers_) write_next(values + rows.begin * width, width * sizeof(Real));
+    for (const auto& [path, values, width] : numbers_) {
+      if (values == nullptr) {
+        ++offset;
+      } else {
+        write_next(values + rows.begin * width, width * sizeof(Real));
+      }
+    }
     Index address = heap_address(rows);
     for (const TextHeap& heap : heaps) {
       file.write(address, heap.collection);
@@ -205,8 +216,9 @@ class H5adPieces {
 
 }  // namespace
 
-SharedFiles write_results(const TissueReader& tissue, const Fractions& estimates, const std::filesystem::path& csv,
-                          const std::filesystem::path& h5ad, RunLog& log) {
+ResultFiles::ResultFiles(const TissueReader& tissue, const Fractions& estimates, const Names& later,
+                         const std::filesystem::path& csv, const std::filesystem::path& h5ad, RunLog& log)
+    : layout_(tissue.layout()) {
   const Layout& layout = tissue.layout();
   Names names;
   layout.comm().together([&] { names = tissue.read_names(layout.own()); });
@@ -220,10 +232,28 @@ SharedFiles write_results(const TissueReader& tissue, const Fractions& estimates
           "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
     }
   }
-  SharedFiles files;  // the h5ad file first, as it gives the disk the most to do for the least work
-  files.push_back(H5adPieces(tissue, names, keys, estimates, h5ad).write());
-  if (!csv.empty()) files.push_back(write_csv(tissue, names, estimates, csv));
-  return files;
+  // This one first, as it gives the disk the most to do for the least work.
+  const H5adPieces pieces(tissue, names, keys, estimates, later, h5ad);
+  for (const std::string& name : later) layer_offsets_[name] = pieces.offset_of_layer(name);
+  h5ad_ = pieces.write();
+  if (!csv.empty()) csv_ = write_csv(tissue, names, estimates, csv);
+}
+
+void ResultFiles::write_layers(const std::vector<Fractions::Layer>& layers) const {
+  layout_.comm().together([&] {
+    for (const Fractions::Layer& layer : layers) {
+      const Index row_bytes = layer.values.columns * Index{sizeof(Real)};
+      for_each_piece({0, layer.values.rows}, 8 * rows_per_task, [&](Range rows) {
+        h5ad_->write(layer_offsets_.at(layer.name) + (layout_.own().begin + rows.begin) * row_bytes,
+                     layer.values.row(rows.begin).data(), rows.size() * row_bytes);
+      });
+    }
+  });
+}
+
+void ResultFiles::close() {
+  h5ad_->close();
+  if (csv_) csv_->close();
 }
 
 }  // namespace spotwise

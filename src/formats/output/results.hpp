@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <map>
 
 #include "base/run_log.hpp"
 #include "data/tissue_reader.hpp"
@@ -8,11 +9,24 @@
 
 namespace spotwise {
 
-/// Writes proportions.csv and result.h5ad to the paths given, which must be empty files. Each rank writes its own rows
-/// of both; the root also writes the h5ad file's structure. An empty `csv` skips that. The caller closes them.
-/// Collective.
-[[nodiscard]] SharedFiles write_results(const TissueReader& tissue, const Fractions& estimates,
-                                        const std::filesystem::path& csv, const std::filesystem::path& h5ad,
-                                        RunLog& log);
+/// proportions.csv and result.h5ad while they are being written. Each rank writes its own rows of both; the root also
+/// writes the h5ad file's structure. The disk works on them until close(). Every member is collective.
+class ResultFiles {
+ public:
+  /// Writes all that `estimates` has, and leaves room for the `later` layers. The paths must be empty files, but an
+  /// empty `csv` path skips that one.
+  ResultFiles(const TissueReader& tissue, const Fractions& estimates, const std::vector<std::string>& later,
+              const std::filesystem::path& csv, const std::filesystem::path& h5ad, RunLog& log);
+
+  /// Fills in some of those layers.
+  void write_layers(const std::vector<Fractions::Layer>& layers) const;
+  void close();
+
+ private:
+  Layout layout_;
+  std::map<std::string, Index> layer_offsets_;
+  std::unique_ptr<SharedFile> h5ad_;
+  std::unique_ptr<SharedFile> csv_;
+};
 
 }  // namespace spotwise

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "base/host_tasks.hpp"
+#include "base/parallel/share_tasks.hpp"
 #include "methods/calibrate/expression_clusters.hpp"
 #include "methods/calibrate/profiles.hpp"
 #include "methods/eigen_views.hpp"
@@ -88,14 +88,16 @@ double level_spread(const Calibration& calibration, const std::vector<Index>& ge
 
 }  // namespace
 
-Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots) {
+Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots, const Communicator& comm) {
   const std::vector<Index> genes = commonest_genes(spots, most_genes);
   if (genes.size() < 2) return {};
   std::array<std::vector<Index>, 2> halves;
   for (std::size_t j = 0; j < genes.size(); ++j) halves[j % 2].push_back(genes[j]);
-  std::array<Eigen::Array4d, 2> sums;
-  run_host_tasks(2, [&](Index h) { sums[h] = compare(calibration, spots, halves[h], halves[1 - h]); });
-  const Eigen::Array4d total = sums[0] + sums[1];
+  const Parcels<double> sums = share_tasks(comm, 2, [&](Index h) {
+    const Eigen::Array4d found = compare(calibration, spots, halves[h], halves[1 - h]);
+    return std::vector(found.begin(), found.end());
+  });
+  const Eigen::Array4d total = Eigen::Array4d(sums[0].data()) + Eigen::Array4d(sums[1].data());
   const double signal = std::max(total(2) - total(3), least_signal_share * total(2));
   return {std::min(1.0, total(0) / std::sqrt(total(1) * signal + 1e-30)), level_spread(calibration, genes, spots)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 #include "base/host_arrays.hpp"
+#include "base/parallel/communicator.hpp"
 #include "spotwise/model.hpp"
 
 namespace spotwise {
@@ -16,7 +17,8 @@ struct Agreement {
 /// References of other organs stay below this `variation`, and so do tissues of a single type.
 inline constexpr double least_agreement = 0.33;
 
-/// `spots` are a few thousand, in the calibration's genes.
-[[nodiscard]] Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots);
+/// `spots` are a few thousand, in the calibration's genes. All ranks of `comm` have them, and share the work.
+[[nodiscard]] Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots,
+                                          const Communicator& comm = {});
 
 }  // namespace spotwise

@@ -7,6 +7,7 @@
 #include "base/parallel/block_sums.hpp"
 #include "base/parallel/exact_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
+#include "base/parallel/share_tasks.hpp"
 #include "methods/calibrate/agreement.hpp"
 #include "methods/calibrate/cell_sizes.hpp"
 #include "methods/calibrate/dispersion.hpp"
@@ -47,6 +48,23 @@ MixedFit blend(MixedFit from, const MixedFit& to, double part) {
   return from;
 }
 
+std::vector<double> flatten(const MixedFit& fit) {
+  std::vector<double> values(fit.profiles.values.begin(), fit.profiles.values.end());
+  values.insert(values.end(), fit.composition.begin(), fit.composition.end());
+  values.push_back(fit.platform_sd);
+  return values;
+}
+
+/// Into a fit of the same shape.
+MixedFit unflatten(const std::vector<double>& values, MixedFit fit) {
+  auto next = values.begin();
+  for (std::vector<Real>* part : {&fit.profiles.values, &fit.composition}) {
+    for (Real& value : *part) value = static_cast<Real>(*next++);
+  }
+  fit.platform_sd = *next;
+  return fit;
+}
+
 class Calibrator {
  public:
   Calibrator(const Cells& cells, const Layout& spots, const SparseRows& own_spots, const CalibrationOptions& options,
@@ -72,12 +90,12 @@ class Calibrator {
       adopt(guess);
       sum_clusters(sums);
     }
-    std::vector<MixedFit> fits(sums.size());
-    run_host_tasks(std::ssize(fits),
-                   [&](Index n) { fits[n] = fit_mixed_model(sums[n], reference_, options_.mixed, whole.composition); });
-    MixedFit mean = fits[0];
-    for (std::size_t n = 1; n < fits.size(); ++n) mean = blend(mean, fits[n], 1 / static_cast<double>(n + 1));
-
+    const Parcels<double> fits = share_tasks(spots_.comm(), std::ssize(sums), [&](Index n) {
+      return flatten(fit_mixed_model(sums[n], reference_, options_.mixed, whole.composition));
+    });
+    MixedFit mean = unflatten(fits[0], whole);
+    for (std::size_t n = 1; n < fits.size(); ++n)
+      mean = blend(mean, unflatten(fits[n], whole), 1 / static_cast<double>(n + 1));
     const double platform_evidence = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
     adopt(blend(whole, mean, platform_evidence * trust_in_clusters()));
     return platform_evidence;
@@ -137,7 +155,7 @@ class Calibrator {
   [[nodiscard]] double trust_in_clusters() const {
     SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(compared_spots)));
     spots_.comm().broadcast(some);
-    return std::clamp(measure_agreement(fit_, some).variation / least_agreement, 0.0, 1.0);
+    return std::clamp(measure_agreement(fit_, some, spots_.comm()).variation / least_agreement, 0.0, 1.0);
   }
 
   [[nodiscard]] Matrix fractions(Real prior_counts = SpotSolver::default_prior_counts) const {
@@ -150,9 +168,13 @@ class Calibrator {
     for (Real& value : points.values) value = std::sqrt(value);
     const Table some = gather_some(points);
     const Index clusters = std::min(options_.clusters, std::max(some.rows / spots_per_cluster, fewest_clusters));
+    const Parcels<Real> all_centres = share_tasks(spots_.comm(), clusterings, [&](Index clustering) {
+      return find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering)).values;
+    });
     Parcels<SmallIndex> groups(clusterings);
     run_host_tasks(clusterings, [&](Index clustering) {
-      const Table centres = find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering));
+      Table centres(std::ssize(all_centres[clustering]) / points.columns, points.columns);
+      centres.values = all_centres[clustering];
       for (Index i = 0; i < points.rows; ++i) groups[clustering].push_back(nearest_centre(centres, points.row(i)));
     });
     for (const std::vector<SmallIndex>& of_spot : groups) sums.push_back(sum_groups(of_spot, clusters));
