@@ -104,7 +104,7 @@ class Random {
 /// next power of four, applied again until its value falls in range.
 class Shuffle {
  public:
-  Shuffle(Index n, Random keys) : n_(static_cast<std::uint64_t>(n)), keys_(keys) {
+  SPOTWISE_PORTABLE Shuffle(Index n, Random keys) : n_(static_cast<std::uint64_t>(n)), keys_(keys) {
     while (std::uint64_t{1} << 2 * half_bits_ < n_) ++half_bits_;
   }
 

@@ -27,10 +27,15 @@ struct ChainDraws {
   std::vector<double> trace;  ///< The proportions, after each of evenly spaced sweeps.
 };
 
+struct Chain {
+  const MixingModel* model;
+  ChainState* state;
+};
+
 /// Makes `burn_in` sweeps and then `draws` that it keeps. A sweep draws each gene's x in one block a condition, or one
-/// by one if they must not be negative; then its λ; then it moves each sample's proportions. The bits do not depend on
-/// the number of threads. Not collective.
-[[nodiscard]] ChainDraws run_chain(const MixingModel& model, const MoveOptions& options, Index burn_in, Index draws,
-                                   ChainState& state, const Progress& progress);
+/// by one if they must not be negative; then its λ; then it moves each sample's proportions. As many chains as the
+/// device has room for run side by side; neither that nor the number of threads changes a bit. Not collective.
+[[nodiscard]] std::vector<ChainDraws> run_chains(std::span<const Chain> chains, const MoveOptions& options,
+                                                 Index burn_in, Index draws, const Progress& progress);
 
 }  // namespace spotwise

@@ -10,14 +10,18 @@ constexpr Index n = block_genes;  // every row below has a value for each gene o
 /// The random numbers of each gene that draw_precision() takes. Those for x follow them in the stream.
 constexpr Index precision_draws = 3;
 
-void arrange_proportions(const Sweep& s, const SweepTurn& turn) {
+void arrange_proportions(const SideBySide& all, const Turn& shared) {
+  const Array<Sweep> chains = all.chains;
   for_each(
-      "spotwise::dsection::arrange", s.types, KOKKOS_LAMBDA(Index t) {
-        const double* p = s.proportions.data() + turn.type(s, t);
-        for (Index j = 0; j < s.samples; ++j) s.by_type(t * s.samples + j) = p[j * s.all_types];
+      "spotwise::dsection::arrange", all.size() * shared.group.size(), KOKKOS_LAMBDA(Index item) {
+        const Sweep s = SideBySide::in(shared, chains(item / shared.group.size()));
+        const SweepTurn turn = SideBySide::turn_of(s, shared);
+        const Index t = item % s.types;
+        const double* p = s.proportions + turn.type(s, t);
+        for (Index j = 0; j < s.samples; ++j) s.by_type[t * s.samples + j] = p[j * s.all_types];
         for (Index u = 0; u <= t; ++u) {
-          const double* q = s.proportions.data() + turn.type(s, u);
-          double* products = s.by_pair.data() + pair_of(t, u) * s.weight_rows;
+          const double* q = s.proportions + turn.type(s, u);
+          double* products = s.by_pair + pair_of(t, u) * s.weight_rows;
           for (Index row = 0; row < s.weight_rows; ++row) {
             const Range samples = s.weight_rows == s.conditions ? s.samples_of(row) : Range{row, row + 1};
             double sum = 0;
@@ -70,17 +74,17 @@ struct DrawGenes {
     double* x;         ///< Conditions × types.
   };
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_doubles() const {
-    return n * (2 * s.pairs() + s.types + 2 + s.conditions * s.types);
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static Index scratch_doubles(const Sweep& of) {
+    return n * (2 * of.pairs() + of.types + 2 + of.conditions * of.types);
   }
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION static double* rows(const Array<double>& all, const Work& w, Index per_block,
-                                                           Index first) {
-    return all.data() + (w.block * per_block + first) * n;
+  template <class T>
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static T* rows(T* all, const Work& w, Index per_block, Index first) {
+    return all + (w.block * per_block + first) * n;
   }
 
   /// The row of the group's t-th type under a condition, in an array that has a row for each.
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION double* profile(const Array<double>& all, const Work& w, Index c,
-                                                       Index t) const {
+  template <class T>
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION T* profile(T* all, const Work& w, Index c, Index t) const {
     return rows(all, w, s.conditions * s.all_types, c * s.all_types + turn.type(s, t));
   }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION const double* targets(const Work& w, Index first_sample) const {
@@ -100,7 +104,7 @@ struct DrawGenes {
     }
     if (s.is_whole()) return;
     const Range samples = s.samples_of(c);
-    multiply_small(lanes, s.proportions.data() + samples.begin * s.all_types, s.all_types, samples.size(), s.all_types,
+    multiply_small(lanes, s.proportions + samples.begin * s.all_types, s.all_types, samples.size(), s.all_types,
                    rows(s.profiles, w, s.conditions * s.all_types, c * s.all_types), n,
                    rows(s.weighted_rest, w, s.samples, samples.begin));
     for (Index j = samples.begin; j < samples.end; ++j) {
@@ -220,7 +224,7 @@ struct DrawGenes {
     }
     const Range samples = s.samples_of(c);
     const Range weighted = s.weight_rows_of(c);
-    double* partial = s.partials.data() + w.block * s.partial_size();
+    double* partial = s.partials + w.block * s.partial_size();
     multiply_small_by_transpose(lanes, targets(w, samples.begin), samples.size(), w.response, s.types, n,
                                 partial + samples.begin * s.types);
     multiply_small_by_transpose(lanes, rows(s.weights, w, s.weight_rows, weighted.begin), weighted.size(), w.gram,
@@ -247,7 +251,7 @@ struct DrawGenes {
 
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index block) const {
-    auto* gram = lanes.template scratch<double>(scratch_doubles());
+    auto* gram = lanes.template scratch<double>(scratch_doubles(s));
     double* response = gram + 2 * s.pairs() * n;
     const Work w{block,
                  Random(turn.seed, Purpose::gene_draws, turn.number * s.blocks() + block),
@@ -263,9 +267,9 @@ struct DrawGenes {
       const Range samples = s.samples_of(c);
       const Range weighted = s.weight_rows_of(c);
       if (s.keeps_profiles()) single_out_group(lanes, w, c);
-      multiply_small(lanes, s.by_type.data() + samples.begin, s.samples, s.types, samples.size(),
-                     targets(w, samples.begin), n, w.response);
-      multiply_small(lanes, s.by_pair.data() + weighted.begin, s.weight_rows, s.pairs(), weighted.size(),
+      multiply_small(lanes, s.by_type + samples.begin, s.samples, s.types, samples.size(), targets(w, samples.begin), n,
+                     w.response);
+      multiply_small(lanes, s.by_pair + weighted.begin, s.weight_rows, s.pairs(), weighted.size(),
                      rows(s.weights, w, s.weight_rows, weighted.begin), n, w.gram);
       if (s.non_negative) {
         step_above_zero(lanes, w, c);
@@ -282,10 +286,16 @@ struct DrawGenes {
 
 }  // namespace
 
-void draw_genes(const Sweep& sweep, const SweepTurn& turn) {
-  arrange_proportions(sweep, turn);
-  const DrawGenes kernel{sweep, turn};
-  launch("spotwise::dsection::draw_genes", sweep.blocks(), 2 * kernel.scratch_doubles(), kernel);
+void draw_genes(const SideBySide& all, const Turn& turn) {
+  arrange_proportions(all, turn);
+  const Array<Sweep> chains = all.chains;
+  const Index blocks = all.largest.blocks();
+  launch(
+      "spotwise::dsection::draw_genes", all.size() * blocks,
+      2 * DrawGenes::scratch_doubles(SideBySide::in(turn, all.largest)), SPOTWISE_ROW_LAMBDA(lanes, item) {
+        const Sweep s = SideBySide::in(turn, chains(item / blocks));
+        DrawGenes({s, SideBySide::turn_of(s, turn)})(lanes, item % blocks);
+      });
 }
 
 }  // namespace spotwise

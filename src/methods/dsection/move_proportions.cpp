@@ -100,20 +100,22 @@ struct MoveSample {
   MoveOptions options;
   SweepTurn turn;
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_doubles() const { return 4 * s.types + s.pairs(); }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static Index scratch_doubles(Index types) {
+    return 4 * types + pair_of(types, 0);
+  }
 
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION void add_blocks(const Lanes& lanes, Index first, Index count, double* sums) const {
     lanes.each(count, [&](Index e) { sums[e] = 0; });
     for (Index block = 0; block < s.blocks(); ++block) {
-      const double* partial = s.partials.data() + block * s.partial_size() + first;
+      const double* partial = s.partials + block * s.partial_size() + first;
       lanes.each(count, [&](Index e) { sums[e] += partial[e]; });
     }
   }
 
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index j) const {
-    auto* response = lanes.template scratch<double>(scratch_doubles());
+    auto* response = lanes.template scratch<double>(scratch_doubles(s.types));
     double* gram = response + s.types;
     double* spare = gram + s.pairs();
     Index condition = 0;
@@ -125,8 +127,8 @@ struct MoveSample {
       const SampleTarget target{s.types, response, gram, spare + s.types, spare + 2 * s.types};
       for (Index t = 0; t < s.types; ++t) {
         const Index e = j * s.all_types + turn.type(s, t);
-        spare[s.types + t] = s.concentration(e);
-        target.p[t] = s.proportions(e);
+        spare[s.types + t] = s.concentration[e];
+        target.p[t] = s.proportions[e];
       }
       Random random(turn.seed, Purpose::proportion_moves, turn.number * s.samples + j);
       if (options.sampler == Sampler::slice) {
@@ -136,8 +138,8 @@ struct MoveSample {
       }
       for (Index t = 0; t < s.types; ++t) {
         const Index e = j * s.all_types + turn.type(s, t);
-        s.proportions(e) = target.p[t];
-        if (turn.kept) s.proportion_sums(e) += target.p[t];
+        s.proportions[e] = target.p[t];
+        if (turn.kept) s.proportion_sums[e] += target.p[t];
         if (turn.trace != nullptr) turn.trace[e] = target.p[t];
       }
     });
@@ -146,9 +148,15 @@ struct MoveSample {
 
 }  // namespace
 
-void move_proportions(const Sweep& sweep, const MoveOptions& options, const SweepTurn& turn) {
-  const MoveSample kernel{sweep, options, turn};
-  launch("spotwise::dsection::move_proportions", sweep.samples, 2 * kernel.scratch_doubles(), kernel);
+void move_proportions(const SideBySide& all, const MoveOptions& options, const Turn& turn) {
+  const Array<Sweep> chains = all.chains;
+  const Index samples = all.largest.samples;
+  launch(
+      "spotwise::dsection::move_proportions", all.size() * samples, 2 * MoveSample::scratch_doubles(turn.group.size()),
+      SPOTWISE_ROW_LAMBDA(lanes, item) {
+        const Sweep s = SideBySide::in(turn, chains(item / samples));
+        if (item % samples < s.samples) MoveSample({s, options, SideBySide::turn_of(s, turn)})(lanes, item % samples);
+      });
 }
 
 }  // namespace spotwise

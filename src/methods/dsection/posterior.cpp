@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/host_tasks.hpp"
 #include "base/random.hpp"
@@ -84,20 +85,19 @@ class Chains {
   /// Advances the chains of `models`, and returns their posteriors on the ranks of their first chains.
   std::vector<Posterior> run(const std::vector<const NumberedModel*>& models, Index burn_in, Index draws,
                              const Progress& progress) {
-    std::vector<std::pair<const NumberedModel*, Index>> own;
-    for (const NumberedModel* model : models) {
-      for (Index chain = 0; chain < options_.chains; ++chain) {
-        if (rank(model, chain) == comm_.rank()) own.emplace_back(model, chain);
-      }
-    }
+    std::vector<Chain> own;
+    std::vector<int> poolers;
     Parcels<double> parcels(comm_.size());
     comm_.together([&] {
-      for (Index i = 0; i < std::ssize(own); ++i) {
-        const auto [model, chain] = own[i];
-        const Progress share = [&](Index done, Index total) { progress(i * total + done, std::ssize(own) * total); };
-        pack(run_chain(model->model, options_.moves, burn_in, draws, state(*model, chain), share),
-             parcels[rank(model, 0)]);
+      for (const NumberedModel* model : models) {
+        for (Index chain = 0; chain < options_.chains; ++chain) {
+          if (rank(model, chain) != comm_.rank()) continue;
+          own.push_back({&model->model, &state(*model, chain)});
+          poolers.push_back(rank(model, 0));
+        }
       }
+      std::vector<ChainDraws> found = run_chains(own, options_.moves, burn_in, draws, progress);
+      for (std::size_t i = 0; i < own.size(); ++i) pack(std::exchange(found[i], {}), parcels[poolers[i]]);
     });
     parcels = comm_.exchange(std::move(parcels));
 

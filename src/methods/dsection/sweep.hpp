@@ -21,30 +21,33 @@ struct Sweep {
   Index conditions;
   /// Without weights, all samples of a condition share one row of ones, and with it one Gram matrix.
   Index weight_rows;
-  Array<Index> condition_starts;
-  Array<double> weighted_y;
-  Array<double> weights;
-  Array<double> weighted_squares;  ///< Σ weight · y² of each gene.
-  Array<double> prior_mean;
-  Array<double> prior_precision;
-  Array<double> concentration;
+  const Index* condition_starts;
+  const double* weighted_y;
+  const double* weights;
+  const double* weighted_squares;  ///< Σ weight · y² of each gene.
+  const double* prior_mean;
+  const double* prior_precision;
+  const double* concentration;
   double shape;
   double rate;
   bool non_negative;
 
-  Array<double> proportions;
-  Array<double> precision;
-  Array<double> profiles;       ///< Empty unless keeps_profiles().
-  Array<double> weighted_rest;  ///< Weight × what the types outside the group leave of y.
-  Array<double> by_type;        ///< The proportions as types × samples.
-  Array<double> by_pair;        ///< Their products, as pairs × weight rows.
+  std::uint64_t seed;
+  Index turns_before;  ///< In earlier runs of this chain.
+  double* proportions;
+  double* precision;
+  double* profiles;       ///< Only if keeps_profiles().
+  double* weighted_rest;  ///< Weight × what the types outside the group leave of y.
+  double* by_type;        ///< The proportions as types × samples.
+  double* by_pair;        ///< Their products, as pairs × weight rows.
   /// For each block: Σ λ weight y x as samples × types, then Σ λ weight x xᵀ as weight rows × pairs. Given the totals
   /// of these, the moves on the proportions need no genes.
-  Array<double> partials;
+  double* partials;
 
-  Array<double> shift_sums;
-  Array<double> squared_shift_sums;
-  Array<double> proportion_sums;
+  double* shift_sums;
+  double* squared_shift_sums;
+  double* proportion_sums;
+  double* trace;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION bool is_whole() const { return types == all_types; }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION bool keeps_profiles() const { return non_negative || !is_whole(); }
@@ -52,7 +55,7 @@ struct Sweep {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index pairs() const { return pair_of(types, 0); }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index partial_size() const { return samples * types + weight_rows * pairs(); }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Range samples_of(Index c) const {
-    return {condition_starts(c), condition_starts(c + 1)};
+    return {condition_starts[c], condition_starts[c + 1]};
   }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Range weight_rows_of(Index c) const {
     return weight_rows == conditions ? Range{c, c + 1} : samples_of(c);
@@ -60,6 +63,15 @@ struct Sweep {
 };
 
 /// What differs from one sweep to the next, or from one of its groups of types to the next.
+struct Turn {
+  Index number;
+  Index first_of_sweep;
+  bool kept;
+  Index trace_row;  ///< Negative for none.
+  Range group;      ///< Places in the sweep's order of the types.
+};
+
+/// The same, for one chain.
 struct SweepTurn {
   std::uint64_t seed;
   Index number;
@@ -74,9 +86,32 @@ struct SweepTurn {
   }
 };
 
-/// Draws x and λ, and fills the partials.
-void draw_genes(const Sweep& sweep, const SweepTurn& turn);
+/// Chains that take their turns in the same launches. One alone would leave most of a GPU idle. They have the same
+/// genes and types.
+struct SideBySide {
+  Array<Sweep> chains;
+  Sweep largest;  ///< For its sizes alone.
 
-void move_proportions(const Sweep& sweep, const MoveOptions& options, const SweepTurn& turn);
+  [[nodiscard]] Index size() const { return std::ssize(chains); }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static Sweep in(const Turn& turn, Sweep chain) {
+    chain.types = turn.group.size();
+    return chain;
+  }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static SweepTurn turn_of(const Sweep& chain, const Turn& turn) {
+    return {
+        chain.seed,
+        chain.turns_before + turn.number,
+        turn.kept,
+        turn.trace_row < 0 ? nullptr : chain.trace + turn.trace_row * chain.samples * chain.all_types,
+        Shuffle(chain.all_types, Random(chain.seed, Purpose::type_groups, chain.turns_before + turn.first_of_sweep)),
+        turn.group.begin};
+  }
+};
+
+/// Draws x and λ, and fills the partials.
+void draw_genes(const SideBySide& all, const Turn& turn);
+void move_proportions(const SideBySide& all, const MoveOptions& options, const Turn& turn);
 
 }  // namespace spotwise

@@ -1,5 +1,7 @@
 #include "methods/study/replicate_chains.hpp"
 
+#include "base/device.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -114,8 +116,9 @@ ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& st
   }
   profiles.resumed = std::ssize(study.tiles) - std::ssize(open);
 
-  // A wave gives every rank the same number of chains, and bounds what a kill can lose.
-  for_each_piece({0, std::ssize(open)}, comm.size(), [&](Range wave) {
+  // A wave gives every rank the same number of chains, and bounds what a kill can lose. A GPU needs many at once.
+  const Index replicates_per_rank = device::is_separate() ? 8 : 1;
+  for_each_piece({0, std::ssize(open)}, comm.size() * replicates_per_rank, [&](Range wave) {
     std::vector<NumberedModel> models;
     for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
       models.push_back({r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, options.prior_weight),

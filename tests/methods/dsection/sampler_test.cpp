@@ -43,6 +43,11 @@ struct Simulation {
   }
 };
 
+ChainDraws run_chain(const MixingModel& model, const MoveOptions& options, Index burn_in, Index draws,
+                     ChainState& state) {
+  return run_chains(std::vector<Chain>{{&model, &state}}, options, burn_in, draws, quiet)[0];
+}
+
 Posterior sample(const Communicator& comm, const MixingModel& model, SamplingOptions options) {
   options.max_draws = options.draws;
   return sample_posteriors(comm, {{0, model}}, options, quiet)[0];
@@ -58,7 +63,7 @@ TEST(Sampler, IsCalibratedUnderFixedPriors) {
     for (Index study = world().rank(); study < studies; study += world().size()) {
       const Simulation truth(study, 12, weighted);
       ChainState state = start_chain(truth.model, study);
-      const ChainDraws chain = run_chain(truth.model, {}, 40, draws, state, quiet);
+      const ChainDraws chain = run_chain(truth.model, {}, 40, draws, state);
       for (Index j = 0; j < 7; ++j) {
         const Index place = 3 * j + study % 3;
         Index below = 0;
@@ -156,7 +161,7 @@ TEST(Sampler, DrawsTheNormalPosteriorOfXAtEveryWidth) {
     for (Index e = 0; e < 21; ++e) truth.model.concentration.values[e] = 1e9 * truth.p.values[e];
     for_each_simd_width([&] {
       ChainState state = start_chain(truth.model, 0);
-      const ChainDraws chain = run_chain(truth.model, {}, 5, 600, state, quiet);
+      const ChainDraws chain = run_chain(truth.model, {}, 5, 600, state);
       for (Index g = 0; g < 150; g += 7) expect_normal_posterior(truth, chain, g, g % 2);
     });
   }
@@ -167,12 +172,33 @@ TEST(Sampler, MovesTheProportionsAlikeAtEveryWidth) {
   for (const Index joint_types : {3, 2}) {
     model.non_negative = joint_types == 2;
     ChainState widest = start_chain(model, 0);
-    std::ignore = run_chain(model, {.joint_types = joint_types}, 0, 3, widest, quiet);
+    std::ignore = run_chain(model, {.joint_types = joint_types}, 0, 3, widest);
     for_each_simd_width([&] {
       ChainState state = start_chain(model, 0);
-      std::ignore = run_chain(model, {.joint_types = joint_types}, 0, 3, state, quiet);
+      std::ignore = run_chain(model, {.joint_types = joint_types}, 0, 3, state);
       EXPECT_THAT(state.proportions.values, testing::Pointwise(testing::DoubleNear(1e-5), widest.proportions.values));
     });
+  }
+}
+
+TEST(Sampler, ChainsSideBySideHaveTheBitsOfChainsAlone) {
+  const std::vector models{Simulation(4, 20, true).model, Simulation(5, 20, false).model, Simulation(6, 9, true).model};
+  const std::vector<Index> model_of{0, 0, 1, 2};
+  for (const Index joint_types : {3, 2}) {
+    std::vector<ChainState> states(model_of.size());
+    std::vector<Chain> chains(model_of.size());
+    for (std::size_t c = 0; c < chains.size(); ++c) {
+      states[c] = start_chain(models[model_of[c]], c);
+      chains[c] = {&models[model_of[c]], &states[c]};
+    }
+    const std::vector<ChainDraws> together = run_chains(chains, {.joint_types = joint_types}, 2, 4, quiet);
+    for (std::size_t c = 0; c < chains.size(); ++c) {
+      ChainState state = start_chain(models[model_of[c]], c);
+      const ChainDraws alone = run_chain(models[model_of[c]], {.joint_types = joint_types}, 2, 4, state);
+      EXPECT_EQ(together[c].shift, alone.shift);
+      EXPECT_EQ(together[c].trace, alone.trace);
+      EXPECT_EQ(states[c].precision, state.precision);
+    }
   }
 }
 
