@@ -32,6 +32,7 @@ add_library(spotwise_kernels OBJECT
   methods/graph/mutual_edges.cpp
   methods/nn/activations.cpp
   methods/nn/autoencoder.cpp
+  methods/nn/batches.cpp
   methods/nn/count_encoder.cpp
   methods/nn/features.cpp
   methods/nn/first_guess.cpp
@@ -191,7 +192,7 @@ endif()
 if(SPOTWISE_CUDA)
   target_sources(spotwise_kernels PRIVATE base/device_cuda.cpp)
   target_sources(spotwise_host PRIVATE base/linalg/sgemm_cublas.cpp base/parallel/nccl_transport.cpp)
-  list(APPEND host_libraries CUDA::cublas external::nccl)
+  list(APPEND host_libraries CUDA::cublas CUDA::cudart external::nccl)
 else()
   target_sources(spotwise_host PRIVATE base/device_host.cpp base/linalg/sgemm_onednn.cpp base/parallel/nccl_absent.cpp)
   list(APPEND host_libraries external::dnnl)

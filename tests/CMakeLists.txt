@@ -68,7 +68,8 @@ add_unit_test(library 1 library_tests)
 add_unit_test(library_on_3_ranks 3 library_tests --gtest_filter=*Communicator:*Cancels*)
 
 # The linker takes these in place of the library's own device and NCCL files.
-add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
+add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp mock/streams.cpp
+  ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
 target_include_directories(mock_gpu BEFORE PUBLIC mock)
 target_link_libraries(mock_gpu PUBLIC spotwise_kokkos MPI::MPI_CXX)
 

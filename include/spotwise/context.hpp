@@ -26,7 +26,7 @@ using Log = std::function<void(const Event&)>;
 
 /// What carries the kernels' data between ranks.
 enum class TransportKind {
-  automatic,  ///< NCCL if there are several ranks and each has a GPU of its own; else MPI.
+  automatic,  ///< NCCL if there are several ranks and each has a GPU of its own; else MPI, staged on a GPU.
   nccl,
   mpi,         ///< Direct if it is CUDA-aware or there is no GPU; else staged.
   mpi_staged,  ///< Through pinned host memory.

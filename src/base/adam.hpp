@@ -9,9 +9,10 @@ namespace spotwise {
 /// One step of Adam (Kingma and Ba, 2015), with its usual constants. Steps count from 1.
 class AdamStep {
  public:
-  AdamStep(double rate, Index step)
-      : rate_(static_cast<Real>(rate / (1 - std::pow(0.9, step)))),
-        spread_scale_(static_cast<Real>(1 / (1 - std::pow(0.999, step)))) {}
+  AdamStep() = default;
+  SPOTWISE_PORTABLE AdamStep(double rate, Index step)
+      : rate_(static_cast<Real>(rate / (1 - pow(0.9, static_cast<double>(step))))),
+        spread_scale_(static_cast<Real>(1 / (1 - pow(0.999, static_cast<double>(step))))) {}
 
   /// Updates one parameter and its two running moments.
   SPOTWISE_PORTABLE void operator()(Real gradient, Real& mean, Real& mean_square, Real& value) const {
@@ -21,8 +22,8 @@ class AdamStep {
   }
 
  private:
-  Real rate_;
-  Real spread_scale_;
+  Real rate_ = 0;
+  Real spread_scale_ = 0;
 };
 
 }  // namespace spotwise

@@ -1,14 +1,16 @@
 #pragma once
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
 // Where the kernels run. The build links one version: the host itself, or a CUDA GPU. The tests have a third, whose
-// memory the host cannot touch. All copies and kernels are ordered on one stream.
+// memory the host cannot touch. Copies and kernels are ordered within their stream, and only there.
 namespace spotwise::device {
 
 /// The GPU for the rank that has this place on its node.
-/// @throws std::runtime_error if there is none.
+/// @throws std::runtime_error if there is none, or the build is not for its architecture.
 [[nodiscard]] int choose(int place_on_node);
 
 /// Once Kokkos has started. The host has an empty identity, and no two GPUs have the same.
@@ -21,15 +23,26 @@ namespace spotwise::device {
 /// Unused memory to leave on both sides of each array, for a checker.
 [[nodiscard]] std::size_t guard_bytes();
 
-/// The kernels' stream, for other libraries.
-[[nodiscard]] void* stream();
-[[nodiscard]] bool is_idle();
-void wait();
+enum class Stream : std::uint8_t {
+  kernels,
+  halo,  ///< For what goes between ranks, so that kernels can run meanwhile.
+};
 
-/// Either side may be the host's. Host memory must stay as it is until the device is next idle.
-void start_copy(void* to, const void* from, std::size_t bytes);
+/// For other libraries.
+[[nodiscard]] void* handle(Stream stream);
+[[nodiscard]] bool is_idle(Stream stream);
+void wait(Stream stream = Stream::kernels);
+/// What `later` is given from now on comes after all that `earlier` has been given so far. The host does not wait.
+void follow(Stream later, Stream earlier);
 
-void start_zeroing(void* memory, std::size_t bytes);
+/// Either side may be the host's. Host memory must stay as it is until the stream is next idle.
+void start_copy(void* to, const void* from, std::size_t bytes, Stream stream = Stream::kernels);
+void start_zeroing(void* memory, std::size_t bytes, Stream stream = Stream::kernels);
+/// Puts work that the host does in a GPU's place on the kernels' stream. Only the tests' device delays it.
+void submit(const std::function<void()>& work);
+/// Notes what `work` puts on the kernels' stream without running it, and returns a function that launches all of that
+/// at once. The work must not wait, allocate or free. Without a GPU, this returns `work` itself.
+[[nodiscard]] std::function<void()> record(const std::function<void()>& work);
 
 inline void copy(void* to, const void* from, std::size_t bytes) {
   start_copy(to, from, bytes);

@@ -1,9 +1,14 @@
 #include <Kokkos_Core.hpp>
 #include <cuda_runtime.h>
 
+#include <algorithm>
+#include <array>
+#include <optional>
 #include <stdexcept>
 
 #include "base/device.hpp"
+#include "base/gpu_architecture.hpp"
+#include "base/views.hpp"
 
 namespace spotwise::device {
 namespace {
@@ -20,6 +25,40 @@ cudaDeviceProp properties() {
   return found;
 }
 
+/// Neither stream waits for CUDA's default one, which could not be recorded either.
+struct Streams {
+  std::array<cudaStream_t, 2> handles{};
+  cudaEvent_t mark = nullptr;
+  std::optional<Kokkos::Cuda> kernels;
+
+  Streams() {
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    check(cudaStreamCreateWithPriority(&handles[0], cudaStreamNonBlocking, lowest));
+    check(cudaStreamCreateWithPriority(&handles[1], cudaStreamNonBlocking, highest));  // others wait for the halo
+    check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming));
+    kernels.emplace(handles[0]);
+  }
+  ~Streams() {
+    kernels.reset();
+    cudaEventDestroy(mark);
+    for (cudaStream_t stream : handles) cudaStreamDestroy(stream);
+  }
+};
+
+/// They last as long as Kokkos does.
+Streams& streams() {
+  static Streams* const shared = [] {
+    auto* made = new Streams;
+    Kokkos::push_finalize_hook([made] { delete made; });
+    return made;
+  }();
+  return *shared;
+}
+
+cudaStream_t native(Stream stream) { return streams().handles[static_cast<int>(stream)]; }
+
 }  // namespace
 
 int choose(int place_on_node) {
@@ -30,7 +69,11 @@ int choose(int place_on_node) {
                              cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status) +
                              "); ask the scheduler for one, or run the CPU build");
   }
-  return place_on_node % count;  // a launcher that binds GPUs shows each rank only its own
+  const int number = place_on_node % count;  // a launcher that binds GPUs shows each rank only its own
+  cudaDeviceProp gpu{};
+  check(cudaGetDeviceProperties(&gpu, number));
+  require_architecture(gpu.name, 10 * gpu.major + gpu.minor, std::max({__CUDA_ARCH_LIST__}) / 10);
+  return number;
 }
 
 std::string name() {
@@ -57,22 +100,49 @@ double free_bytes() {
 
 std::size_t guard_bytes() { return 0; }
 
-void* stream() { return Kokkos::Cuda().cuda_stream(); }
+void* handle(Stream stream) { return native(stream); }
 
-bool is_idle() {
-  const cudaError_t status = cudaStreamQuery(Kokkos::Cuda().cuda_stream());
+bool is_idle(Stream stream) {
+  const cudaError_t status = cudaStreamQuery(native(stream));
   if (status != cudaErrorNotReady) check(status);
   return status == cudaSuccess;
 }
 
-void wait() { check(cudaStreamSynchronize(Kokkos::Cuda().cuda_stream())); }
+void wait(Stream stream) { check(cudaStreamSynchronize(native(stream))); }
 
-void start_copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, Kokkos::Cuda().cuda_stream()));
+void follow(Stream later, Stream earlier) {
+  check(cudaEventRecord(streams().mark, native(earlier)));
+  check(cudaStreamWaitEvent(native(later), streams().mark));
 }
 
-void start_zeroing(void* memory, std::size_t bytes) {
-  if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, Kokkos::Cuda().cuda_stream()));
+void start_copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, native(stream)));
+}
+
+void start_zeroing(void* memory, std::size_t bytes, Stream stream) {
+  if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, native(stream)));
+}
+
+void submit(const std::function<void()>& work) { work(); }
+
+std::function<void()> record(const std::function<void()>& work) {
+  const cudaStream_t stream = native(Stream::kernels);
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  try {
+    work();
+  } catch (...) {
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t ready = nullptr;
+  const cudaError_t status = cudaGraphInstantiate(&ready, graph, 0);
+  cudaGraphDestroy(graph);
+  check(status);
+  return [stream, kept = std::shared_ptr<CUgraphExec_st>(ready, cudaGraphExecDestroy)] {
+    check(cudaGraphLaunch(kept.get(), stream));
+  };
 }
 
 std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
@@ -82,3 +152,5 @@ std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
 }
 
 }  // namespace spotwise::device
+
+const spotwise::ExecSpace& spotwise::kernel_space() { return *device::streams().kernels; }

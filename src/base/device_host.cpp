@@ -11,15 +11,18 @@ std::string identity() { return ""; }
 bool is_separate() { return false; }
 double free_bytes() { return HUGE_VAL; }
 std::size_t guard_bytes() { return 0; }
-void* stream() { return nullptr; }
-bool is_idle() { return true; }
-void wait() {}
+void* handle(Stream /*stream*/) { return nullptr; }
+bool is_idle(Stream /*stream*/) { return true; }
+void wait(Stream /*stream*/) {}
+void follow(Stream /*later*/, Stream /*earlier*/) {}
+void submit(const std::function<void()>& work) { work(); }
+std::function<void()> record(const std::function<void()>& work) { return work; }
 
-void start_copy(void* to, const void* from, std::size_t bytes) {
+void start_copy(void* to, const void* from, std::size_t bytes, Stream /*stream*/) {
   if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
-void start_zeroing(void* memory, std::size_t bytes) {
+void start_zeroing(void* memory, std::size_t bytes, Stream /*stream*/) {
   if (bytes > 0) std::memset(memory, 0, bytes);
 }
 

@@ -113,4 +113,12 @@ SparseMatrix to_device(const std::string& label, const SparseRows& rows) {
           to_device(label, rows.values)};
 }
 
+SparseRows to_host(const SparseMatrix& matrix) {
+  SparseRows rows(matrix.num_columns);
+  rows.offsets = to_host(matrix.offsets);
+  rows.columns = to_host(matrix.columns);
+  rows.values = to_host(matrix.values);
+  return rows;
+}
+
 }  // namespace spotwise

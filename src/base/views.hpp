@@ -14,6 +14,13 @@ using ExecSpace = Kokkos::DefaultExecutionSpace;
 using MemorySpace = ExecSpace::memory_space;
 inline constexpr bool host_memory = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
 
+#ifdef KOKKOS_ENABLE_CUDA
+/// On the kernels' stream.
+[[nodiscard]] const ExecSpace& kernel_space();
+#else
+[[nodiscard]] inline ExecSpace kernel_space() { return {}; }
+#endif
+
 template <class T>
 using Array = Kokkos::View<T*, Kokkos::LayoutRight, MemorySpace>;
 using Vector = Array<Real>;
@@ -64,8 +71,8 @@ template <class T>
 }
 
 template <class T>
-[[nodiscard]] std::vector<T> to_host(const Array<T>& array) {
-  std::vector<T> values(array.size());
+[[nodiscard]] std::vector<std::remove_const_t<T>> to_host(const Array<T>& array) {
+  std::vector<std::remove_const_t<T>> values(array.size());
   device::copy(values.data(), array.data(), values.size() * sizeof(T));
   return values;
 }
@@ -114,6 +121,9 @@ struct SparseMatrix {
 SparseMatrix borrow(SparseRows&&) = delete;
 
 [[nodiscard]] SparseMatrix to_device(const std::string& label, const SparseRows& rows);
+
+/// Not of a slice.
+[[nodiscard]] SparseRows to_host(const SparseMatrix& matrix);
 
 /// Borrows one batch of rows after another without waiting for the device, through buffers that it keeps.
 class RowFeeder {

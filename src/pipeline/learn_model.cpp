@@ -45,7 +45,8 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
       calibrate(cells, spots, sample.counts, settings.calibration, settings.solve_steps, log.progress());
   const SpotSolver solver(model.calibration, settings.solve_steps);
   model.encoder.depth = median_depth(spots.comm(), sample.counts);
-  const FittedSample fit{model.calibration, solver.solve(borrow(sample.counts)).fractions, row_totals(sample.counts),
+  const SparseMatrix counts = borrow(sample.counts);
+  const FittedSample fit{model.calibration, solver.solve(counts).fractions, row_totals(sample.counts),
                          model.encoder.depth};
 
   log.begin("pseudo-spots");
@@ -54,7 +55,7 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
   const PseudoSpots twin = twin_tissue(cells, spots, fit, neighbours, settings.pseudo, settings.seed);
 
   log.begin("embed");
-  const Features features(twin.layout, twin.counts, spots, sample.counts, model.encoder.depth, Scaling::pooled);
+  const Features features(twin.layout, twin.counts, spots, counts, model.encoder.depth, Scaling::pooled);
   const Encoder encoder = train_encoder(features, settings.embedding, settings.seed, log.progress());
   const Matrix embedding = features.embed(encoder);
   standardise_embedding(features.layout(), embedding, model.encoder);
@@ -63,13 +64,12 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
   // No edge joins the twin to the real spots, so training can leave them out.
   log.begin("train");
   const Index nodes = twin.layout.total_rows();
-  const SparseMatrix twin_counts = borrow(twin.counts);
-  const Matrix guess = solver.solve(twin_counts).fractions;
+  const Matrix guess = solver.solve(twin.counts).fractions;
   const auto weight = static_cast<Real>(settings.embedding.weight);
   const LabelledGraph graph{
       twin.layout,
       assemble_graph(twin.layout, repeat_edges(edges, spots.total_rows(), nodes), Normalisation::neighbour_mean),
-      join_features(deal_rows(features.layout(), embedding, 0, twin.layout), weight, twin_counts, guess,
+      join_features(deal_rows(features.layout(), embedding, 0, twin.layout), weight, twin.counts, guess,
                     model.encoder.depth),
       twin.truth,
       nodes,

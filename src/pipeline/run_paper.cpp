@@ -37,7 +37,7 @@ PaperResult run_paper(const Cells& cells, const LearningSample& sample, Model& m
   const Index num_pseudo = pseudo.layout.total_rows();
 
   log.begin("embed");
-  const Features features(pseudo.layout, pseudo.counts, spots, sample.counts, size_factor, Scaling::separate);
+  const Features features(pseudo.layout, pseudo.counts, spots, borrow(sample.counts), size_factor, Scaling::separate);
   const Layout& nodes = features.layout();
   const Matrix embedding = features.embed(train_encoder(features, settings.embedding, settings.seed, log.progress()));
 

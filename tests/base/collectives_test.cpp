@@ -2,6 +2,7 @@
 #include "base/parallel/block_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
 #include "base/parallel/halo.hpp"
+#include "base/random.hpp"
 #include "spotwise/types.hpp"
 #include "support.hpp"
 
@@ -13,9 +14,13 @@ using testing::ThrowsMessage;
 
 TEST(Layout, EveryRowHasTheOwnerThatListsIt) {
   for (const Index rows : {0, 1, 7, 8, 9, 100}) {
-    const Layout layout(world(), rows, 4);
-    EXPECT_EQ(world().sum(layout.own_rows()), rows);
-    for (Index row = 0; row < rows; ++row) EXPECT_TRUE(layout.rows_of(layout.owner(row)).contains(row));
+    for (const Range owners : {Range{0, world().size()}, Range{0, 1}, Range{world().size() / 2, world().size()}}) {
+      const Layout layout(world(), owners, rows, 4);
+      EXPECT_EQ(world().sum(owners.contains(world().rank()) ? layout.own_rows() : 0), rows);
+      EXPECT_EQ(world().sum(layout.own_rows()), rows);
+      EXPECT_LE(layout.own_rows(), layout.most_rows());
+      for (Index row = 0; row < rows; ++row) EXPECT_TRUE(layout.rows_of(layout.owner(row)).contains(row));
+    }
   }
 }
 
@@ -27,6 +32,24 @@ TEST(Communicator, AFailureOnOneRankIsThrownOnAll) {
   if (world().size() == 1) return;
   EXPECT_THAT([] { world().on_root([] { throw std::bad_alloc(); }); },
               ThrowsMessage<std::runtime_error>(StrEq("out of memory")));
+}
+
+TEST(Communicator, ParcelsArriveByEitherPath) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const auto parcel = [&](int from, int to) {  // a third of them empty
+      Random random(seed, Purpose::report, 100 * from + to);
+      std::vector<std::uint64_t> values(random.below(3) * random.below(1000));
+      for (std::uint64_t& value : values) value = random.bits();
+      return values;
+    };
+    Parcels<std::uint64_t> outgoing;
+    Parcels<std::uint64_t> expected;
+    for (int r = 0; r < world().size(); ++r) {
+      outgoing.push_back(parcel(world().rank(), r));
+      expected.push_back(parcel(r, world().rank()));
+    }
+    for (const Path path : {Path::direct, Path::relayed}) EXPECT_EQ(world().exchange(outgoing, path), expected);
+  }
 }
 
 TEST(HostTasks, ThrowTheFirstTasksError) {
@@ -87,7 +110,7 @@ TEST(FetchRows, GivesRowsInTheOrderAsked) {
   EXPECT_TRUE(close(to_dense(fetch_rows(layout, own, wanted)), expected, 0));
   const RowSource read = [&](std::span<const Index> rows) { return select_rows(to_sparse(all), rows); };
   EXPECT_TRUE(close(to_dense(fetch_rows(layout, read, wanted)), expected, 0));
-  EXPECT_TRUE(close(to_dense(gather_rows(world(), own)), all, 0));
+  EXPECT_TRUE(close(to_dense(gather_rows(world(), own)), rows_in(all, {0, world().is_root() ? 40 : 0}), 0));
 }
 
 TEST(Halo, SwapsRowsAroundAnEmptyRank) {

@@ -41,7 +41,7 @@ TEST(SparseOps, NormaliseAndCompressMatchTheSerialVersions) {
     };
     EXPECT_TRUE(close(normalised(100, RowScale::logarithmic), log_normalised(counts, 100)));
     EXPECT_TRUE(close(normalised(1, RowScale::linear), rows_to_one(counts)));
-    const SparseRows again = compress(to_device("dense", counts));
+    const SparseRows again = to_host(compress(to_device("dense", counts)));
     EXPECT_EQ(again.offsets, sparse.offsets);
     EXPECT_TRUE(close(to_dense(again), counts, 0));
   });

@@ -1,5 +1,5 @@
 // A device whose arrays' pages are protected except inside kernels, products and copies, so that any other access by
-// the host ends the process. Kokkos's tool callbacks say what is allocated and when a kernel runs.
+// the host ends the process. Kokkos's tool callbacks say what is allocated.
 #include "base/device.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -8,9 +8,11 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <string_view>
 
+#include "base/gpu_architecture.hpp"
 #include "base/index.hpp"
 #include "mock.hpp"
 
@@ -40,12 +42,23 @@ void close_memory() {
   for (const auto& [array, bytes] : arrays) protect(array, bytes, PROT_NONE);
 }
 
+void write_counts() {
+  const char* path = std::getenv("MOCK_GPU_COUNTS");
+  const auto [launches, kernels, copies, waits, allocations] = mock::counts;
+  if (path != nullptr) {
+    std::ofstream(path) << "launches,kernels,copies,waits,allocations\n"
+                        << launches << ',' << kernels << ',' << copies << ',' << waits << ',' << allocations << '\n';
+  }
+}
+
 void watch_kokkos() {
   namespace tools = Kokkos::Tools::Experimental;
   tools::set_allocate_data_callback([](auto /*space*/, const char* label, const void* array, std::uint64_t bytes) {
     if (std::string_view(label).starts_with("Kokkos::") || std::string_view(label).starts_with("[")) return;
     // An array starts after Kokkos's own header, and on a GPU it holds anything.
     if (bytes <= header) return;
+    ++mock::counts.allocations;
+    mock::forbid_while_recording();
     void* first = static_cast<char*>(const_cast<void*>(array)) + header;
     if (bytes > 2 * page) std::memset(static_cast<char*>(first) + page - header, 0xff, bytes - 2 * page);
     arrays[first] = bytes - header;
@@ -55,26 +68,28 @@ void watch_kokkos() {
       [](auto /*space*/, const char* /*label*/, const void* array, std::uint64_t /*bytes*/) {
         const auto found = arrays.find(static_cast<const char*>(array) + header);
         if (found == arrays.end()) return;
+        mock::drain();
         protect(found->first, found->second, PROT_READ | PROT_WRITE);
         arrays.erase(found);
       });
+  // Kokkos's own kernels, which fill new arrays in the tests, run at once.
   tools::set_begin_parallel_for_callback([](const char* label, std::uint32_t /*device*/, std::uint64_t* is_kernel) {
-    *is_kernel = std::string_view(label) != "spotwise::base::host_tasks" ? 1 : 0;
+    *is_kernel = std::string_view(label).starts_with("Kokkos::") ? 1 : 0;
     if (*is_kernel != 0) open_memory();
   });
   tools::set_end_parallel_for_callback([](std::uint64_t is_kernel) {
     if (is_kernel != 0) close_memory();
   });
-  tools::set_begin_deep_copy_callback([](auto... /*arguments*/) { open_memory(); });
+  tools::set_begin_deep_copy_callback([](auto... /*arguments*/) {
+    mock::drain();
+    open_memory();
+  });
   tools::set_end_deep_copy_callback(close_memory);
-  tools::set_push_region_callback([](const char* /*products*/) { open_memory(); });
-  tools::set_pop_region_callback(close_memory);
   Kokkos::push_finalize_hook(open_memory);
+  Kokkos::push_finalize_hook(write_counts);
 }
 
 }  // namespace
-
-bool mock::stream_is_stuck = false;
 
 mock::OnDevice::OnDevice() { open_memory(); }
 mock::OnDevice::~OnDevice() { close_memory(); }
@@ -96,6 +111,7 @@ namespace device {
 int choose(int place_on_node) {
   const auto gpus = static_cast<int>(mock::setting("MOCK_GPUS", 64));
   if (gpus == 0) throw std::runtime_error("no GPU can be used (the mock has none)");
+  require_architecture("mock GPU", static_cast<int>(mock::setting("MOCK_GPU_ARCH", 90)), 90);
   chosen = place_on_node % gpus;
   return 0;
 }
@@ -109,27 +125,6 @@ std::size_t guard_bytes() {
   [[maybe_unused]] static const bool watching = (watch_kokkos(), true);  // Kokkos clears the callbacks as it starts
   return 2 * page;
 }
-
-void* stream() { return &arrays; }
-bool is_idle() { return !mock::stream_is_stuck; }
-
-void wait() {
-  if (mock::stream_is_stuck) throw std::logic_error("a real GPU would hang here");
-}
-
-void start_copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes == 0) return;
-  const mock::OnDevice open;
-  std::memcpy(to, from, bytes);
-}
-
-void start_zeroing(void* memory, std::size_t bytes) {
-  if (bytes == 0) return;
-  const mock::OnDevice open;
-  std::memset(memory, 0, bytes);
-}
-
-std::shared_ptr<void> allocate_pinned(std::size_t bytes) { return std::make_shared<std::byte[]>(bytes); }
 
 }  // namespace device
 }  // namespace spotwise

@@ -6,11 +6,13 @@
 
 #include "base/parallel/for_each.hpp"
 #include "base/parallel/transport.hpp"
+#include "base/repeated_step.hpp"
 #include "support.hpp"
 
 namespace spotwise::test {
 namespace {
 
+using device::Stream;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -37,6 +39,44 @@ TEST(MockGpu, HostCodeCannotReadDeviceData) {
     const mock::OnDevice open;
     EXPECT_FALSE(reading_faults(vector.data()));
   }
+}
+
+void add_one(const Vector& values) {
+  for_each(
+      "spotwise::test::add_one", 1, KOKKOS_LAMBDA(Index i) { values(i) += 1; });
+}
+
+TEST(MockGpu, AMissingWaitGivesStaleValues) {
+  const Vector value = to_device("spotwise::test::value", std::vector<Real>{1});
+  add_one(value);
+  Real seen = 0;
+  device::start_copy(&seen, value.data(), sizeof(Real), Stream::halo);
+  EXPECT_EQ(seen, 0);
+  device::wait(Stream::halo);
+  EXPECT_EQ(seen, 1) << "the copy should overtake the kernel";
+
+  device::follow(Stream::halo, Stream::kernels);
+  device::start_copy(&seen, value.data(), sizeof(Real), Stream::halo);
+  device::wait(Stream::halo);
+  EXPECT_EQ(seen, 2);
+}
+
+TEST(MockGpu, ARecordedStepIsOneLaunchAndMayNotWaitOrAllocate) {
+  const Vector value = zero_array<Real>("spotwise::test::value", 1);
+  int host_runs = 0;
+  RepeatedStep step(
+      [&] {
+        ++host_runs;
+        for (int n = 0; n < 3; ++n) add_one(value);
+      },
+      true);
+  const long before = mock::counts.launches;
+  for (int n = 0; n < 10; ++n) step();
+  EXPECT_EQ(mock::counts.launches - before, 3 + 9);
+  EXPECT_EQ(host_runs, 2);
+  EXPECT_EQ(to_host(value)[0], 30);
+  EXPECT_THROW(std::ignore = device::record([&] { std::ignore = to_host(value); }), std::logic_error);
+  EXPECT_THROW(std::ignore = device::record([] { std::ignore = device::allocate_pinned(8); }), std::logic_error);
 }
 
 TEST(MockNccl, RefusesUnmatchedAndMisorderedOperations) {
@@ -74,8 +114,11 @@ TEST(NcclTransport, AbortsWhenAnOperationFailsOrNeverEnds) {
     const auto transport = make_nccl_transport(world(), std::chrono::milliseconds(20));
     mock::next_fault = fault;
     EXPECT_THAT([&] { transport->share(values.data(), 20); }, ThrowsMessage<std::runtime_error>(HasSubstr(cause)));
-    EXPECT_TRUE(device::is_idle());
+    EXPECT_NO_THROW(device::wait(Stream::halo));
   }
+  mock::next_fault = mock::Fault::silent;
+  EXPECT_THAT([] { std::ignore = make_nccl_transport(world(), std::chrono::milliseconds(20)); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("no answer")));
 }
 
 }  // namespace

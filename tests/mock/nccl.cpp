@@ -15,7 +15,10 @@ using namespace spotwise;
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct ncclComm {
+  Communicator ranks;
   ncclResult_t later_error = ncclSuccess;
+  int polls_to_settle = 0;     ///< Negative for never.
+  std::function<void()> work;  ///< Reaches the stream only once its call has settled.
 };
 
 mock::Fault mock::next_fault = mock::Fault::none;
@@ -28,16 +31,22 @@ struct Operation {
   int peer;
 };
 
-std::set<ncclComm_t> living;
+std::vector<ncclComm_t> living;
 const char* last_error = "";
 bool in_group = false;
 std::vector<Operation> sends;
 std::vector<Operation> receives;
 
-/// It is never freed, as MPI has stopped by the time that it would be.
-const Communicator& all_ranks() {
-  static const auto* const world = new Communicator(connect(MPI_Comm_c2f(MPI_COMM_WORLD)));
-  return *world;
+/// The program gives NCCL only to the first ranks of a job.
+MPI_Comm first_ranks(int count) {
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Group first = MPI_GROUP_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  int range[1][3] = {{0, count - 1, 1}};
+  MPI_Comm_group(MPI_COMM_WORLD, &all);
+  MPI_Group_range_incl(all, 1, range, &first);
+  MPI_Comm_create_group(MPI_COMM_WORLD, first, 0, &comm);
+  return comm;
 }
 
 ncclResult_t fail(ncclResult_t result, const char* why) {
@@ -46,8 +55,9 @@ ncclResult_t fail(ncclResult_t result, const char* why) {
 }
 
 ncclResult_t check_call(const void* memory, std::size_t count, ncclComm_t comm, cudaStream_t stream) {
-  if (!living.contains(comm)) return fail(ncclInvalidArgument, "the communicator has ended");
-  if (stream != device::stream()) return fail(ncclInvalidArgument, "not the kernels' stream");
+  if (std::ranges::count(living, comm) == 0) return fail(ncclInvalidArgument, "the communicator has ended");
+  if (comm->polls_to_settle != 0) return fail(ncclInvalidUsage, "the last call has not settled");
+  if (stream != device::handle(device::Stream::halo)) return fail(ncclInvalidArgument, "not the halo's stream");
   if (!mock::is_device_memory(memory, count * sizeof(float))) return fail(ncclInvalidArgument, "not device memory");
   return ncclSuccess;
 }
@@ -61,8 +71,7 @@ ncclResult_t add(std::vector<Operation>& list, const void* memory, std::size_t c
 }
 
 /// Each peer must be at the same kind of step, and send the sizes that are expected of it, in order.
-bool all_agree(Index step) {
-  const Communicator& world = all_ranks();
+bool all_agree(const Communicator& world, Index step) {
   Parcels<Index> offered(world.size(), {step});
   Parcels<Index> expected = offered;
   for (const Operation& send : sends) offered[send.peer].push_back(send.count);
@@ -70,18 +79,16 @@ bool all_agree(Index step) {
   return world.sum(world.exchange(offered) == expected ? 0 : 1) == 0;
 }
 
-ncclResult_t suffer_any_fault() {
+ncclResult_t start(ncclComm_t comm, std::function<void()> work) {
   static int steps = 0;
-  const Communicator& world = all_ranks();
-  if (++steps == mock::setting("MOCK_NCCL_FAILS_AT", -1) && world.rank() == world.size() - 1)
+  if (++steps == mock::setting("MOCK_NCCL_FAILS_AT", -1) && comm->ranks.rank() == comm->ranks.size() - 1)
     mock::next_fault = mock::Fault::reported;
-  mock::stream_is_stuck = mock::next_fault != mock::Fault::none;
-  for (ncclComm_t comm : living) {
-    comm->later_error =
-        mock::next_fault == mock::Fault::reported ? fail(ncclRemoteError, "the network is down") : ncclSuccess;
-  }
-  mock::next_fault = mock::Fault::none;
-  return ncclSuccess;
+  const mock::Fault fault = std::exchange(mock::next_fault, mock::Fault::none);
+  mock::stream_is_stuck = fault != mock::Fault::none;
+  if (fault == mock::Fault::reported) comm->later_error = fail(ncclRemoteError, "the network is down");
+  if (fault == mock::Fault::none) comm->work = std::move(work);
+  comm->polls_to_settle = 2;
+  return ncclInProgress;
 }
 
 }  // namespace
@@ -93,32 +100,43 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank) {
-  const Communicator& world = all_ranks();
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank, ncclConfig_t* config) {
+  if (config->blocking != 0) return fail(ncclInvalidUsage, "a communicator that blocks would hang on a dead peer");
+  MPI_Comm handle = first_ranks(ranks);
+  const Communicator world(connect(MPI_Comm_c2f(handle)));
+  MPI_Comm_free(&handle);
   const std::vector<char> ids = world.gather_all(std::vector{id.internal[127]});
   const std::vector<std::string> gpus = world.gather_all(std::vector{device::identity()});
-  if (ranks != world.size() || rank != world.rank() || ids[0] == 0 || std::ranges::count(ids, ids[0]) != ranks) {
+  if (rank != world.rank() || ids[0] == 0 || std::ranges::count(ids, ids[0]) != ranks) {
     return fail(ncclInvalidArgument, "the ranks disagree");
   }
   if (std::set(gpus.begin(), gpus.end()).size() < gpus.size()) return fail(ncclInvalidUsage, "ranks share a GPU");
-  living.insert(*comm = new ncclComm);
-  return ncclSuccess;
+  const bool peer_is_dead = std::exchange(mock::next_fault, mock::Fault::none) == mock::Fault::silent;
+  living.push_back(*comm = new ncclComm{world, ncclSuccess, peer_is_dead ? -1 : 2, {}});
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  comm->polls_to_settle = mock::stream_is_stuck ? -1 : 2;
+  return ncclInProgress;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  if (living.erase(comm) == 0) std::abort();
+  if (std::erase(living, comm) == 0) std::abort();
   delete comm;
   mock::stream_is_stuck = false;
   return ncclSuccess;
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  if (mock::stream_is_stuck) std::abort();  // the real one would wait for ever
+  if (mock::stream_is_stuck || comm->polls_to_settle != 0) std::abort();  // the real one would wait for ever
   return ncclCommAbort(comm);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
-  *error = comm->later_error;
+  if (comm->polls_to_settle > 0 && --comm->polls_to_settle == 0 && comm->work)
+    mock::enqueue(device::Stream::halo, std::exchange(comm->work, {}));
+  *error = comm->polls_to_settle != 0 ? ncclInProgress : comm->later_error;
   return ncclSuccess;
 }
 
@@ -143,25 +161,29 @@ ncclResult_t ncclRecv(void* to, std::size_t count, ncclDataType_t /*type*/, int 
 
 ncclResult_t ncclGroupEnd() {
   if (!std::exchange(in_group, false)) return fail(ncclInvalidUsage, "no group is open");
-  const bool matched = all_agree(-1);
-  if (matched) {
-    const mock::OnDevice open;
-    Network& transfers = all_ranks().network();
-    for (const auto& [memory, count, peer] : receives) transfers.receive(peer, memory, count * sizeof(float));
-    for (const auto& [memory, count, peer] : sends) transfers.send(peer, memory, count * sizeof(float));
-    transfers.wait();
+  ncclComm_t comm = living.back();  // an empty group names none, and the program uses only its newest
+  if (!all_agree(comm->ranks, -1)) {
+    sends.clear();
+    receives.clear();
+    return fail(ncclInvalidUsage, "unmatched or misordered operations");
   }
-  sends.clear();
-  receives.clear();
-  return matched ? suffer_any_fault() : fail(ncclInvalidUsage, "unmatched or misordered operations");
+  return start(comm, [comm, outgoing = std::exchange(sends, {}), incoming = std::exchange(receives, {})] {
+    Network& transfers = comm->ranks.network();
+    for (const auto& [memory, count, peer] : incoming) transfers.receive(peer, memory, count * sizeof(float));
+    for (const auto& [memory, count, peer] : outgoing) transfers.send(peer, memory, count * sizeof(float));
+    transfers.wait();
+  });
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, std::size_t count, ncclDataType_t /*type*/,
                            ncclRedOp_t /*operation*/, ncclComm_t comm, cudaStream_t stream) {
   if (const ncclResult_t result = check_call(to, count, comm, stream); result != ncclSuccess) return result;
-  if (!all_agree(static_cast<Index>(count))) return fail(ncclInvalidUsage, "unmatched or misordered operations");
-  const mock::OnDevice open;
-  MPI_Allreduce(from == to ? MPI_IN_PLACE : from, to, static_cast<int>(count), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-  return suffer_any_fault();
+  if (!all_agree(comm->ranks, static_cast<Index>(count)))
+    return fail(ncclInvalidUsage, "unmatched or misordered operations");
+  return start(comm, [=] {
+    MPI_Allreduce(from == to ? MPI_IN_PLACE : from, to, static_cast<int>(count), MPI_FLOAT, MPI_SUM,
+                  mpi_handle(comm->ranks));
+  });
 }
+
 // NOLINTEND(readability-identifier-naming)

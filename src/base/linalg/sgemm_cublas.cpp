@@ -1,4 +1,5 @@
 #include <cublas_v2.h>
+#include <cuda_runtime_api.h>
 
 #include <stdexcept>
 #include <string>
@@ -19,7 +20,13 @@ cublasHandle_t handle() {
   static cublasHandle_t shared = nullptr;
   if (shared == nullptr) {
     check(cublasCreate(&shared));
-    check(cublasSetStream(shared, static_cast<cudaStream_t>(device::stream())));
+    check(cublasSetStream(shared, static_cast<cudaStream_t>(device::handle(device::Stream::kernels))));
+    // Without memory of its own, it would allocate some inside every recorded step.
+    constexpr std::size_t workspace_bytes = 32 << 20;
+    void* workspace = nullptr;
+    if (cudaMalloc(&workspace, workspace_bytes) != cudaSuccess)
+      throw std::runtime_error("out of GPU memory for cuBLAS");
+    check(cublasSetWorkspace(shared, workspace, workspace_bytes));
   }
   return shared;
 }

@@ -7,6 +7,17 @@
 #include "base/parallel/for_each.hpp"
 
 namespace spotwise {
+namespace {
+
+template <class T>
+Array<T> stack(const Array<const T>& first, const Array<const T>& second) {
+  auto both = allocate_array<T>("spotwise::linalg::stacked", std::ssize(first) + std::ssize(second));
+  device::start_copy(both.data(), first.data(), first.size() * sizeof(T));
+  device::start_copy(both.data() + first.size(), second.data(), second.size() * sizeof(T));
+  return both;
+}
+
+}  // namespace
 
 SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale scale) {
   const auto values = allocate_array<Real>("spotwise::linalg::normalised", std::ssize(counts.values));
@@ -19,7 +30,7 @@ SparseMatrix normalise_rows(const SparseMatrix& counts, Real total, RowScale sca
   return {counts.num_columns, counts.offsets, counts.columns, values};
 }
 
-SparseRows compress(const Matrix& dense) {
+SparseMatrix compress(const Matrix& dense) {
   const auto lengths = allocate_array<Index>("spotwise::linalg::lengths", num_rows(dense));
   for_each_row(
       "spotwise::linalg::count_entries", num_rows(dense), SPOTWISE_ROW_LAMBDA(lanes, row) {
@@ -27,13 +38,12 @@ SparseRows compress(const Matrix& dense) {
         const int length = lanes.sum(num_columns(dense), [&](Index j) { return values[j] != 0 ? 1 : 0; });
         lanes.once([&] { lengths(row) = length; });
       });
-  SparseRows sparse(num_columns(dense));
-  const std::vector<Index> host_lengths = to_host(lengths);
-  std::partial_sum(host_lengths.begin(), host_lengths.end(), std::back_inserter(sparse.offsets));
-
-  const auto offsets = to_device("spotwise::linalg::offsets", sparse.offsets);
-  const auto columns = allocate_array<SmallIndex>("spotwise::linalg::columns", sparse.offsets.back());
-  const auto values = allocate_array<Real>("spotwise::linalg::values", sparse.offsets.back());
+  std::vector<Index> starts = to_host(lengths);
+  starts.push_back(0);
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), Index{0});
+  const auto offsets = to_device("spotwise::linalg::offsets", starts);
+  const auto columns = allocate_array<SmallIndex>("spotwise::linalg::columns", starts.back());
+  const auto values = allocate_array<Real>("spotwise::linalg::values", starts.back());
   for_each(
       "spotwise::linalg::compress", num_rows(dense), KOKKOS_LAMBDA(Index row) {
         // Writing every value and stepping past only the non-zero ones avoids a branch that cannot be predicted.
@@ -43,9 +53,16 @@ SparseRows compress(const Matrix& dense) {
           e += dense(row, j) != 0 ? 1 : 0;
         }
       });
-  sparse.columns = to_host(columns);
-  sparse.values = to_host(values);
-  return sparse;
+  return {num_columns(dense), offsets, columns, values};
+}
+
+SparseMatrix stack_rows(const SparseMatrix& top, const SparseMatrix& bottom) {
+  const auto offsets = allocate_array<Index>("spotwise::linalg::offsets", top.rows() + bottom.rows() + 1);
+  for_each(
+      "spotwise::linalg::stack_offsets", std::ssize(offsets), KOKKOS_LAMBDA(Index i) {
+        offsets(i) = i < top.rows() ? top.offsets(i) : top.offsets(top.rows()) + bottom.offsets(i - top.rows());
+      });
+  return {top.num_columns, offsets, stack(top.columns, bottom.columns), stack(top.values, bottom.values)};
 }
 
 ColumnMoments column_moments(const Layout& layout, const SparseMatrix& own_rows) {

@@ -31,7 +31,10 @@ KOKKOS_INLINE_FUNCTION void expand_row(const Lanes& lanes, const SparseMatrix& s
 }
 
 /// The non-zero entries of `dense`.
-[[nodiscard]] SparseRows compress(const Matrix& dense);
+[[nodiscard]] SparseMatrix compress(const Matrix& dense);
+
+/// Neither may be a slice.
+[[nodiscard]] SparseMatrix stack_rows(const SparseMatrix& top, const SparseMatrix& bottom);
 
 /// Of a distributed matrix. Collective.
 [[nodiscard]] ColumnMoments column_moments(const Layout& layout, const SparseMatrix& own_rows);

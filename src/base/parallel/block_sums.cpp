@@ -10,10 +10,10 @@ namespace {
 /// Pushes the rows on a stack in turn, and after row i adds up the top two merges(i) times. What is left is the result.
 struct MergeRows {
   static constexpr Index strip = 256;
-  static constexpr Index deepest = 64;  // a run of blocks has at most two subtrees of each height
 
   Matrix rows;
   Array<SmallIndex> merges;
+  Index deepest;
   Matrix results;
 
   template <class Lanes>
@@ -36,11 +36,6 @@ struct MergeRows {
     }
   }
 };
-
-void merge_rows(const Matrix& rows, const Array<SmallIndex>& merges, const Matrix& results) {
-  launch("spotwise::parallel::merge_blocks", divide_up(num_columns(rows), MergeRows::strip),
-         MergeRows::deepest * MergeRows::strip, MergeRows{rows, merges, results});
-}
 
 /// Merges `subtrees`, which are runs of blocks in order, wherever two are siblings. Returns MergeRows' counts.
 std::vector<SmallIndex> merge_siblings(std::vector<Range>& subtrees, Index total_blocks) {
@@ -67,49 +62,66 @@ BlockSums::BlockSums(Index own_blocks, Index width)
     : partials_(zero_matrix("spotwise::parallel::partials", own_blocks, width)),
       total_(allocate_array<Real>("spotwise::parallel::total", width)) {}
 
-void BlockSums::plan(const Layout& layout) {
+BlockSums::Merges BlockSums::upload(const std::vector<SmallIndex>& counts) {
+  Merges merges{to_device("spotwise::parallel::merges", counts)};
+  Index depth = 0;
+  for (const SmallIndex count : counts) {
+    merges.deepest = std::max(merges.deepest, ++depth);
+    depth -= count;
+  }
+  return merges;
+}
+
+void BlockSums::merge_rows(const Matrix& rows, const Merges& merges, const Matrix& results) {
+  launch("spotwise::parallel::merge_blocks", divide_up(num_columns(rows), MergeRows::strip),
+         merges.deepest * MergeRows::strip, MergeRows{rows, merges.counts, merges.deepest, results});
+}
+
+const BlockSums::Plan& BlockSums::plan(const Layout& layout) {
   const Communicator& comm = layout.comm();
-  planned_blocks_ = layout.total_blocks();
+  Plan& made = plans_[layout.total_blocks()];
+  if (!made.first_subtrees.empty()) return made;
   std::vector<Range> all;
-  first_subtrees_ = {0};
+  made.first_subtrees = {0};
   for (int r = 0; r < comm.size(); ++r) {
     std::vector<Range> subtrees;
     for (const Index block : indices_of(layout.blocks_of(r))) subtrees.push_back({block, block + 1});
-    const std::vector<SmallIndex> merges = merge_siblings(subtrees, planned_blocks_);
-    if (r == comm.rank()) own_merges_ = to_device("spotwise::parallel::own_merges", merges);
+    const std::vector<SmallIndex> merges = merge_siblings(subtrees, layout.total_blocks());
+    if (r == comm.rank()) made.own = upload(merges);
     all.insert(all.end(), subtrees.begin(), subtrees.end());
-    first_subtrees_.push_back(std::ssize(all));
+    made.first_subtrees.push_back(std::ssize(all));
   }
-  if (comm.size() == 1) return;
+  if (comm.size() == 1) return made;
   const Index width = num_columns(partials_);
-  subtrees_ = allocate_matrix("spotwise::parallel::subtrees",
-                              first_subtrees_[comm.rank() + 1] - first_subtrees_[comm.rank()], width);
-  received_ = allocate_matrix("spotwise::parallel::received", std::ssize(all),
-                              even_part(width, comm.size(), comm.rank()).size());
-  top_merges_ = to_device("spotwise::parallel::top_merges", merge_siblings(all, planned_blocks_));
+  made.subtrees = allocate_matrix("spotwise::parallel::subtrees",
+                                  made.first_subtrees[comm.rank() + 1] - made.first_subtrees[comm.rank()], width);
+  made.received = allocate_matrix("spotwise::parallel::received", std::ssize(all),
+                                  even_part(width, comm.size(), comm.rank()).size());
+  made.top = upload(merge_siblings(all, layout.total_blocks()));
+  return made;
 }
 
 const Vector& BlockSums::total(const Layout& layout) {
   const Communicator& comm = layout.comm();
   const Index width = num_columns(partials_);
-  if (layout.total_blocks() != planned_blocks_) plan(layout);
+  const auto& [own_merges, top_merges, first_subtrees, subtrees, received] = plan(layout);
   const Matrix total(total_.data(), 1, width);
-  merge_rows(slice_rows(partials_, {0, layout.own_blocks()}), own_merges_, comm.size() == 1 ? total : subtrees_);
+  merge_rows(slice_rows(partials_, {0, layout.own_blocks()}), own_merges, comm.size() == 1 ? total : subtrees);
   if (comm.size() == 1) return total_;
 
   const auto columns_of = [&](int rank) { return even_part(width, comm.size(), rank); };
   const Range own = columns_of(comm.rank());
   Exchange exchange;
   for (int r = 0; r < comm.size(); ++r) {
-    for (Index i = first_subtrees_[r]; i < first_subtrees_[r + 1]; ++i)
-      exchange.receives.push_back({r, row_of(received_, i), own.size()});
-    for (Index i = 0; i < num_rows(subtrees_); ++i) {
-      exchange.sends.push_back({r, row_of(subtrees_, i) + columns_of(r).begin, columns_of(r).size()});
+    for (Index i = first_subtrees[r]; i < first_subtrees[r + 1]; ++i)
+      exchange.receives.push_back({r, row_of(received, i), own.size()});
+    for (Index i = 0; i < num_rows(subtrees); ++i) {
+      exchange.sends.push_back({r, row_of(subtrees, i) + columns_of(r).begin, columns_of(r).size()});
     }
   }
   comm.transport().start(exchange);
   comm.transport().finish();
-  merge_rows(received_, top_merges_, slice_columns(total, own));
+  merge_rows(received, top_merges, slice_columns(total, own));
   comm.transport().share(total_.data(), width);
   return total_;
 }

@@ -1,4 +1,6 @@
 #pragma once
+#include <map>
+
 #include "base/parallel/layout.hpp"
 #include "base/views.hpp"
 
@@ -19,15 +21,25 @@ class BlockSums {
   const Vector& total(const Layout& layout);
 
  private:
-  void plan(const Layout& layout);
+  /// How many times the top two rows of a stack are added up after each row is pushed.
+  struct Merges {
+    Array<SmallIndex> counts;
+    Index deepest = 0;
+  };
+  struct Plan {
+    Merges own;
+    Merges top;
+    std::vector<Index> first_subtrees;  ///< Of each rank, among all ranks' subtrees; then their number.
+    Matrix subtrees;
+    Matrix received;
+  };
+
+  static Merges upload(const std::vector<SmallIndex>& counts);
+  static void merge_rows(const Matrix& rows, const Merges& merges, const Matrix& results);
+  const Plan& plan(const Layout& layout);
 
   Matrix partials_;
-  Index planned_blocks_ = -1;
-  Array<SmallIndex> own_merges_;
-  Array<SmallIndex> top_merges_;
-  std::vector<Index> first_subtrees_;  ///< Of each rank, among all ranks' subtrees; then their number.
-  Matrix subtrees_;
-  Matrix received_;
+  std::map<Index, Plan> plans_;  ///< By their layouts' blocks.
   Vector total_;
 };
 

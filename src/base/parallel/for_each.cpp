@@ -2,12 +2,15 @@
 
 namespace spotwise {
 
-detail::TeamShape detail::team_shape(Index items, Index scratch_floats) {
+TeamPolicy detail::team_policy(Index items, Index scratch_floats) {
   constexpr Index most_floats = Index{1} << 27;  // a GPU has more threads than memory for their scratch
   const int all_threads = ExecSpace().concurrency();
-  const int threads = std::min(all_threads, 32);  // one warp, whose barriers cost next to nothing
+  const int lanes = std::min(all_threads, int{TeamLanes::warp_size});
   const Index affordable = std::max<Index>(1, most_floats / std::max<Index>(1, scratch_floats));
-  return {static_cast<int>(std::min({items, Index{all_threads / threads}, affordable})), threads};
+  const auto teams =
+      static_cast<int>(divide_up(std::min({items, Index{all_threads / lanes}, affordable}), warps_per_team));
+  return host_memory ? TeamPolicy(kernel_space(), teams, lanes)
+                     : TeamPolicy(kernel_space(), teams, warps_per_team, lanes);
 }
 
 Matrix detail::worker_scratch(Index workers, Index floats) {

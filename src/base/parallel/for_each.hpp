@@ -3,17 +3,15 @@
 #include "base/workers.hpp"
 
 // Launches kernels. On CPUs each is compiled once for every SIMD width, and the widest that the processor has is
-// chosen at run time. On a GPU a team of threads takes the place of the SIMD lanes.
+// chosen at run time. On a GPU a warp takes the place of the SIMD lanes.
 namespace spotwise {
 
 namespace detail {
 
-struct TeamShape {
-  int teams;
-  int threads;
-};
+/// On a GPU, each warp of a team has items of its own. With one warp a block, half of the GPU would stay empty.
+inline constexpr int warps_per_team = host_memory ? 1 : 4;
 
-[[nodiscard]] TeamShape team_shape(Index items, Index scratch_floats);
+[[nodiscard]] TeamPolicy team_policy(Index items, Index scratch_floats);
 
 /// A row of `floats` for each worker. It lasts until the next call.
 [[nodiscard]] Matrix worker_scratch(Index workers, Index floats);
@@ -26,20 +24,31 @@ struct TeamWorker {
   int fast_bytes;
 
   KOKKOS_INLINE_FUNCTION void operator()(const TeamPolicy::member_type& team) const {
-    const TeamLanes lanes{team, fast_bytes > 0 ? team.team_scratch(0).get_shmem_aligned(fast_bytes, 16) : nullptr,
-                          row_of(scratch, team.league_rank())};
-    for (Index i = team.league_rank(); i < items; i += team.league_size()) kernel(lanes, i);
+    const Index warp = warps_per_team > 1 ? team.team_rank() : 0;
+    const Index worker = Index{team.league_rank()} * warps_per_team + warp;
+    auto* fast = static_cast<char*>(
+        fast_bytes > 0 ? team.team_scratch(0).get_shmem_aligned(warps_per_team * fast_bytes, 16) : nullptr);
+    const TeamLanes lanes{team, fast + warp * fast_bytes, row_of(scratch, worker)};
+    for (Index i = worker; i < items; i += num_rows(scratch)) kernel(lanes, i);
   }
 };
 
+/// Runs a launch now, or on the tests' device when its stream gets to it.
+template <class Launch>
+void in_stream_order(const Launch& launch) {
+  if (host_memory && device::is_separate()) return device::submit(launch);
+  launch();
+}
+
 template <class Kernel>
 void launch_teams(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
-  const TeamShape shape = team_shape(items, scratch_floats);
-  const int fast_bytes = scratch_floats > 0 ? static_cast<int>(TeamLanes::fast_bytes) : 0;
-  TeamPolicy policy(shape.teams, shape.threads);
-  if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(fast_bytes + 16));
-  Kokkos::parallel_for(label, policy,
-                       TeamWorker<Kernel>{kernel, items, worker_scratch(shape.teams, scratch_floats), fast_bytes});
+  const auto fast_bytes =
+      static_cast<int>(std::min(round_up(scratch_floats * Index{sizeof(Real)}, 16), Index{TeamLanes::most_fast_bytes}));
+  TeamPolicy policy = team_policy(items, scratch_floats);
+  if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(warps_per_team * fast_bytes + 16));
+  const TeamWorker<Kernel> worker{
+      kernel, items, worker_scratch(Index{policy.league_size()} * warps_per_team, scratch_floats), fast_bytes};
+  in_stream_order([=] { Kokkos::parallel_for(label, policy, worker); });
 }
 
 #ifndef KOKKOS_ENABLE_CUDA
@@ -108,9 +117,12 @@ void for_each_row(const char* label, Index rows, const Body& body) {
 template <class Body>
 void for_each(const char* label, Index items, const Body& body) {
 #ifdef KOKKOS_ENABLE_CUDA
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>>(0, items), body);
+  Kokkos::parallel_for(
+      label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>, LightWeight>(kernel_space(), 0, items), body);
 #else
-  if (items > 0) detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); });
+  if (items == 0) return;
+  detail::in_stream_order(
+      [=] { detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); }); });
 #endif
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/views.hpp"
 
-// The lanes that work together on one item of a kernel, such as a spot: a CPU's SIMD lanes, or a GPU's team of threads.
+// The lanes that work together on one item of a kernel, such as a spot: a CPU's SIMD lanes, or a GPU's warp.
 // Code outside the members below runs on every lane of a team, so it may read shared memory but must not write it.
 namespace spotwise {
 
@@ -43,27 +43,36 @@ struct SimdLanes {
   }
 };
 
-using TeamPolicy = Kokkos::TeamPolicy<ExecSpace>;
+/// The hint has Kokkos pass a kernel its arguments directly. Its other ways wait, and cannot be recorded.
+using LightWeight = Kokkos::Experimental::WorkItemProperty::HintLightWeight_t;
+using TeamPolicy = Kokkos::TeamPolicy<ExecSpace, LightWeight>;
 
-/// The same for a team. Neighbouring threads take neighbouring indices, so their reads coalesce.
+/// The same for a warp, of which a GPU's block has several, or for the team of CPU threads that stands in for one in
+/// tests. Neighbouring threads take neighbouring indices, so their reads coalesce.
 struct TeamLanes {
-  /// Of on-chip memory for each team. More would leave a GPU too few teams to hide its latencies.
-  static constexpr Index fast_bytes = 12 << 10;
+  static constexpr int warp_size = 32;
+  /// Of on-chip memory for each. Four of these fit in the 48 kB that any block may have.
+  static constexpr Index most_fast_bytes = 11 << 10;
 
   const TeamPolicy::member_type& team;
   void* fast_memory;
   void* memory;
 
   template <class T = Real>
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION static bool is_fast(Index count) {
+    return count * Index{sizeof(T)} <= most_fast_bytes;
+  }
+
+  template <class T = Real>
   [[nodiscard]] KOKKOS_INLINE_FUNCTION T* scratch(Index count) const {
-    return static_cast<T*>(count * Index{sizeof(T)} <= fast_bytes ? fast_memory : memory);
+    return static_cast<T*>(is_fast<T>(count) ? fast_memory : memory);
   }
 
   template <class Body>
   KOKKOS_INLINE_FUNCTION void each(Index n, const Body& body) const {
-    team.team_barrier();  // a slower lane may still be reading what this will write
-    for (Index j = team.team_rank(); j < n; j += team.team_size()) body(j);
-    team.team_barrier();
+    barrier();  // a slower lane may still be reading what this will write
+    for (Index j = lane(); j < n; j += lanes()) body(j);
+    barrier();
   }
 
   template <class Body>
@@ -75,10 +84,25 @@ struct TeamLanes {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION auto sum(Index n, const Term& term) const {
     using Sum = decltype(term(0));
     Sum total = 0;
+#ifdef __CUDA_ARCH__
+    for (Index j = lane(); j < n; j += warp_size) total += term(j);
+    for (int other = warp_size / 2; other > 0; other /= 2) total += __shfl_xor_sync(~0U, total, other);
+#else
     Kokkos::parallel_reduce(
         Kokkos::TeamThreadRange(team, n), [&](Index j, Sum& part) { part += term(j); }, total);
+#endif
     return total;
   }
+
+#ifdef __CUDA_ARCH__
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int lane() const { return threadIdx.x; }  // where Kokkos puts vector lanes
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int lanes() const { return warp_size; }
+  KOKKOS_INLINE_FUNCTION void barrier() const { __syncwarp(); }
+#else
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int lane() const { return team.team_rank(); }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int lanes() const { return team.team_size(); }
+  KOKKOS_INLINE_FUNCTION void barrier() const { team.team_barrier(); }
+#endif
 };
 
 }  // namespace spotwise

@@ -12,48 +12,53 @@
 namespace spotwise {
 namespace {
 
+/// The communicator does not block, and no operation outlasts finish(). So the host only ever waits in wait_until(),
+/// where it sees a dead peer.
 class NcclTransport final : public Transport {
  public:
   NcclTransport(Communicator comm, std::chrono::milliseconds patience) : comm_(std::move(comm)), patience_(patience) {
     std::vector<ncclUniqueId> id;
     comm_.on_root([&] { check(ncclGetUniqueId(&id.emplace_back())); });
-    check(ncclCommInitRank(&nccl_, comm_.size(), comm_.gather_all(id)[0], comm_.rank()));
+    comm_.broadcast(id);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    settle(ncclCommInitRankConfig(&nccl_, comm_.size(), id[0], comm_.rank(), &config));
   }
 
   ~NcclTransport() override {
-    // Destroying waits for the other ranks, which after a failure may never come.
-    if (nccl_ != nullptr) (std::uncaught_exceptions() > 0 ? ncclCommAbort : ncclCommDestroy)(nccl_);
+    if (nccl_ == nullptr) return;
+    if (std::uncaught_exceptions() > 0) {  // the other ranks may never come
+      ncclCommAbort(nccl_);
+      return;
+    }
+    try {
+      settle(ncclCommFinalize(nccl_));
+      ncclCommDestroy(nccl_);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it has been aborted, and its work is done
+    }
   }
 
   [[nodiscard]] const char* name() const override { return "nccl"; }
 
   /// Sends and receives block the GPU, so they can only all make progress as one group.
   void start(const Exchange& exchange) override {
+    device::follow(device::Stream::halo, device::Stream::kernels);
     check(ncclGroupStart());
     ncclResult_t status = ncclSuccess;
     for (const auto& [rank, values, count] : exchange.sends) {
-      if (count > 0 && status == ncclSuccess) status = ncclSend(values, count, ncclFloat, rank, nccl_, stream());
+      if (count > 0 && is_sound(status)) status = ncclSend(values, count, ncclFloat, rank, nccl_, stream());
       count_sent(count);
     }
     for (const auto& [rank, values, count] : exchange.receives) {
-      if (count > 0 && status == ncclSuccess) status = ncclRecv(values, count, ncclFloat, rank, nccl_, stream());
+      if (count > 0 && is_sound(status)) status = ncclRecv(values, count, ncclFloat, rank, nccl_, stream());
+      if (count > 0 && comm_.has_network()) ++comm_.network().traffic().messages;
     }
     const ncclResult_t ended = ncclGroupEnd();  // a group must be ended even after an error
-    check(status != ncclSuccess ? status : ended);
+    settle(is_sound(status) ? ended : status);
   }
 
-  /// A failed operation never ends, so a later wait on the stream would hang. This one watches for errors.
   void finish() override {
-    const auto deadline = std::chrono::steady_clock::now() + patience_;
-    while (!device::is_idle()) {
-      ncclResult_t status = ncclSuccess;
-      check(ncclCommGetAsyncError(nccl_, &status));
-      check(status);
-      if (std::chrono::steady_clock::now() > deadline)
-        fail(fmt::format("no answer from the other ranks in {} s", patience_.count() / 1000));
-      if (comm_.has_network()) comm_.network().poll();  // another rank may need that before it can get here
-      std::this_thread::yield();
-    }
+    wait_until([](ncclResult_t /*state*/) { return device::is_idle(device::Stream::halo); });
   }
 
   /// The other ranks' parts are made zero, so the sum is exact in whatever order NCCL takes it.
@@ -61,20 +66,43 @@ class NcclTransport final : public Transport {
     const Range own = even_part(count, comm_.size(), comm_.rank());
     device::start_zeroing(values, own.begin * sizeof(Real));
     device::start_zeroing(values + own.end, (count - own.end) * sizeof(Real));
-    check(ncclAllReduce(values, values, count, ncclFloat, ncclSum, nccl_, stream()));
+    device::follow(device::Stream::halo, device::Stream::kernels);
+    settle(ncclAllReduce(values, values, count, ncclFloat, ncclSum, nccl_, stream()));
     count_sent(2 * (count - own.size()));
     finish();
   }
 
  private:
-  static cudaStream_t stream() { return static_cast<cudaStream_t>(device::stream()); }
+  static cudaStream_t stream() { return static_cast<cudaStream_t>(device::handle(device::Stream::halo)); }
+  static bool is_sound(ncclResult_t status) { return status == ncclSuccess || status == ncclInProgress; }
 
   void count_sent(Index values) const {
     if (comm_.has_network()) comm_.network().traffic().count_message(values * Index{sizeof(Real)});
   }
 
+  template <class Condition>
+  void wait_until(const Condition& holds) {
+    const auto start = std::chrono::steady_clock::now();
+    for (ncclResult_t state = ncclSuccess;; std::this_thread::yield()) {
+      check(ncclCommGetAsyncError(nccl_, &state));
+      check(state);
+      if (holds(state)) break;
+      if (std::chrono::steady_clock::now() > start + patience_)
+        fail(fmt::format("no answer from the other ranks in {} s", patience_.count() / 1000));
+      if (comm_.has_network()) comm_.network().poll();  // another rank may need that before it can get here
+    }
+    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
+    if (comm_.has_network()) comm_.network().traffic().seconds_waiting += waited.count();
+  }
+
+  /// Until a call has settled, its work is not on the stream, and no other call may be made.
+  void settle(ncclResult_t status) {
+    check(status);
+    wait_until([](ncclResult_t state) { return state == ncclSuccess; });
+  }
+
   void check(ncclResult_t status) {
-    if (status != ncclSuccess) fail(fmt::format("{}: {}", ncclGetErrorString(status), ncclGetLastError(nullptr)));
+    if (!is_sound(status)) fail(fmt::format("{}: {}", ncclGetErrorString(status), ncclGetLastError(nullptr)));
   }
 
   [[noreturn]] void fail(const std::string& cause) {

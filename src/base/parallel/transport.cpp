@@ -8,6 +8,8 @@
 namespace spotwise {
 namespace {
 
+using device::Stream;
+
 class MpiTransport final : public Transport {
  public:
   MpiTransport(Communicator comm, bool staged) : comm_(std::move(comm)), staged_(staged) {}
@@ -21,12 +23,14 @@ class MpiTransport final : public Transport {
     if (staged_) {
       stage(posted.sends, outgoing_);
       stage(posted.receives, incoming_);
+      device::follow(Stream::halo, Stream::kernels);
       for (std::size_t m = 0; m < posted.sends.size(); ++m) {
-        device::start_copy(posted.sends[m].values, exchange.sends[m].values, posted.sends[m].count * sizeof(Real));
+        device::start_copy(posted.sends[m].values, exchange.sends[m].values, posted.sends[m].count * sizeof(Real),
+                           Stream::halo);
       }
       targets_ = exchange.receives;
     }
-    device::wait();  // MPI knows nothing of the stream
+    device::wait(staged_ ? Stream::halo : Stream::kernels);  // MPI knows nothing of streams
     for (const auto& [rank, values, count] : posted.receives)
       comm_.network().receive(rank, values, count * sizeof(Real));
     for (const auto& [rank, values, count] : posted.sends) comm_.network().send(rank, values, count * sizeof(Real));
@@ -36,10 +40,10 @@ class MpiTransport final : public Transport {
     comm_.network().wait();
     const Real* next = incoming_.reserve<Real>(0);
     for (const auto& [rank, values, count] : targets_) {
-      device::start_copy(values, next, count * sizeof(Real));
+      device::start_copy(values, next, count * sizeof(Real), Stream::halo);
       next += count;
     }
-    if (staged_) device::wait();
+    if (staged_) device::wait(Stream::halo);
   }
 
   void share(Real* values, Index count) override {
@@ -92,7 +96,9 @@ std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKin
   }
   if (kind == TransportKind::automatic && has_nccl() && comm.size() > 1 && each_rank_has_a_gpu(comm))
     return make_nccl_transport(comm);
-  const bool direct = !device::is_separate() || (comm.has_network() && comm.network().reaches_device());
+  // An MPI that was built for CUDA may still use a network that cannot read a GPU's memory, so the user must ask.
+  const bool direct =
+      !device::is_separate() || (kind == TransportKind::mpi && comm.has_network() && comm.network().reaches_device());
   return std::make_shared<MpiTransport>(comm, kind == TransportKind::mpi_staged || !direct);
 }
 
@@ -107,7 +113,7 @@ Communicator Communicator::split(int first_ranks) const {
   if (first_ranks >= size_) return *this;
   const Communicator side(network_->split(first_ranks));
   if (rank_ >= first_ranks) return side;
-  return side.with_transport(first_ranks > 1 ? transport_kind_ : TransportKind::mpi);
+  return side.with_transport(first_ranks > 1 ? transport_kind_ : TransportKind::automatic);
 }
 
 Transport& Communicator::transport() const {

@@ -41,7 +41,8 @@ class Transport {
 [[nodiscard]] std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKind kind);
 
 [[nodiscard]] bool has_nccl();
-/// An exchange that fails, or outlasts `patience`, aborts the NCCL communicator and throws std::runtime_error.
+/// A start or an exchange that fails, or outlasts `patience`, aborts the NCCL communicator and throws
+/// std::runtime_error.
 [[nodiscard]] std::shared_ptr<Transport> make_nccl_transport(
     const Communicator& comm, std::chrono::milliseconds patience = std::chrono::minutes(10));
 

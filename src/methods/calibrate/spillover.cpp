@@ -6,6 +6,7 @@
 #include "base/math.hpp"
 #include "base/parallel/block_sums.hpp"
 #include "base/parallel/for_each.hpp"
+#include "base/repeated_step.hpp"
 #include "methods/calibrate/profiles.hpp"
 
 namespace spotwise {
@@ -49,14 +50,18 @@ struct DescendSpillover {
   Matrix spillover;
   Vector mean;
   Vector mean_square;
+  Array<Index> step;
 
-  void operator()(const Vector& gradient, Index step, Index steps) const {
-    const auto rate = static_cast<Real>(first_rate * (1 - static_cast<double>(step) / static_cast<double>(steps + 1)) /
-                                        (1 - std::pow(mean_decay, step)));
-    const auto spread_scale = static_cast<Real>(1 / (1 - std::pow(square_decay, step)));
+  void operator()(const Vector& gradient, Index steps) const {
     const DescendSpillover state = *this;
     for_each(
+        "spotwise::calibrate::count_step", 1, KOKKOS_LAMBDA(Index) { ++state.step(0); });
+    for_each(
         "spotwise::calibrate::descend_spillover", std::ssize(mean), KOKKOS_LAMBDA(Index e) {
+          const auto number = static_cast<double>(state.step(0));
+          const auto rate = static_cast<Real>(first_rate * (1 - number / static_cast<double>(steps + 1)) /
+                                              (1 - pow(mean_decay, number)));
+          const auto spread_scale = static_cast<Real>(1 / (1 - pow(square_decay, number)));
           const Index j = e / num_rows(state.spillover);
           const Index k = e % num_rows(state.spillover);
           const Real derivative = gradient(e) / state.type_totals(j);
@@ -83,15 +88,19 @@ Table estimate_spillover(const Layout& spots, const Matrix& fractions) {
   const DescendSpillover descend{to_device("spotwise::calibrate::type_totals", sum_columns(spots, fractions)),
                                  zero_matrix("spotwise::calibrate::spillover", types, types),
                                  zero_array<Real>("spotwise::calibrate::spillover_mean", types * types),
-                                 zero_array<Real>("spotwise::calibrate::spillover_mean_square", types * types)};
+                                 zero_array<Real>("spotwise::calibrate::spillover_mean_square", types * types),
+                                 zero_array<Index>("spotwise::calibrate::spillover_step", 1)};
   const Matrix derivatives = allocate_matrix("spotwise::calibrate::spillover_derivatives", num_rows(fractions), types);
   BlockSums gradient(spots.own_blocks(), types * types);
-  for (Index step = 1; step <= steps; ++step) {
-    multiply(fractions, descend.spillover, derivatives, spots.block_rows());
-    pinball_derivatives(fractions, quantiles, derivatives);
-    multiply_blocks_transposed(fractions, derivatives, gradient.partials(), spots.block_rows());
-    descend(gradient.total(spots), step, steps);
-  }
+  RepeatedStep step(
+      [&] {
+        multiply(fractions, descend.spillover, derivatives, spots.block_rows());
+        pinball_derivatives(fractions, quantiles, derivatives);
+        multiply_blocks_transposed(fractions, derivatives, gradient.partials(), spots.block_rows());
+        descend(gradient.total(spots), steps);
+      },
+      spots.comm().size() == 1);
+  for (Index n = 0; n < steps; ++n) step();
   Table spillover = to_host(descend.spillover);
   for (Real& value : spillover.values) value *= sample_size_weight(spots);
   return spillover;

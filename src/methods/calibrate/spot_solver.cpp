@@ -43,9 +43,22 @@ KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matri
   for (Index k = 0; k < types; ++k) fractions[k] /= kept;
 }
 
+/// Types × a spot's genes, read where the basis lies.
+struct BasisInPlace {
+  struct Row {
+    const Real* all_genes;
+    const SmallIndex* genes;
+    KOKKOS_INLINE_FUNCTION Real operator[](Index j) const { return all_genes[genes[j]]; }
+  };
+  StridedRows by_type;
+  const SmallIndex* genes;
+  KOKKOS_INLINE_FUNCTION Row operator()(Index k) const { return {by_type(k), genes}; }
+};
+
 struct SolveSpot {
   SparseMatrix counts;
   Matrix basis;
+  Matrix basis_by_type;
   Matrix weights;
   Matrix exposure;
   Matrix by_type;
@@ -53,8 +66,8 @@ struct SolveSpot {
   Matrix fractions;
   Vector divergences;
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length) const {
-    return 3 * num_columns(exposure) + (2 + num_columns(basis)) * round_up(length, simd_padding);
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length, bool gathers) const {
+    return 3 * num_columns(exposure) + (gathers ? 2 + num_columns(basis) : 2) * round_up(length, simd_padding);
   }
 
   template <class Lanes>
@@ -68,27 +81,44 @@ struct SolveSpot {
       });
     }
     const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
-    const Real* values = counts.values.data() + counts.offsets(spot);
+    if constexpr (std::is_same_v<Lanes, TeamLanes>) {
+      // A deep spot's part of the basis would not fit on the chip, where the caches hold all of it for every warp.
+      if (!TeamLanes::is_fast(scratch_floats(length, true)))
+        return fit(lanes, spot, BasisInPlace{rows_of(basis_by_type), genes}, length,
+                   lanes.scratch(scratch_floats(length, false)));
+    }
     const Index width = round_up(length, simd_padding);
+    Real* scratch = lanes.scratch(scratch_floats(length, true));
+    Real* gathered =
+        scratch + scratch_floats(length, false);  // types × the spot's genes, so that the lanes run along the genes
+    for (Real* end = gathered - width; end <= gathered + types * width; end += width) {
+      lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
+    }
+    lanes.each(length, [&](Index j) {
+      const Real* column = row_of(basis, genes[j]);
+      for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
+    });
+    fit(lanes, spot, StridedRows{gathered, width}, width, scratch);
+  }
+
+  /// `rows` are the basis at the spot's genes, and zero from there up to `width`.
+  template <class Lanes, class Rows>
+  KOKKOS_INLINE_FUNCTION void fit(const Lanes& lanes, Index spot, const Rows& rows, Index width, Real* scratch) const {
+    const Index types = num_columns(basis);
+    const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
+    const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
+    const Real* values = counts.values.data() + counts.offsets(spot);
     const Index padded_types = num_columns(exposure);
-    Real* abundance = lanes.scratch(scratch_floats(length));
+    Real* abundance = scratch;
     Real* up = abundance + padded_types;
     Real* momentum = up + padded_types;
     Real* weighted = momentum + padded_types;
     Real* ratio = weighted + width;
-    Real* gathered = ratio + width;  // types × the spot's genes, so that the lanes run along the genes
 
     const Real depth = lanes.sum(length, [&](Index j) { return values[j]; });
     const auto level =
         static_cast<Index>(smaller(levels_per_octave * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
-    for (Real* end = weighted + width; end <= gathered + types * width; end += width) {
-      lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
-    }
-    lanes.each(length, [&](Index j) {
-      weighted[j] = values[j] * weights(level, genes[j]);
-      const Real* column = row_of(basis, genes[j]);
-      for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
-    });
+    lanes.each(length, [&](Index j) { weighted[j] = values[j] * weights(level, genes[j]); });
     lanes.each(padded_types, [&](Index k) {
       abundance[k] = larger(least_abundance, depth * by_type(bulk, k));
       up[k] = 0;
@@ -100,15 +130,15 @@ struct SolveSpot {
     const Real* extra_down = row_of(by_type, prior_exposure);
     const Real per_count = 1 / depth;
     for (Index step = 0; step < steps; ++step) {
-      combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+      combine_rows(lanes, abundance, types, rows, width, ratio);
       lanes.each(width, [&](Index j) { ratio[j] = weighted[j] / (ratio[j] + least_mean); });
-      dot_rows(lanes, ratio, width, StridedRows{gathered, width}, types, up);
+      dot_rows(lanes, ratio, width, rows, types, up);
       lanes.each(padded_types, [&](Index k) {
         step_abundance(up[k] * abundance[k] + extra_up[k], (down[k] + extra_down[k] * per_count) * abundance[k],
                        momentum[k], abundance[k]);
       });
     }
-    combine_rows(lanes, abundance, types, StridedRows{gathered, width}, width, ratio);
+    combine_rows(lanes, abundance, types, rows, width, ratio);
     const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
     const Real log_ratio_sum =
         lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
@@ -158,14 +188,19 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_c
     for (Index k = 0; k < types; ++k) exposure(level, k) = static_cast<Real>(sums[k]);
   }
   basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene);
+  basis_by_type_ = to_device("spotwise::calibrate::basis", basis);
   weights_ = to_device("spotwise::calibrate::weights", weights);
   exposure_ = to_device("spotwise::calibrate::exposure", exposure);
   by_type_ = to_device("spotwise::calibrate::by_type", tabulate_types(calibration, basis, prior_counts));
 }
 
 void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const {
-  const SolveSpot kernel{counts, basis_, weights_, exposure_, by_type_, steps_, fractions, divergences};
-  launch("spotwise::calibrate::solve", counts.rows(), kernel.scratch_floats(num_rows(basis_)), kernel);
+  const SolveSpot kernel{counts, basis_, basis_by_type_, weights_, exposure_, by_type_, steps_, fractions, divergences};
+  Index scratch = kernel.scratch_floats(num_rows(basis_), true);
+  if (Workers::current().simd_width() == 1)
+    scratch = std::max(kernel.scratch_floats(num_rows(basis_), false),
+                       std::min(scratch, TeamLanes::most_fast_bytes / Index{sizeof(Real)}));
+  launch("spotwise::calibrate::solve", counts.rows(), scratch, kernel);
 }
 
 SpotSolver::Solved SpotSolver::solve(const SparseMatrix& counts) const {

@@ -15,25 +15,29 @@ enum class Scaling {
   separate,  ///< Then divided by its spread within each, and held to ±10.
 };
 
-/// The pseudo-spots, then the real spots, as standardised log counts. They are kept as sparse counts, and made dense
-/// a batch at a time.
+/// The pseudo-spots, then the real spots, as standardised log counts. They are kept sparse on the device, and made
+/// dense a batch at a time.
 class Features {
  public:
   /// Counts are scaled to `depth` a spot before log(1 + ·). Collective.
-  Features(const Layout& pseudo, const SparseRows& own_pseudo, const Layout& real, const SparseRows& own_real,
+  Features(const Layout& pseudo, const SparseMatrix& own_pseudo, const Layout& real, const SparseMatrix& own_real,
            Real depth, Scaling scaling);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  [[nodiscard]] Index genes() const { return counts_.num_columns; }
+  [[nodiscard]] Index genes() const { return logs_.num_columns; }
 
-  /// Given a batch's layout and this rank's rows of it.
-  using BatchVisitor = std::function<void(const Layout& batch, const Matrix& rows)>;
-
-  /// One pass over all spots in a random order, with each batch spread over the ranks. Collective.
-  void for_each_batch(Index batch_size, Random order, const BatchVisitor& visit) const;
-
-  /// The layout of a batch. No smaller batch gives any rank more than `own_blocks() + 1` blocks.
-  [[nodiscard]] Layout batch_layout(Index batch_size) const;
+  /// Spots to make dense, and the rows of `logs` that hold them.
+  struct Picked {
+    SparseMatrix logs;
+    Array<Index> rows;
+    Array<Index> spots;
+  };
+  /// For a lone rank, which has them all.
+  [[nodiscard]] Picked pick(const Array<Index>& spots) const { return {logs_, spots, spots}; }
+  /// From whichever ranks have them. Collective.
+  [[nodiscard]] Picked fetch(const std::vector<Index>& spots) const;
+  /// Fills `dense` with as many of the picked spots as it has rows, from the `first` on.
+  void fill(const Picked& picked, Index first, const Matrix& dense) const;
 
   /// The embedding of this rank's spots.
   [[nodiscard]] Matrix embed(const Encoder& encoder) const;
@@ -43,14 +47,12 @@ class Features {
   [[nodiscard]] Encoder fold_into(Encoder encoder) const;
 
  private:
-  void fill(const SparseMatrix& logs, const Array<Index>& spots, Range rows, const Matrix& dense) const;
-
   Layout layout_;
   Index num_pseudo_;
-  Real depth_;
   Real limit_;
-  SparseRows counts_;
-  Matrix centre_;  ///< A row for the pseudo-spots and one for the real.
+  SparseMatrix logs_;
+  SparseRows logs_to_send_;  ///< The same on the host, if there are other ranks.
+  Matrix centre_;            ///< A row for the pseudo-spots and one for the real.
   Matrix scale_;
 };
 

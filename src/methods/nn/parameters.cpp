@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/adam.hpp"
 #include "base/linalg/gemm.hpp"
 #include "base/parallel/for_each.hpp"
 
@@ -72,11 +71,17 @@ Adam::Adam(const Vector& values, double rate, double weight_decay)
       mean_(zero_array<Real>("spotwise::nn::adam_mean", std::ssize(values))),
       mean_square_(zero_array<Real>("spotwise::nn::adam_mean_square", std::ssize(values))),
       rate_(rate),
-      weight_decay_(static_cast<Real>(weight_decay)) {}
+      weight_decay_(static_cast<Real>(weight_decay)),
+      steps_(zero_array<Index>("spotwise::nn::adam_steps", 1)),
+      update_(allocate_array<AdamStep>("spotwise::nn::adam_update", 1)) {}
 
 void Adam::step(const Vector& gradient) {
   constexpr Index piece_length = 256;
-  const AdamStep update(rate_, ++steps_);
+  const double rate = rate_;
+  Index* steps = steps_.data();
+  AdamStep* next = update_.data();
+  for_each(
+      "spotwise::nn::count_step", 1, KOKKOS_LAMBDA(Index) { *next = AdamStep(rate, ++*steps); });
   const Range all{0, std::ssize(values_)};
   const Real decay = weight_decay_;
   const Real* derivatives = gradient.data();
@@ -85,6 +90,7 @@ void Adam::step(const Vector& gradient) {
   Real* mean_square = mean_square_.data();
   for_each_row(
       "spotwise::nn::adam", divide_up(all.size(), piece_length), SPOTWISE_ROW_LAMBDA(lanes, item) {
+        const AdamStep update = *next;
         const Range piece = fixed_piece(all, piece_length, item);
         lanes.each(piece.size(), [=](Index j) {
           const Index i = piece.begin + j;

@@ -1,6 +1,7 @@
 #pragma once
 #include <vector>
 
+#include "base/adam.hpp"
 #include "base/host_arrays.hpp"
 #include "base/parallel/block_sums.hpp"
 #include "base/random.hpp"
@@ -56,7 +57,8 @@ class Adam {
   Vector mean_square_;
   double rate_;
   Real weight_decay_;
-  Index steps_ = 0;
+  Array<Index> steps_;  ///< One of each, on the device so that a step can be recorded.
+  Array<AdamStep> update_;
 };
 
 }  // namespace spotwise

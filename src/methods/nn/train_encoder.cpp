@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "base/linalg/gemm.hpp"
+#include "base/parallel/for_each.hpp"
 #include "methods/nn/autoencoder.hpp"
+#include "methods/nn/batches.hpp"
 
 namespace spotwise {
 namespace {
@@ -14,14 +16,11 @@ constexpr double least_remainder = 1e-11;
 
 /// Calls `visit` on every batch of every epoch, and `end_epoch` after each epoch.
 void run_epochs(const Features& features, const EmbeddingOptions& options, std::uint64_t seed, const Progress& progress,
-                const Features::BatchVisitor& visit, const std::function<void()>& end_epoch) {
-  Index seen = 0;
+                Batches::Visitor visit, const std::function<void()>& end_epoch) {
+  Batches batches(features, options.batch_size, std::move(visit));
   for (Index epoch = 0; epoch < options.epochs; ++epoch) {
-    features.for_each_batch(options.batch_size, Random(seed, Purpose::batches, epoch),
-                            [&](const Layout& batch, const Matrix& rows) {
-                              visit(batch, rows);
-                              progress(seen += batch.total_rows(), options.epochs * features.layout().total_rows());
-                            });
+    batches.pass(Random(seed, Purpose::batches, epoch),
+                 [&](Index done, Index total) { progress(epoch * total + done, options.epochs * total); });
     end_epoch();
   }
 }
@@ -45,27 +44,32 @@ Table orthonormal_columns(std::vector<double> rows, Index count, Index length) {
   return columns;
 }
 
+void add_to(const Array<double>& totals, const Vector& values) {
+  for_each(
+      "spotwise::nn::add_batch", std::ssize(totals), KOKKOS_LAMBDA(Index e) { totals(e) += values(e); });
+}
+
 Encoder truncated_svd(const Features& features, const EmbeddingOptions& options, std::uint64_t seed,
                       const Progress& progress) {
   const Index genes = features.genes();
   const Index width = std::min(options.width, genes);
-  const Layout full = features.batch_layout(options.batch_size);
+  const Layout full = Batches::layout_of(features, options.batch_size);
   const Matrix projected =
       allocate_matrix("spotwise::nn::projected", (full.own_blocks() + 1) * full.block_rows(), width);
   BlockSums sums(full.own_blocks() + 1, width * genes);
-  Matrix directions = to_device("spotwise::nn::directions",
-                                random_layer(genes, width, 0, genes, Random(seed, Purpose::svd_start)).weights);
-  std::vector<double> next(width * genes);  // (X V)ᵀ X
+  const Matrix directions = to_device("spotwise::nn::directions",
+                                      random_layer(genes, width, 0, genes, Random(seed, Purpose::svd_start)).weights);
+  const auto next = zero_array<double>("spotwise::nn::next_directions", width * genes);  // (X V)ᵀ X
   const auto add_batch = [&](const Layout& batch, const Matrix& rows) {
     const Matrix own = slice_rows(projected, {0, num_rows(rows)});
     multiply(rows, directions, own, batch.block_rows());
     multiply_blocks_transposed(own, rows, sums.partials(), batch.block_rows());
-    const std::vector<Real> sum = to_host(sums.total(batch));
-    std::transform(next.begin(), next.end(), sum.begin(), next.begin(), std::plus());
+    add_to(next, sums.total(batch));
   };
   run_epochs(features, options, seed, progress, add_batch, [&] {
-    directions = to_device("spotwise::nn::directions", orthonormal_columns(next, width, genes));
-    std::fill(next.begin(), next.end(), 0);
+    const Table found = orthonormal_columns(to_host(next), width, genes);
+    device::copy(directions.data(), found.values.data(), found.values.size() * sizeof(Real));
+    device::start_zeroing(next.data(), next.size() * sizeof(double));
   });
   return {{to_host(directions), std::vector<Real>(width)}, false};
 }
@@ -75,7 +79,7 @@ Encoder truncated_svd(const Features& features, const EmbeddingOptions& options,
 Encoder train_encoder(const Features& features, const EmbeddingOptions& options, std::uint64_t seed,
                       const Progress& progress) {
   if (options.method == Embedding::svd) return truncated_svd(features, options, seed, progress);
-  const Layout full = features.batch_layout(options.batch_size);
+  const Layout full = Batches::layout_of(features, options.batch_size);
   Autoencoder network(features.genes(), options.width, full.own_blocks() + 1, full.block_rows(), seed);
   Adam adam(network.parameters().values(), options.learning_rate, 0);
   const auto learn = [&](const Layout& batch, const Matrix& rows) { adam.step(network.gradient(batch, rows)); };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/parallel/for_each.hpp"
+#include "base/repeated_step.hpp"
 #include "base/scores.hpp"
 #include "methods/nn/first_guess.hpp"
 #include "spotwise/types.hpp"
@@ -56,8 +57,8 @@ void cross_entropy_gradient(const Matrix& fractions, const Matrix& truth, const 
 
 /// Sums over the nodes of one role: cross-entropy, squared error and, for the test set, JSD. Then the training set's
 /// cross-entropy.
-std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role,
-                             const Matrix& errors, BlockSums& sums) {
+const Vector& sum_errors(const LabelledGraph& data, const Matrix& fractions, const Array<Role>& roles, Role role,
+                         const Matrix& errors, BlockSums& sums) {
   const Matrix truth = data.truth;
   for_each(
       "spotwise::nn::errors", num_rows(fractions), KOKKOS_LAMBDA(Index i) {
@@ -71,8 +72,47 @@ std::vector<Real> sum_errors(const LabelledGraph& data, const Matrix& fractions,
         }
       });
   sum_block_columns(errors, data.nodes.block_rows(), sums.partials());
-  return to_host(sums.total(data.nodes));
+  return sums.total(data.nodes);
 }
+
+/// Keeps the curves and the best parameters, and says when to stop. It does so on the device, which may run on for a
+/// few epochs before the host looks; those change nothing.
+struct Referee {
+  struct Standing {
+    Index epochs = -1;
+    Index best_epoch = 0;
+    double best_loss = 0;
+    bool improved = false;
+    bool stopped = false;
+  };
+
+  Array<Standing> standing;
+  Matrix curves;  ///< The training and the validation loss of each epoch.
+  Vector best;
+  Index training;
+  Index validation;
+  GcnOptions options;
+
+  void judge(const Vector& sums, const Vector& values) const {
+    const Referee referee = *this;
+    for_each(
+        "spotwise::nn::judge_epoch", 1, KOKKOS_LAMBDA(Index) {
+          Standing& now = referee.standing(0);
+          now.improved = false;
+          if (now.stopped) return;
+          const double loss = sums(loss_sum) / static_cast<double>(referee.validation);
+          ++now.epochs;
+          referee.curves(0, now.epochs) = sums(training_loss_sum) / static_cast<Real>(referee.training);
+          referee.curves(1, now.epochs) = static_cast<Real>(loss);
+          if (now.epochs == 0 || loss < now.best_loss) now = Standing({now.epochs, now.epochs, loss, true});
+          now.stopped = now.epochs == referee.options.epochs || now.epochs - now.best_epoch >= referee.options.patience;
+        });
+    for_each(
+        "spotwise::nn::keep_best", std::ssize(values), KOKKOS_LAMBDA(Index e) {
+          if (referee.standing(0).improved) referee.best(e) = values(e);
+        });
+  }
+};
 
 }  // namespace
 
@@ -90,34 +130,46 @@ TrainedGcn train_gcn(const LabelledGraph& data, const GcnOptions& options, Opera
     return fractions;
   };
   const Vector& values = gcn.parameters().values();
-  const Vector best = allocate_array<Real>("spotwise::nn::best_parameters", std::ssize(values));
+  const Referee referee{to_device("spotwise::nn::standing", std::vector<Referee::Standing>(1)),
+                        zero_matrix("spotwise::nn::curves", 2, options.epochs + 1),
+                        allocate_array<Real>("spotwise::nn::best_parameters", std::ssize(values)),
+                        split.training,
+                        split.validation,
+                        options};
   Adam adam(values, options.learning_rate, options.weight_decay);
 
   // Allocating stalls a GPU, so the loop does none.
   const Matrix node_errors = allocate_matrix("spotwise::nn::errors", data.nodes.own_rows(), num_error_sums);
   BlockSums error_sums(data.nodes.own_blocks(), num_error_sums);
 
-  GcnReport report;
-  for (; report.epochs <= options.epochs; ++report.epochs) {
-    progress(report.epochs, options.epochs);
-    const Matrix fractions = predict();
-    const std::vector<Real> sums = sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums);
-    const double loss = sums[loss_sum] / static_cast<double>(split.validation);
-    report.training_curve.push_back(sums[training_loss_sum] / static_cast<Real>(split.training));
-    report.validation_curve.push_back(static_cast<Real>(loss));
-    if (report.epochs == 0 || loss < report.validation_loss) {
-      report.validation_loss = loss;
-      report.best_epoch = report.epochs;
-      device::start_copy(best.data(), values.data(), values.size() * sizeof(Real));
-    }
-    if (report.epochs == options.epochs || report.epochs - report.best_epoch >= options.patience) break;
-    cross_entropy_gradient(fractions, data.truth, split, gcn.logit_gradient());
-    adam.step(gcn.gradient());
+  const bool recordable = data.nodes.comm().size() == 1 && kind == OperatorKind::kernel;
+  RepeatedStep run_epoch(
+      [&] {
+        const Matrix fractions = predict();
+        referee.judge(sum_errors(data, fractions, split.roles, Role::validation, node_errors, error_sums), values);
+        cross_entropy_gradient(fractions, data.truth, split, gcn.logit_gradient());
+        adam.step(gcn.gradient());
+      },
+      recordable);
+  const Index epochs_per_look = recordable && device::is_separate() ? 16 : 1;
+  Referee::Standing standing;
+  while (!standing.stopped) {
+    progress(standing.epochs + 1, options.epochs);
+    for (Index n = 0; n < std::min(epochs_per_look, options.epochs - standing.epochs); ++n) run_epoch();
+    standing = to_host(referee.standing)[0];
   }
+  const Table curves = to_host(slice_columns(referee.curves, {0, standing.epochs + 1}));
+  GcnReport report;
+  report.epochs = standing.epochs;
+  report.best_epoch = standing.best_epoch;
+  report.validation_loss = standing.best_loss;
+  report.training_curve.assign(curves.row(0).begin(), curves.row(0).end());
+  report.validation_curve.assign(curves.row(1).begin(), curves.row(1).end());
 
-  device::start_copy(values.data(), best.data(), values.size() * sizeof(Real));
+  device::start_copy(values.data(), referee.best.data(), values.size() * sizeof(Real));
   const Matrix fractions = predict();
-  const std::vector<Real> errors = sum_errors(data, fractions, split.roles, Role::test, node_errors, error_sums);
+  const std::vector<Real> errors =
+      to_host(sum_errors(data, fractions, split.roles, Role::test, node_errors, error_sums));
   report.test_spots = split.test;
   report.test_loss = errors[loss_sum] / static_cast<double>(split.test);
   report.test_rmse = std::sqrt(errors[squared_error_sum] / static_cast<double>(split.test * types));

@@ -12,8 +12,8 @@ namespace spotwise {
 /// Spots made of reference cells, so that their composition is known.
 struct PseudoSpots {
   Layout layout;
-  SparseRows counts;  ///< This rank's spots × genes.
-  Matrix truth;       ///< This rank's spots × types: fractions of cells.
+  SparseMatrix counts;  ///< This rank's spots × genes.
+  Matrix truth;         ///< This rank's spots × types: fractions of cells.
 };
 
 /// The paper's pseudo-spots: the sums of a uniform number of cells, drawn at random from the whole reference.

@@ -1,4 +1,6 @@
+#include "base/parallel/for_each.hpp"
 #include "methods/nn/autoencoder.hpp"
+#include "methods/nn/batches.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/train_encoder.hpp"
 #include "network_support.hpp"
@@ -76,8 +78,8 @@ class Embed : public testing::Test {
   [[nodiscard]] Features features(Scaling scaling) const {
     const Layout first(world(), pseudo);
     const Layout second(world(), all - pseudo);
-    return {first,  to_sparse(rows_in(counts, first.own())),
-            second, to_sparse(rows_in(rows_in(counts, {pseudo, all}), second.own())),
+    return {first,  to_device("pseudo", to_sparse(rows_in(counts, first.own()))),
+            second, to_device("real", to_sparse(rows_in(rows_in(counts, {pseudo, all}), second.own()))),
             50,     scaling};
   }
 
@@ -95,17 +97,39 @@ class Embed : public testing::Test {
   }
 };
 
+/// Copies this rank's rows of a batch to their places in a pass. A recorded step must count those on the device.
+void append(const Layout& batch, const Matrix& rows, const Matrix& log, const Array<Index>& logged) {
+  const Index first = batch.own().begin;
+  const Index size = batch.total_rows();
+  for_each(
+      "append", 1, KOKKOS_LAMBDA(Index) {
+        for (Index i = 0; i < num_rows(rows); ++i) {
+          for (Index g = 0; g < num_columns(rows); ++g) log(logged(0) + first + i, g) = rows(i, g);
+        }
+        logged(0) += size;
+      });
+}
+
+std::vector<Real> sum_over_ranks(const std::vector<Real>& own) {
+  const std::vector<Real> all = world().gather_all(own);
+  std::vector<Real> sums(own.size());
+  for (std::size_t e = 0; e < all.size(); ++e) sums[e % own.size()] += all[e];
+  return sums;
+}
+
 TEST_F(Embed, BatchesHoldEverySpotOnceWithItsSerialFeatures) {
   for (const Scaling scaling : {Scaling::pooled, Scaling::separate}) {
     const Table expected = serial_features(scaling);
     const Random order(1, Purpose::batches);
     const Shuffle shuffle(all, order);
     for (const Index batch_size : {7, 170}) {
-      std::vector<Real> seen;
-      features(scaling).for_each_batch(batch_size, order, [&](const Layout& /*batch*/, const Matrix& rows) {
-        const std::vector<Real> whole = world().gather_all(to_host(rows).values);
-        seen.insert(seen.end(), whole.begin(), whole.end());
-      });
+      const Features made = features(scaling);
+      const Matrix log = zero_matrix("log", all, genes);
+      const auto logged = zero_array<Index>("logged", 1);
+      Batches batches(made, batch_size,
+                      [&](const Layout& batch, const Matrix& rows) { append(batch, rows, log, logged); });
+      batches.pass(order, no_progress);
+      const std::vector<Real> seen = sum_over_ranks(to_host(log).values);
       EXPECT_TRUE(close(seen, tabulate(all, genes, [&](Index i, Index g) { return expected(shuffle(i), g); }), 1e-4));
     }
   }

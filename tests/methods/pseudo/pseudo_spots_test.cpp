@@ -35,7 +35,7 @@ TEST_F(Pseudo, RandomMixturesAreSumsOfCellsInTheReferencesProportions) {
   }
   EXPECT_NEAR(row_sum(transpose(truth), 0) / 300, 900.0 / 1350, 0.03);
   const PseudoSpots spots = random_mixtures(world(), cells, {300, 10, 20}, seed);
-  EXPECT_TRUE(close(to_dense(spots.counts), rows_in(product(members, counts), spots.layout.own()), 0));
+  EXPECT_TRUE(close(to_dense(to_host(spots.counts)), rows_in(product(members, counts), spots.layout.own()), 0));
   EXPECT_TRUE(close(to_host(spots.truth), rows_in(truth, spots.layout.own())));
 }
 
@@ -87,7 +87,7 @@ TEST_F(Pseudo, TheTwinMatchesTheSerialVersion) {
                               500};
     const PseudoSpots twin = twin_tissue(cells, spots, sample, neighbours, {250, 3, 12, 0.3}, seed);
     EXPECT_TRUE(close(world().gather_all(to_host(twin.truth).values), truth));
-    const std::vector<Real> found = world().gather_all(to_dense(twin.counts).values);
+    const std::vector<Real> found = world().gather_all(to_dense(to_host(twin.counts)).values);
     Index different = 0;  // rounding may tip a draw
     for (std::size_t e = 0; e < found.size(); ++e) different += found[e] != expected.values.at(e) ? 1 : 0;
     EXPECT_LE(different, 5);
