@@ -11,6 +11,9 @@
 namespace spotwise {
 namespace {
 
+/// The C library keeps much of it, and all of it once SuperLU_DIST, which PETSc may bring, has changed its settings.
+void release_freed_memory() { malloc_trim(0); }
+
 std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots) {
   std::vector<SmallIndex> rows(spots.own.size());
   std::ranges::transform(spots.own, rows.begin(),
@@ -74,11 +77,12 @@ Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spo
   std::optional<GraphOperator> graph(std::in_place, layout, std::exchange(links, {})->graph, settings.graph_operator);
 
   log.begin("propagate");
-  malloc_trim(0);  // the C library would keep what learning and linking have freed
+  release_freed_memory();
   Matrix on_curve = propagate(model.gcn, *graph, streamed.messages.widen(), layout.block_rows());
   graph.reset();
   Matrix gcn = allocate_matrix("spotwise::pipeline::gcn", input.own_rows(), model.gcn.types);
   push_to_input(layout, std::exchange(on_curve, {}), input_rows, input, gcn);
+  release_freed_memory();
   if (model.gcn.corrects_guess) correct_guess(streamed.likelihood, gcn);
   Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
                       streamed.resumed_spots};

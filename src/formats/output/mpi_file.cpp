@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/parallel/mpi_network.hpp"
+#include "formats/output/background_flush.hpp"
 #include "formats/output/output_files.hpp"
 
 namespace spotwise {
@@ -16,7 +17,7 @@ class MpiFile final : public SharedFile {
     const int status = MPI_File_open(mpi_handle(comm_), path_.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_);
     comm_.together([&] {
       check(status);
-      plain_.emplace(path_);
+      flush_.emplace(plain_.emplace(path_));
     });
   }
 
@@ -29,13 +30,14 @@ class MpiFile final : public SharedFile {
       MPI_Get_count(&done, MPI_BYTE, &written);
       if (written != piece.size()) check(MPI_ERR_IO);  // Open MPI reports a full disk only so
     });
-    plain_->start_flush();
+    flush_->request();
   }
 
   void close() override {
     const std::array statuses{MPI_File_sync(file_), MPI_File_close(&file_)};
     comm_.together([&] {
       for (const int status : statuses) check(status);
+      flush_.reset();
       plain_.reset();
     });
   }
@@ -53,6 +55,7 @@ class MpiFile final : public SharedFile {
   std::filesystem::path path_;
   MPI_File file_ = MPI_FILE_NULL;
   std::optional<OutputFile> plain_;  ///< MPI has no way to start the disk without waiting for it.
+  mutable std::optional<BackgroundFlush> flush_;
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "formats/output/background_flush.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -17,12 +19,13 @@ class LoneFile final : public SharedFile {
 
   void write(Index offset, const void* data, std::size_t bytes) const override {
     file_.write(offset, data, bytes);
-    file_.start_flush();
+    flush_.request();
   }
   void close() override { file_.flush(); }
 
  private:
   OutputFile file_;
+  mutable BackgroundFlush flush_{file_};
 };
 
 }  // namespace
