@@ -49,9 +49,9 @@ struct ContextOptions {
 struct Session;
 
 /// Where work runs, and who hears of it. One call at a time may use it, from any thread; on CPUs, other
-/// contexts may work meanwhile. Its construction, and every function that takes it, is collective: all its ranks must
-/// call it alike, and on bad input all throw the same error. On CPUs, results have the same bits on any number of ranks
-/// and threads.
+/// contexts may work meanwhile, and on a GPU they wait. Its construction, and every function that takes it, is
+/// collective: all its ranks must call it alike, and on bad input all throw the same error. On CPUs, results have the
+/// same bits on any number of ranks and threads.
 class Context {
  public:
   /// Starts Kokkos, unless that is running.

@@ -11,6 +11,7 @@
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "pipeline/sort_types.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
@@ -121,30 +122,37 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     if (!checkpoint.is_open()) checkpoint.begin([] {});
     return {{}, std::move(*open.given), {}};
   }
-  // These are deconvolve()'s steps, with the writing begun between them so that the disk works during the review.
-  const bool paper = inputs.settings.preset == Preset::paper;
+  const auto lay_out = [&](const std::vector<std::string>& types,
+                           const std::vector<std::string>& layers) -> ResultFiles& {
+    call.log().begin("lay out");
+    return folder.results.emplace(open.tissue.state().reader(), types, layers,
+                                  open.job.write_csv ? out.path("proportions.csv") : "", out.path("result.h5ad"),
+                                  call.log());
+  };
   Deconvolution done;
-  if (paper) {
+  if (inputs.settings.preset == Preset::paper) {
     done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
     checkpoint.begin([] {});
-  } else {
-    done.model = obtain_model(context, open, checkpoint);
-    done.fractions = predict(context, done.model, open.tissue, &checkpoint);
+    ResultFiles& files = lay_out(done.fractions.types, {});
+    call.log().begin("write");
+    files.write_fractions(done.fractions);
+    return done;
   }
 
+  // These are deconvolve()'s steps, with each part written as soon as it is known, so that the disk works meanwhile.
+  done.model = obtain_model(context, open, checkpoint);
+  const std::vector<std::string> layers{"gcn", "likelihood", "lower", "upper"};
+  ResultFiles& files =
+      lay_out(with_sorted_types(done.model).types, open.job.write_layers ? layers : std::vector<std::string>());
+  done.fractions = predict(context, done.model, open.tissue, &checkpoint);
   call.log().begin("write");
-  std::vector<Fractions::Layer>& layers = done.fractions.layers;
-  const bool intervals = open.job.write_layers && !paper;
-  if (!open.job.write_layers) layers.clear();
-  const ResultFiles& files = folder.results.emplace(
-      open.tissue.state().reader(), done.fractions,
-      intervals ? std::vector<std::string>{"lower", "upper"} : std::vector<std::string>(),
-      open.job.write_csv ? out.path("proportions.csv") : "", out.path("result.h5ad"), call.log());
-  layers.clear();
-  if (!paper) done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
-  if (intervals) {
+  if (open.job.write_layers) files.write_layers(done.fractions.layers);
+  done.fractions.layers.clear();
+  files.write_fractions(done.fractions);
+  done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
+  if (open.job.write_layers) {
     add_intervals(context, done.diagnosis, done.fractions);
-    files.write_layers(std::exchange(layers, {}));
+    files.write_layers(std::exchange(done.fractions.layers, {}));
   }
   if (out.has("model.h5ad")) call.comm().on_root([&] { write_model(done.model, folder.out.path("model.h5ad")); });
   return done;

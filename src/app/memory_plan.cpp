@@ -27,12 +27,16 @@ std::string describe_shortfall(const std::function<double(Index)>& bytes_on, Ind
                   format_bytes(bytes_on(ranks)), kind, ranks, format_bytes(allowed.bytes), allowed.source);
   constexpr Index most_ranks = 100'000;
   constexpr double headroom = 1.1;  // the advice must hold although the plan is rough
-  for (Index enough = ranks + 1; enough <= most_ranks; ++enough) {
-    if (headroom * bytes_on(enough) <= allowed.bytes)
-      return fmt::format("{}. {} ranks with that much each would do", need, enough);
+  // Fewer ranks may need less each, as more of them learn.
+  double least = HUGE_VAL;
+  for (Index count = 1; count <= most_ranks; ++count) {
+    least = std::min(least, headroom * bytes_on(count));
+    if (least <= allowed.bytes) return fmt::format("{}. {} ranks with that much each would do", need, count);
   }
-  return fmt::format("{}. No number of ranks would do, as each needs {}; give it more, or lower --cells-per-type", need,
-                     format_bytes(headroom * bytes_on(most_ranks)));
+  return fmt::format(
+      "{}. No number of ranks would do, as each needs {}; give it more, or lower --cells-per-type, --sample-spots and "
+      "--pseudo-spots",
+      need, format_bytes(least));
 }
 
 }  // namespace

@@ -6,13 +6,16 @@
 #include <string>
 
 // Where the kernels run. The build links one version: the host itself, or a CUDA GPU. The tests have a third, whose
-// memory the host cannot touch. Copies and kernels are ordered within their stream, and only there.
+// memory the host cannot touch. Copies and kernels are ordered within their stream, and only there. Freeing
+// memory waits for both streams, as cudaFree does, so an array need not outlive the launch of a kernel that uses it.
 namespace spotwise::device {
 
 /// The GPU for the rank that has this place on its node.
 /// @throws std::runtime_error if there is none, or the build is not for its architecture.
 [[nodiscard]] int choose(int place_on_node);
 
+/// Lets the calling thread use that GPU, as CUDA starts every thread on the first.
+void attach();
 /// Once Kokkos has started. The host has an empty identity, and no two GPUs have the same.
 [[nodiscard]] std::string name();
 [[nodiscard]] std::string identity();

@@ -76,6 +76,8 @@ int choose(int place_on_node) {
   return number;
 }
 
+void attach() { check(cudaSetDevice(chosen())); }
+
 std::string name() {
   const cudaDeviceProp gpu = properties();
   return std::string(gpu.name) + ", device " + std::to_string(chosen());
@@ -152,5 +154,7 @@ std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
 }
 
 }  // namespace spotwise::device
+
+void spotwise::check_launch() { device::check(cudaGetLastError()); }
 
 const spotwise::ExecSpace& spotwise::kernel_space() { return *device::streams().kernels; }

@@ -6,6 +6,7 @@
 namespace spotwise::device {
 
 int choose(int /*place_on_node*/) { return 0; }
+void attach() {}
 std::string name() { return "CPU"; }
 std::string identity() { return ""; }
 bool is_separate() { return false; }

@@ -17,8 +17,11 @@ inline constexpr bool host_memory = std::is_same_v<MemorySpace, Kokkos::HostSpac
 #ifdef KOKKOS_ENABLE_CUDA
 /// On the kernels' stream.
 [[nodiscard]] const ExecSpace& kernel_space();
+/// Kokkos does not notice a kernel that the GPU has refused to start.
+void check_launch();
 #else
 [[nodiscard]] inline ExecSpace kernel_space() { return {}; }
+inline void check_launch() {}
 #endif
 
 template <class T>

@@ -55,6 +55,15 @@ class KokkosSession {
   bool ours_ = !Kokkos::is_initialized();
 };
 
+/// All contexts share the GPU's streams, so they take turns.
+std::unique_lock<std::recursive_mutex> take_gpu() {
+  static std::recursive_mutex turn;
+  if (!device::is_separate()) return {};
+  std::unique_lock lock(turn);
+  device::attach();
+  return lock;
+}
+
 int widest_simd() {
   if (device::is_separate()) return 1;
 #ifdef __x86_64__
@@ -70,7 +79,7 @@ int widest_simd() {
 
 struct Workers::Resources {
   Kokkos::OpenMP space;
-  Vector scratch;
+  std::vector<Vector> scratch;  ///< The last is in use. On a GPU, recorded steps may still point to the others.
   bool started_kokkos;
 };
 
@@ -87,9 +96,12 @@ Workers::~Workers() {
 void Workers::limit_simd_width(int width) { simd_width_ = std::min(widest_simd(), width); }
 
 Real* Workers::scratch(Index floats) {
-  Vector& pool = resources_->scratch;
-  if (std::ssize(pool) < floats) pool = allocate_array<Real>("spotwise::base::scratch", floats);
-  return pool.data();
+  std::vector<Vector>& pools = resources_->scratch;
+  if (pools.empty() || std::ssize(pools.back()) < floats) {
+    if (!device::is_separate()) pools.clear();
+    pools.push_back(allocate_array<Real>("spotwise::base::scratch", floats));
+  }
+  return pools.back().data();
 }
 
 void Workers::run(const char* label, Index count, const std::function<void(Index)>& task) {
@@ -106,7 +118,8 @@ Workers& Workers::current() {
 }
 
 Workers::Lease::Lease(Workers& workers)
-    : before_(std::exchange(leased, &workers)),
+    : gpu_(take_gpu()),
+      before_(std::exchange(leased, &workers)),
       openmp_threads_before_(omp_get_max_threads()),
       pool_before_(resize_pool(static_cast<int>(workers.threads_))) {
   omp_set_num_threads(static_cast<int>(workers.threads_));  // or oneDNN would start more beside a lone worker

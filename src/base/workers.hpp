@@ -1,6 +1,7 @@
 #pragma once
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,7 @@ class Workers {
     Lease& operator=(const Lease&) = delete;
 
    private:
+    std::unique_lock<std::recursive_mutex> gpu_;
     Workers* before_;
     int openmp_threads_before_;
     int pool_before_;

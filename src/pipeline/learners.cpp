@@ -6,6 +6,7 @@
 #include "base/device.hpp"
 #include "base/error.hpp"
 #include "base/index.hpp"
+#include "base/parallel/shared_failure.hpp"
 
 namespace spotwise {
 namespace {
@@ -44,6 +45,8 @@ void Learners::work_apart(RunLog& log, const std::function<void()>& learn,
   try {
     include_this_rank() ? learn() : meanwhile();
   } catch (const InputError&) {
+    failure = std::current_exception();
+  } catch (const SharedFailure&) {
     failure = std::current_exception();
   } catch (...) {
     log.set_apart(false);

@@ -116,6 +116,7 @@ int choose(int place_on_node) {
   return 0;
 }
 
+void attach() {}
 std::string name() { return "mock GPU, device " + std::to_string(chosen); }
 std::string identity() { return "mock-" + std::to_string(chosen); }
 bool is_separate() { return true; }

@@ -7,6 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "base/parallel/shared_failure.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -59,7 +61,7 @@ void Communicator::together(const std::function<void()>& work) const {
   if (sum(std::ssize(failure)) == 0) return;
   failure = gather_all(failure);
   if (failure[0] == "input") throw InputError(failure[1]);
-  throw std::runtime_error(failure[1]);
+  throw SharedFailure(failure[1]);
 }
 
 void Communicator::on_root(const std::function<void()>& work) const {

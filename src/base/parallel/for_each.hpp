@@ -49,6 +49,7 @@ void launch_teams(const char* label, Index items, Index scratch_floats, const Ke
   const TeamWorker<Kernel> worker{
       kernel, items, worker_scratch(Index{policy.league_size()} * warps_per_team, scratch_floats), fast_bytes};
   in_stream_order([=] { Kokkos::parallel_for(label, policy, worker); });
+  check_launch();
 }
 
 #ifndef KOKKOS_ENABLE_CUDA
@@ -119,6 +120,7 @@ void for_each(const char* label, Index items, const Body& body) {
 #ifdef KOKKOS_ENABLE_CUDA
   Kokkos::parallel_for(
       label, Kokkos::RangePolicy<ExecSpace, Kokkos::IndexType<Index>, LightWeight>(kernel_space(), 0, items), body);
+  check_launch();
 #else
   if (items == 0) return;
   detail::in_stream_order(

@@ -87,6 +87,7 @@ struct TeamLanes {
 #ifdef __CUDA_ARCH__
     for (Index j = lane(); j < n; j += warp_size) total += term(j);
     for (int other = warp_size / 2; other > 0; other /= 2) total += __shfl_xor_sync(~0U, total, other);
+    barrier();
 #else
     Kokkos::parallel_reduce(
         Kokkos::TeamThreadRange(team, n), [&](Index j, Sum& part) { part += term(j); }, total);

@@ -23,6 +23,8 @@ class BackgroundFlush {
     changed_.notify_one();
   }
 
+  void stop() { thread_ = std::jthread(); }
+
  private:
   bool take_request(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);

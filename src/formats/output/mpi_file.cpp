@@ -37,8 +37,8 @@ class MpiFile final : public SharedFile {
     const std::array statuses{MPI_File_sync(file_), MPI_File_close(&file_)};
     comm_.together([&] {
       for (const int status : statuses) check(status);
-      flush_.reset();
-      plain_.reset();
+      flush_->stop();
+      plain_->close();
     });
   }
 

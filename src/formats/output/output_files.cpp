@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "formats/output/background_flush.hpp"
 
@@ -21,7 +22,11 @@ class LoneFile final : public SharedFile {
     file_.write(offset, data, bytes);
     flush_.request();
   }
-  void close() override { file_.flush(); }
+  void close() override {
+    flush_.stop();
+    file_.flush();
+    file_.close();
+  }
 
  private:
   OutputFile file_;
@@ -36,7 +41,11 @@ OutputFile::OutputFile(fs::path path)
 }
 
 OutputFile::~OutputFile() noexcept(false) {
-  if (close(descriptor_) != 0 && std::uncaught_exceptions() == errors_under_way_) fail();
+  if (descriptor_ >= 0 && ::close(descriptor_) != 0 && std::uncaught_exceptions() == errors_under_way_) fail();
+}
+
+void OutputFile::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail();
 }
 
 void OutputFile::fail() const {

@@ -23,6 +23,8 @@ class OutputFile {
   void start_flush() const;
   /// Waits until the writes are on disk.
   void flush() const;
+  /// For an owner whose own end must not throw. Nothing may be written afterwards.
+  void close();
 
  private:
   [[noreturn]] void fail() const;

@@ -18,6 +18,13 @@ namespace {
 using Names = std::vector<std::string>;
 constexpr Index rows_per_task = 8192;
 
+/// Each file reads them anew, as an atlas's would take much memory in between.
+Names read_own_names(const TissueReader& tissue) {
+  Names names;
+  tissue.layout().comm().together([&] { names = tissue.read_names(tissue.layout().own()); });
+  return names;
+}
+
 /// By way of 64-bit hashes.
 bool any_repeat(const Communicator& comm, const Names& names) {
   std::vector<std::uint64_t> hashes(names.size());
@@ -84,18 +91,13 @@ std::unique_ptr<SharedFile> write_csv(const TissueReader& tissue, const Names& n
 class H5adPieces {
  public:
   /// `keys` are the index where barcodes repeat.
-  H5adPieces(const TissueReader& tissue, const Names& names, const std::optional<Names>& keys,
-             const Fractions& estimates, const Names& later, const std::filesystem::path& path)
+  H5adPieces(const TissueReader& tissue, const Names& names, const std::optional<Names>& keys, const Names& types,
+             const Names& layers, const std::filesystem::path& path)
       : tissue_(tissue), path_(path) {
     const Communicator& comm = tissue.layout().comm();
-    const Index types = std::ssize(estimates.types);
     if (comm.sum(std::ranges::count(tissue.own_spots(), 0, &Spot::z)) < tissue.layout().total_rows()) axes_ = 3;
-    numbers_ = {{"X", estimates.values.values.data(), types},
-                {"obs/total_counts", estimates.total_counts.data(), 1},
-                {"obs/misfit", estimates.misfit.data(), 1}};
-    for (const auto& [name, fractions] : estimates.layers)
-      numbers_.push_back({"layers/" + name, fractions.values.data(), types});
-    for (const std::string& name : later) numbers_.push_back({"layers/" + name, nullptr, types});
+    numbers_ = {"X", "obs/total_counts", "obs/misfit"};
+    for (const std::string& name : layers) numbers_.push_back("layers/" + name);
     text_ = {{"obs/_index", keys ? &*keys : &names}};
     if (keys) text_.push_back({"obs/spot", &names});
     heap_starts_ = place_pieces(tissue.layout(), [&](Range rows) {
@@ -104,12 +106,15 @@ class H5adPieces {
       return bytes;
     });
     const Index heap_bytes = comm.sum(heap_starts_.back() - heap_starts_.front());
-    comm.on_root([&] { offsets_ = lay_out(estimates.types, heap_bytes, path); });
+    comm.on_root([&] { offsets_ = lay_out(types, heap_bytes, path); });
     comm.broadcast(offsets_);
   }
 
-  [[nodiscard]] Index offset_of_layer(const std::string& name) const {
-    return offsets_[std::ranges::find(numbers_, "layers/" + name, &Numbers::path) - numbers_.begin()];
+  /// Where the arrays of numbers start, which write() leaves empty.
+  [[nodiscard]] std::map<std::string, Index> offsets_of_numbers() const {
+    std::map<std::string, Index> offsets;
+    for (std::size_t n = 0; n < numbers_.size(); ++n) offsets[numbers_[n]] = offsets_[n];
+    return offsets;
   }
 
   [[nodiscard]] std::unique_ptr<SharedFile> write() const {
@@ -121,11 +126,6 @@ class H5adPieces {
   }
 
  private:
-  struct Numbers {
-    std::string path;
-    const Real* values;  ///< Null if they come later.
-    Index width;
-  };
   struct Text {
     std::string path;
     const Names* values;
@@ -148,17 +148,10 @@ class H5adPieces {
   }
 
   void write_rows(const SharedFile& file, Range rows, const std::vector<TextHeap>& heaps) const {
-    auto offset = offsets_.begin();
+    auto offset = offsets_.begin() + std::ssize(numbers_);
     const auto write_next = [&](const void* values, Index row_bytes) {
       file.write(*offset++ + (tissue_.layout().own().begin + rows.begin) * row_bytes, values, rows.size() * row_bytes);
     };
-    for (const auto& [path, values, width] : numbers_) {
-      if (values == nullptr) {
-        ++offset;
-      } else {
-        write_next(values + rows.begin * width, width * sizeof(Real));
-      }
-    }
     Index address = heap_address(rows);
     for (const TextHeap& heap : heaps) {
       file.write(address, heap.collection);
@@ -176,7 +169,8 @@ class H5adPieces {
     write_next(positions.data(), axes_ * sizeof(double));
   }
 
-  /// Returns where each array starts, in the order in which write() fills them, and then where the heap does.
+  /// Returns where each array starts, the numbers first and the rest as write() fills them, and then where the heap
+  /// does.
   [[nodiscard]] std::vector<Index> lay_out(const Names& types, Index heap_bytes,
                                            const std::filesystem::path& path) const {
     const Index spots = tissue_.layout().total_rows();
@@ -185,18 +179,17 @@ class H5adPieces {
     file.add_frame("var", std::ssize(types), {});
     file.write_text("var/_index", 0, types);
     Names columns = text_.size() > 1 ? Names{"spot", "slice"} : Names{"slice"};
-    for (const Numbers& array : numbers_) {
-      if (array.path.starts_with("obs/")) columns.push_back(array.path.substr(4));
-    }
+    columns.insert(columns.end(), {"total_counts", "misfit"});
     file.add_frame("obs", spots, columns);
     if (text_.size() > 1) file.add_text("obs/spot", spots);
     file.add_categorical("obs/slice", spots, tissue_.slices());
     file.add_array<double>("obsm/spatial", {spots, axes_});
 
     std::vector<Index> offsets;
-    for (const Numbers& array : numbers_) {
-      file.add_array<Real>(array.path, array.width == 1 ? std::vector{spots} : std::vector{spots, array.width});
-      offsets.push_back(file.offset_of(array.path));
+    for (const std::string& array : numbers_) {
+      file.add_array<Real>(array,
+                           array.starts_with("obs/") ? std::vector{spots} : std::vector{spots, std::ssize(types)});
+      offsets.push_back(file.offset_of(array));
     }
     for (const Text& column : text_) offsets.push_back(file.offset_of(column.path));
     offsets.insert(offsets.end(),
@@ -208,7 +201,7 @@ class H5adPieces {
   const TissueReader& tissue_;
   std::filesystem::path path_;
   Index axes_ = 2;
-  std::vector<Numbers> numbers_;
+  Names numbers_;
   std::vector<Text> text_;
   std::vector<Index> heap_starts_;
   std::vector<Index> offsets_;
@@ -216,12 +209,11 @@ class H5adPieces {
 
 }  // namespace
 
-ResultFiles::ResultFiles(const TissueReader& tissue, const Fractions& estimates, const Names& later,
-                         const std::filesystem::path& csv, const std::filesystem::path& h5ad, RunLog& log)
-    : layout_(tissue.layout()) {
+ResultFiles::ResultFiles(const TissueReader& tissue, const Names& types, const Names& layers, std::filesystem::path csv,
+                         const std::filesystem::path& h5ad, RunLog& log)
+    : tissue_(tissue), csv_path_(std::move(csv)) {
   const Layout& layout = tissue.layout();
-  Names names;
-  layout.comm().together([&] { names = tissue.read_names(layout.own()); });
+  const Names names = read_own_names(tissue);
   std::optional<Names> keys;
   if (any_repeat(layout.comm(), names)) {
     keys = names;
@@ -232,23 +224,32 @@ ResultFiles::ResultFiles(const TissueReader& tissue, const Fractions& estimates,
           "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
     }
   }
-  // This one first, as it gives the disk the most to do for the least work.
-  const H5adPieces pieces(tissue, names, keys, estimates, later, h5ad);
-  for (const std::string& name : later) layer_offsets_[name] = pieces.offset_of_layer(name);
+  const H5adPieces pieces(tissue, names, keys, types, layers, h5ad);
+  offsets_ = pieces.offsets_of_numbers();
   h5ad_ = pieces.write();
-  if (!csv.empty()) csv_ = write_csv(tissue, names, estimates, csv);
+}
+
+void ResultFiles::write_array(const std::string& path, const std::vector<Real>& values, Index width) const {
+  constexpr Index piece_values = 1 << 20;
+  const Index first = offsets_.at(path) + tissue_.layout().own().begin * width * Index{sizeof(Real)};
+  for_each_piece({0, std::ssize(values)}, piece_values, [&](Range piece) {
+    h5ad_->write(first + piece.begin * Index{sizeof(Real)}, &values[piece.begin], piece.size() * sizeof(Real));
+  });
 }
 
 void ResultFiles::write_layers(const std::vector<Fractions::Layer>& layers) const {
-  layout_.comm().together([&] {
-    for (const Fractions::Layer& layer : layers) {
-      const Index row_bytes = layer.values.columns * Index{sizeof(Real)};
-      for_each_piece({0, layer.values.rows}, 8 * rows_per_task, [&](Range rows) {
-        h5ad_->write(layer_offsets_.at(layer.name) + (layout_.own().begin + rows.begin) * row_bytes,
-                     layer.values.row(rows.begin).data(), rows.size() * row_bytes);
-      });
-    }
+  tissue_.layout().comm().together([&] {
+    for (const auto& [name, table] : layers) write_array("layers/" + name, table.values, table.columns);
   });
+}
+
+void ResultFiles::write_fractions(const Fractions& estimates) {
+  tissue_.layout().comm().together([&] {
+    write_array("X", estimates.values.values, estimates.values.columns);
+    write_array("obs/total_counts", estimates.total_counts, 1);
+    write_array("obs/misfit", estimates.misfit, 1);
+  });
+  if (!csv_path_.empty()) csv_ = write_csv(tissue_, read_own_names(tissue_), estimates, csv_path_);
 }
 
 void ResultFiles::close() {

@@ -13,18 +13,23 @@ namespace spotwise {
 /// writes the h5ad file's structure. The disk works on them until close(). Every member is collective.
 class ResultFiles {
  public:
-  /// Writes all that `estimates` has, and leaves room for the `later` layers. The paths must be empty files, but an
-  /// empty `csv` path skips that one.
-  ResultFiles(const TissueReader& tissue, const Fractions& estimates, const std::vector<std::string>& later,
-              const std::filesystem::path& csv, const std::filesystem::path& h5ad, RunLog& log);
+  /// Writes what is known of the spots already, so that the disk has less to do at the end. `types` are sorted. The
+  /// paths must be empty files, but an empty `csv` path skips that one. The tissue must outlive it.
+  ResultFiles(const TissueReader& tissue, const std::vector<std::string>& types, const std::vector<std::string>& layers,
+              std::filesystem::path csv, const std::filesystem::path& h5ad, RunLog& log);
 
-  /// Fills in some of those layers.
+  /// All but the layers.
+  void write_fractions(const Fractions& estimates);
+  /// Some of those that were announced.
   void write_layers(const std::vector<Fractions::Layer>& layers) const;
   void close();
 
  private:
-  Layout layout_;
-  std::map<std::string, Index> layer_offsets_;
+  void write_array(const std::string& path, const std::vector<Real>& values, Index width) const;
+
+  const TissueReader& tissue_;
+  std::filesystem::path csv_path_;
+  std::map<std::string, Index> offsets_;  ///< Of the arrays of numbers in the h5ad file.
   std::unique_ptr<SharedFile> h5ad_;
   std::unique_ptr<SharedFile> csv_;
 };

@@ -75,6 +75,7 @@ void StagedFiles::prepare() {
         refuse("{} is a folder, where a result must go", (out_.folder / name).string());
     }
     if (!out_.overwrite) refuse_losses();
+    fs::remove(path("proportions.csv"));  // a killed run may have left one, which this run need not write
     for (const std::string& name : names_) {
       fs::remove(path(name));
       const OutputFile created(path(name));
