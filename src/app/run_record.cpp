@@ -58,6 +58,8 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
               {"spots", tissue.total_spots()},
               {"by_rank", {{"spots", comm.gather(std::vector{tissue.own_spots().size()})}}},
               {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(done.fractions.resumed_spots)}}},
+              {"checkpoint",
+               {{"bytes", comm.sum(checkpoint.bytes_saved())}, {"files_opened", comm.sum(checkpoint.files_opened())}}},
               {"slices", tissue.slices()},
               {"cell_types", done.fractions.types},
               {"shared_genes", inputs.genes.reference.num_columns}};

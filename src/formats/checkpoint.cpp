@@ -1,6 +1,5 @@
 #include "formats/checkpoint.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <libdeflate.h>
 #include <nlohmann/json.hpp>
@@ -37,6 +36,14 @@ std::uint32_t checksum(const std::string& key, Index number, Checkpoint::Parts p
   return seed;
 }
 
+/// A record that has not reached the disk fails its checksum, and is made again.
+void close_quietly(const OutputFile* file) noexcept {
+  try {
+    delete file;
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
 /// Whatever else a user has put there stays, and so does the folder then.
 void remove_own_files(const fs::path& folder, std::error_code& error) {
   const std::regex own(R"(job\.partial|model\.h5ad|(spots|replicates)-\d+)");
@@ -68,15 +75,28 @@ std::pair<fs::path, Index> CheckpointFolder::place_of(const Series& series, Inde
   return {path(fmt::format("{}-{}", series.name, number / per_file)), number % per_file * stride};
 }
 
+std::shared_ptr<const OutputFile> CheckpointFolder::open(const fs::path& file, bool create) const {
+  constexpr std::size_t most_open = 8;
+  const std::scoped_lock lock(open_files_mutex_);
+  for (const auto& [name, opened] : open_files_) {
+    if (name == file) return opened;
+  }
+  if (!create && !fs::is_regular_file(file)) return nullptr;
+  ++files_opened_;
+  if (open_files_.size() == most_open) open_files_.pop_front();
+  return open_files_.emplace_back(file, std::shared_ptr<const OutputFile>(new OutputFile(file), close_quietly)).second;
+}
+
 void CheckpointFolder::save(const Series& series, Index number, Parts parts) const {
   auto [name, offset] = place_of(series, number);
-  const OutputFile file(name);
+  const auto file = open(name, true);
   for (const auto& part : parts) {
-    file.write(offset, part.data(), part.size());
+    bytes_saved_ += std::ssize(part);
+    file->write(offset, part.data(), part.size());
     offset += std::ssize(part);
   }
   const std::uint32_t sum = checksum(digest_ + series.name, number, parts);
-  file.write(offset, &sum, sizeof(sum));
+  file->write(offset, &sum, sizeof(sum));
 }
 
 bool CheckpointFolder::load(const Series& series, Index number, Parts parts) const {
@@ -89,10 +109,9 @@ bool CheckpointFolder::load(const Series& series, Index number, Parts parts) con
     wanted += std::ssize(part);
   }
   pieces.push_back({&sum, sizeof(sum)});
-  const int file = open(name.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  const Index got = preadv(file, pieces.data(), static_cast<int>(pieces.size()), offset);
-  close(file);
+  const auto file = open(name, false);
+  if (!file) return false;
+  const Index got = preadv(file->descriptor(), pieces.data(), static_cast<int>(pieces.size()), offset);
   return got == wanted && sum == checksum(digest_ + series.name, number, parts);
 }
 
@@ -145,6 +164,7 @@ void CheckpointFolder::begin(const std::function<void()>& write) {
 }
 
 void CheckpointFolder::remove() {
+  comm_.together([&] { open_files_.clear(); });  // NFS cannot remove a file that is open
   comm_.on_root([&] {
     std::error_code error;
     remove_own_files(folder_, error);
@@ -153,6 +173,7 @@ void CheckpointFolder::remove() {
 }
 
 void CheckpointFolder::abandon() {
+  open_files_.clear();
   std::error_code ignored;
   if (begun_ && comm_.is_root()) remove_own_files(folder_, ignored);
 }

@@ -1,11 +1,16 @@
 #pragma once
+#include <atomic>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
 #include "base/parallel/communicator.hpp"
+#include "formats/output/output_files.hpp"
 #include "spotwise/context.hpp"
 
 namespace spotwise {
@@ -41,7 +46,13 @@ class CheckpointFolder final : public Checkpoint {
   /// Removes what this run began, when its input has proved bad. Not collective.
   void abandon();
 
+  /// What this rank has asked of the file system, for run.json.
+  [[nodiscard]] Index files_opened() const { return files_opened_; }
+  [[nodiscard]] Index bytes_saved() const { return bytes_saved_; }
+
  private:
+  /// The last few stay open, as a parallel file system can open far fewer files a second than there are records.
+  [[nodiscard]] std::shared_ptr<const OutputFile> open(const std::filesystem::path& file, bool create) const;
   /// The file that holds a piece, and where in it.
   [[nodiscard]] std::pair<std::filesystem::path, Index> place_of(const Series& series, Index number) const;
   [[nodiscard]] bool holds_this_job() const;
@@ -52,6 +63,10 @@ class CheckpointFolder final : public Checkpoint {
   std::string digest_;
   bool resumed_ = false;
   bool begun_ = false;
+  mutable std::mutex open_files_mutex_;
+  mutable std::deque<std::pair<std::filesystem::path, std::shared_ptr<const OutputFile>>> open_files_;
+  mutable std::atomic<Index> files_opened_ = 0;
+  mutable std::atomic<Index> bytes_saved_ = 0;
 };
 
 }  // namespace spotwise

@@ -90,19 +90,32 @@ UnexplainedRegion locate(const ReviewedSpots& some, const Unexplained& region) {
           some.slices[highest_first(by_slice, 1)[0]], some.model.types[highest_first(by_type, 1)[0]]};
 }
 
-void judge(ReviewedSpots& some, Diagnosis& diagnosis) {
+/// The two halves of the work go to two ranks, if there are two. Only the root has the results. Collective.
+Agreement examine(const Communicator& comm, ReviewedSpots& some, Diagnosis& diagnosis) {
   const Model& model = some.model;
-  const Agreement agreement = measure_agreement(model.calibration, some.chosen);
+  const bool compares = comm.rank() == std::min(1, comm.size() - 1);
+  const Layout on_root(comm, Range{0, 1}, comm.sum(some.chosen.rows()));
+  const SparseRows chosen = fetch_rows(on_root, some.chosen, indices_of({0, compares ? on_root.total_rows() : 0}));
+  std::vector<Agreement> agreement;
+  comm.together([&] {
+    if (compares) agreement.push_back(measure_agreement(model.calibration, chosen));
+    if (!comm.is_root()) return;
+    diagnosis.unexplained = name_genes(model, find_unexplained_genes(some.counts, model.highest_shares));
+    for (const Unexplained& region : find_unexplained_regions(some.counts, model.highest_shares)) {
+      diagnosis.unexplained_regions.push_back(locate(some, region));
+      some.regions.push_back(region.spots);
+    }
+  });
+  agreement = comm.gather(agreement);
+  return comm.is_root() ? agreement[0] : Agreement();
+}
+
+void judge(const Agreement& agreement, Diagnosis& diagnosis) {
   diagnosis.agreement = agreement.variation;
   diagnosis.level_spread = agreement.level_spread;
-  diagnosis.unexplained = name_genes(model, find_unexplained_genes(some.counts, model.highest_shares));
-  for (const Unexplained& region : find_unexplained_regions(some.counts, model.highest_shares)) {
-    diagnosis.unexplained_regions.push_back(locate(some, region));
-    some.regions.push_back(region.spots);
-  }
   const bool predicts = agreement.variation >= least_agreement;
   const bool poor = !predicts && agreement.level_spread > matching_spread;
-  diagnosis.reference_fit = poor ? "poor" : some.regions.empty() ? "good" : "partial";
+  diagnosis.reference_fit = poor ? "poor" : diagnosis.unexplained_regions.empty() ? "good" : "partial";
   diagnosis.trust = predicts || poor ? std::max(0.0, agreement.variation) : 1;  // else it cannot be told
 }
 
@@ -150,10 +163,11 @@ Diagnosis diagnose(const Context& context, const Model& model, const Tissue& tis
   diagnosis.unseen_types = find_unseen_types(comm, fractions);
   const Index shallow =
       comm.sum(std::ranges::count_if(fractions.total_counts, [](Real total) { return total < shallow_counts; }));
+  some->chosen = select_columns(some->counts, model.genes);
+  if (correction != nullptr) correction->apply(some->spots, some->chosen);
+  const Agreement agreement = examine(comm, *some, diagnosis);
   comm.on_root([&] {
-    some->chosen = select_columns(some->counts, model.genes);
-    if (correction != nullptr) correction->apply(some->spots, some->chosen);
-    judge(*some, diagnosis);
+    judge(agreement, diagnosis);
     diagnosis.findings = list_findings(diagnosis, shallow, tissue.total_spots());
     warn_unless_good(diagnosis, call.log());
   });

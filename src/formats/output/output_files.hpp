@@ -17,6 +17,7 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   void write(Index offset, const void* data, std::size_t bytes) const;
   void write(Index offset, std::string_view text) const { write(offset, text.data(), text.size()); }
   /// Starts the disk on what has been written, so that flush() has less to wait for.
