@@ -8,8 +8,24 @@ deps=$PWD/.deps
 # shellcheck disable=SC2034 # the other scripts use it
 cached=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_DIR=$deps/ccache;ccache")
 
+# Kokkos's name for the architecture that is asked for, or else for this machine's first GPU, or else for an H100.
+cuda_architecture() {
+  local found
+  found=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -m 1 '^[0-9]' || true)
+  case ${SPOTWISE_CUDA_ARCH:-${found:-9.0}} in
+    8.0 | AMPERE80) echo AMPERE80 ;;
+    8.[6-9] | AMPERE86) echo AMPERE86 ;;
+    9.0 | HOPPER90) echo HOPPER90 ;;
+    *)
+      echo "Debian's Kokkos serves GPUs of compute capability 8.0 to 9.0, not ${SPOTWISE_CUDA_ARCH:-$found};" \
+        "build with a newer one, as docs/building.md shows" >&2
+      return 2
+      ;;
+  esac
+}
+
 kokkos_of() {
-  if [[ $1 == cuda ]]; then echo "$deps/kokkos/cuda-${SPOTWISE_CUDA_ARCH:-HOPPER90}"; else echo "$deps/kokkos/openmp"; fi
+  if [[ $1 == cuda ]]; then echo "$deps/kokkos/cuda-$(cuda_architecture)"; else echo "$deps/kokkos/openmp"; fi
 }
 
 as_root() {
