@@ -146,15 +146,14 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
       lay_out(with_sorted_types(done.model).types, open.job.write_layers ? layers : std::vector<std::string>());
   done.fractions = predict(context, done.model, open.tissue, &checkpoint);
   call.log().begin("write");
-  if (open.job.write_layers) files.write_layers(done.fractions.layers);
-  done.fractions.layers.clear();
+  if (!open.job.write_layers) done.fractions.layers.clear();
   files.write_fractions(done.fractions);
+  done.fractions.layers.clear();
   done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
   if (open.job.write_layers) {
     add_intervals(context, done.diagnosis, done.fractions);
     files.write_layers(std::exchange(done.fractions.layers, {}));
   }
-  if (out.has("model.h5ad")) call.comm().on_root([&] { write_model(done.model, folder.out.path("model.h5ad")); });
   return done;
 }
 
@@ -168,7 +167,10 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
   facts.update(more_facts, true);
   Json report{
       {"tissue", describe_maps(tissue.reader(), done.fractions, tissue.pitches(call.log()), find_pictures(open))}};
-  call.comm().on_root([&] {
+  call.comm().together([&] {
+    if (call.comm().rank() == call.comm().size() - 1 && folder.out.has("model.h5ad"))
+      write_model(done.model, folder.out.path("model.h5ad"));
+    if (!call.comm().is_root()) return;
     if (!open.given) report["fit"] = describe_fit(done.diagnosis);
     if (!expression_views.is_null()) report["expression"] = expression_views;
     OutputFile(folder.out.path("report.html")).write(0, render_page(std::move(report), context.warnings()));

@@ -30,10 +30,10 @@ struct JobFolder {
 void work_in_folder(const Context& context, const OpenJob& open, std::vector<std::string> more_files,
                     const Fingerprint& more_options, const std::function<void(JobFolder&)>& work);
 
-/// Deconvolves, or goes on from the checkpoint, and writes the fractions and the model. Given fractions are passed on.
+/// Deconvolves, or goes on from the checkpoint, and writes the fractions. Given fractions are passed on.
 [[nodiscard]] Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& folder);
 
-/// Writes the report and run.json, with what a study adds to each, and gives all files their names.
+/// Writes the model, the report and run.json, with what a study adds to each, and gives all files their names.
 void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, const Deconvolution& done,
                 const Json& more_facts, const Json& expression_views);
 

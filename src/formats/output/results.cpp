@@ -46,17 +46,16 @@ std::vector<Index> place_pieces(const Layout& layout, const Measure& bytes_of) {
 /// Makes the pieces of this rank's rows on all threads, and writes them in order from this one.
 template <class Make, class Write>
 void make_and_write(const Layout& layout, const Make& make, const Write& write) {
-  layout.comm().together([&] {
-    for_each_piece({0, layout.own_rows()}, 2 * host_threads() * rows_per_task, [&](Range batch) {
-      std::vector<decltype(make(batch))> made(divide_up(batch.size(), rows_per_task));
-      run_host_tasks(std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(batch, rows_per_task, n)); });
-      for (Index n = 0; n < std::ssize(made); ++n) write(fixed_piece(batch, rows_per_task, n), made[n]);
-    });
+  for_each_piece({0, layout.own_rows()}, 2 * host_threads() * rows_per_task, [&](Range batch) {
+    std::vector<decltype(make(batch))> made(divide_up(batch.size(), rows_per_task));
+    run_host_tasks(std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(batch, rows_per_task, n)); });
+    for (Index n = 0; n < std::ssize(made); ++n) write(fixed_piece(batch, rows_per_task, n), made[n]);
   });
 }
 
+/// Each rank also does its `other_writes`. Half of them do those first, as the writers of one file take turns.
 std::unique_ptr<SharedFile> write_csv(const TissueReader& tissue, const Names& names, const Fractions& estimates,
-                                      const std::filesystem::path& path) {
+                                      const std::filesystem::path& path, const std::function<void()>& other_writes) {
   const Layout& layout = tissue.layout();
   const std::vector<Spot>& spots = tissue.own_spots();
   const Table& fractions = estimates.values;
@@ -80,8 +79,13 @@ std::unique_ptr<SharedFile> write_csv(const TissueReader& tissue, const Names& n
   const std::string header = proportions_header(estimates.types);
   auto file = open_shared_file(layout.comm(), path);
   layout.comm().on_root([&] { file->write(0, header); });
-  make_and_write(layout, format, [&](Range rows, const std::string& text) {
-    file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
+  layout.comm().together([&] {
+    const bool others_first = layout.comm().rank() % 2 == 0;
+    if (others_first) other_writes();
+    make_and_write(layout, format, [&](Range rows, const std::string& text) {
+      file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
+    });
+    if (!others_first) other_writes();
   });
   return file;
 }
@@ -119,9 +123,11 @@ class H5adPieces {
 
   [[nodiscard]] std::unique_ptr<SharedFile> write() const {
     auto file = open_shared_file(tissue_.layout().comm(), path_);
-    make_and_write(
-        tissue_.layout(), [&](Range rows) { return encode_text(rows); },
-        [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(*file, rows, heaps); });
+    tissue_.layout().comm().together([&] {
+      make_and_write(
+          tissue_.layout(), [&](Range rows) { return encode_text(rows); },
+          [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(*file, rows, heaps); });
+    });
     return file;
   }
 
@@ -244,12 +250,14 @@ void ResultFiles::write_layers(const std::vector<Fractions::Layer>& layers) cons
 }
 
 void ResultFiles::write_fractions(const Fractions& estimates) {
-  tissue_.layout().comm().together([&] {
+  const auto write_arrays = [&] {
     write_array("X", estimates.values.values, estimates.values.columns);
     write_array("obs/total_counts", estimates.total_counts, 1);
     write_array("obs/misfit", estimates.misfit, 1);
-  });
-  if (!csv_path_.empty()) csv_ = write_csv(tissue_, read_own_names(tissue_), estimates, csv_path_);
+    for (const auto& [name, table] : estimates.layers) write_array("layers/" + name, table.values, table.columns);
+  };
+  if (csv_path_.empty()) return tissue_.layout().comm().together(write_arrays);
+  csv_ = write_csv(tissue_, read_own_names(tissue_), estimates, csv_path_, write_arrays);
 }
 
 void ResultFiles::close() {

@@ -18,9 +18,9 @@ class ResultFiles {
   ResultFiles(const TissueReader& tissue, const std::vector<std::string>& types, const std::vector<std::string>& layers,
               std::filesystem::path csv, const std::filesystem::path& h5ad, RunLog& log);
 
-  /// All but the layers.
+  /// With the layers that they have, which must have been announced.
   void write_fractions(const Fractions& estimates);
-  /// Some of those that were announced.
+  /// The other layers.
   void write_layers(const std::vector<Fractions::Layer>& layers) const;
   void close();
 

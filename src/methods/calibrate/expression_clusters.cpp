@@ -11,40 +11,82 @@
 namespace spotwise {
 namespace {
 
-using Rows = RowMajorMatrix<Real>;
-
 /// A small sample gets a cluster for every so many spots, down to `fewest_clusters`.
 constexpr Index spots_per_cluster = 6;
 constexpr Index fewest_clusters = 3;
 constexpr Index most_clusters = 16;
 
-Rows centred_roots(const SparseRows& spots, const std::vector<Index>& genes) {
-  std::vector<Index> places(spots.num_columns, -1);
-  for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
-  Rows roots = Rows::Zero(spots.rows(), std::ssize(genes));
-  for (Index i = 0; i < spots.rows(); ++i) {
-    for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
-      if (places[spots.columns[e]] >= 0) roots(i, places[spots.columns[e]]) = spots.values[e];
-    }
-    roots.row(i) = (roots.row(i) / std::max(roots.row(i).sum(), 1e-9F)).cwiseSqrt();
-  }
-  return roots.rowwise() - roots.colwise().mean();
-}
+constexpr int components = 12;
+using Directions = Eigen::Matrix<Real, Eigen::Dynamic, components, Eigen::RowMajor>;
 
-/// The rows' places in about the span of their first principal components, by subspace iteration.
-Table project(const Rows& rows) {
-  constexpr Index most_components = 12;
-  constexpr int iterations = 3;
-  const Index width = std::min(most_components, rows.cols());
-  Eigen::MatrixXf directions(rows.cols(), width);
-  Random random(0, Purpose::expression_clusters);
-  for (Real& value : directions.reshaped()) value = random.bell();
-  for (int n = 0; n < iterations; ++n) {
-    const Eigen::MatrixXf next = rows.transpose() * (rows * directions);
-    directions = next.householderQr().householderQ() * Eigen::MatrixXf::Identity(rows.cols(), width);
+/// The roots of the spots' shares of some genes, less each gene's mean. The two are kept apart, so that zeros cost
+/// nothing.
+class CentredRoots {
+ public:
+  CentredRoots(const SparseRows& spots, const std::vector<Index>& genes)
+      : roots_(std::ssize(genes)), means_(Eigen::VectorXf::Zero(std::ssize(genes))) {
+    std::vector<Index> places(spots.num_columns, -1);
+    for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
+    roots_.columns.reserve(spots.columns.size());
+    roots_.values.reserve(spots.values.size());
+    for (Index i = 0; i < spots.rows(); ++i) {
+      Real total = 1e-9F;
+      for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
+        if (places[spots.columns[e]] < 0) continue;
+        roots_.add(places[spots.columns[e]], spots.values[e]);
+        total += spots.values[e];
+      }
+      roots_.end_row();
+      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
+        means_(roots_.columns[e]) += roots_.values[e] = std::sqrt(roots_.values[e] / total);
+    }
+    means_ /= static_cast<Real>(spots.rows());
   }
-  Table points(rows.rows(), width);
-  as_matrix(points) = rows * directions;
+
+  [[nodiscard]] Index genes() const { return means_.size(); }
+
+  [[nodiscard]] Directions times(const Directions& by_gene) const {
+    Directions by_spot = (-means_.transpose() * by_gene).replicate(roots_.rows(), 1);
+    for (Index i = 0; i < roots_.rows(); ++i) {
+      Eigen::Matrix<Real, 1, components> sum = by_spot.row(i);
+      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
+        sum += roots_.values[e] * by_gene.row(roots_.columns[e]);
+      by_spot.row(i) = sum;
+    }
+    return by_spot;
+  }
+
+  [[nodiscard]] Directions transposed_times(const Directions& by_spot) const {
+    Directions by_gene = -means_ * by_spot.colwise().sum();
+    for (Index i = 0; i < roots_.rows(); ++i) {
+      const Eigen::Matrix<Real, 1, components> row = by_spot.row(i);
+      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
+        by_gene.row(roots_.columns[e]) += roots_.values[e] * row;
+    }
+    return by_gene;
+  }
+
+ private:
+  SparseRows roots_;  ///< Its columns need not ascend.
+  Eigen::VectorXf means_;
+};
+
+/// The spots' places in about the span of their first principal components, by subspace iteration.
+Table project(const CentredRoots& roots) {
+  constexpr int iterations = 3;
+  const Index width = std::min<Index>(components, roots.genes());
+  Directions directions = Directions::Zero(roots.genes(), components);
+  Random random(0, Purpose::expression_clusters);
+  for (Index j = 0; j < width; ++j) {
+    for (Real& value : directions.col(j)) value = random.bell();
+  }
+  for (int n = 0; n < iterations; ++n) {
+    const Eigen::MatrixXf next = roots.transposed_times(roots.times(directions)).leftCols(width);
+    directions.leftCols(width) = next.householderQr().householderQ() * Eigen::MatrixXf::Identity(roots.genes(), width);
+  }
+  const Directions places = roots.times(directions);
+  Table points(places.rows(), width);
+  as_matrix(points) = places.leftCols(width);
   return points;
 }
 
@@ -58,7 +100,7 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
 }
 
 ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes) {
-  const Table points = project(centred_roots(spots, genes));
+  const Table points = project(CentredRoots(spots, genes));
   const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, most_clusters);
   const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
