@@ -17,8 +17,16 @@ struct NeighbourRows {
   }
 };
 
+/// A row's values, or with a step of zero, the one that all its entries have.
+struct RowWeights {
+  const Real* values;
+  Index step;
+  KOKKOS_INLINE_FUNCTION Real operator[](Index j) const { return values[j * step]; }
+};
+
 struct GatherNeighbours {
   SparseMatrix graph;
+  bool one_value_a_row;
   Array<SmallIndex> nodes;
   Matrix x;
   Matrix ghosts;
@@ -31,10 +39,11 @@ struct GatherNeighbours {
     const Index first = graph.offsets(node);
     const Index count = graph.offsets(node + 1) - first;
     const NeighbourRows rows{rows_of(x), rows_of(ghosts), num_rows(x), graph.columns.data() + first};
+    const RowWeights weights{graph.values.data() + (one_value_a_row ? node : first), one_value_a_row ? 0 : 1};
     if (accumulate) {
-      combine_rows<true>(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+      combine_rows<true>(lanes, weights, count, rows, num_columns(x), row_of(y, node));
     } else {
-      combine_rows(lanes, graph.values.data() + first, count, rows, num_columns(x), row_of(y, node));
+      combine_rows(lanes, weights, count, rows, num_columns(x), row_of(y, node));
     }
   }
 };
@@ -66,9 +75,12 @@ GraphOperator::GraphOperator(const Layout& nodes, const GraphMatrix& matrix, Ope
                     [&](SmallIndex column) { return column < rows; });
     (inside ? interior : border).push_back(i);
   }
+  one_value_a_row_ = matrix.scales_rows && !matrix.scales_columns;
   rows_ = {std::ssize(matrix.scales), to_device("spotwise::graph::offsets", matrix.offsets),
            to_device("spotwise::graph::columns", matrix.columns),
-           to_device("spotwise::graph::values", matrix.values<Real>())};
+           to_device("spotwise::graph::values", one_value_a_row_
+                                                    ? std::vector<Real>(matrix.scales.begin(), matrix.scales.end())
+                                                    : matrix.values<Real>())};
   interior_ = to_device("spotwise::graph::interior", interior);
   border_ = to_device("spotwise::graph::border", border);
   halo_.emplace(nodes.comm(), matrix.halo);
@@ -78,9 +90,10 @@ void GraphOperator::run(const Matrix& x, const Matrix& y, bool accumulate) {
   if (petsc_) return apply_with_petsc(petsc_, x, y, accumulate);
   halo_->start(x);
   launch("spotwise::graph::interior", std::ssize(interior_), 0,
-         GatherNeighbours{rows_, interior_, x, Matrix(), y, accumulate});
+         GatherNeighbours{rows_, one_value_a_row_, interior_, x, Matrix(), y, accumulate});
   const Matrix& ghosts = halo_->finish();
-  launch("spotwise::graph::border", std::ssize(border_), 0, GatherNeighbours{rows_, border_, x, ghosts, y, accumulate});
+  launch("spotwise::graph::border", std::ssize(border_), 0,
+         GatherNeighbours{rows_, one_value_a_row_, border_, x, ghosts, y, accumulate});
 }
 
 }  // namespace spotwise

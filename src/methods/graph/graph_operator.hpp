@@ -25,7 +25,8 @@ class GraphOperator {
   SparseProduct petsc_;  ///< Only if PETSc applies it.
   std::optional<Halo> halo_;
   SparseMatrix rows_;
-  Array<SmallIndex> interior_;  ///< The rows that need no ghosts, and are worked on while the halo travels.
+  bool one_value_a_row_ = false;  ///< As in a mean over the neighbours. `rows_` then holds only those.
+  Array<SmallIndex> interior_;    ///< The rows that need no ghosts, and are worked on while the halo travels.
   Array<SmallIndex> border_;
 };
 
