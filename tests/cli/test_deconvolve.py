@@ -6,7 +6,9 @@ import pty
 import re
 import subprocess
 
+import anndata
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ROOT, command, spotwise
 
@@ -118,7 +120,7 @@ def test_progress_redraws_on_a_terminal_and_is_plain_elsewhere(study, clean, tmp
     assert "calibrate" in clean.stderr
     assert not re.search("[\r\033]", clean.stderr)
     terminal, child = pty.openpty()
-    process = subprocess.Popen(command(*study.arguments(tmp_path)), stderr=child)
+    process = subprocess.Popen(command(*study.arguments(tmp_path, "--calibration-steps", 2000)), stderr=child)
     os.close(child)
     shown = b""
     with contextlib.suppress(OSError):
@@ -126,3 +128,18 @@ def test_progress_redraws_on_a_terminal_and_is_plain_elsewhere(study, clean, tmp
             shown += piece
     assert process.wait() == 0
     assert re.search(rb"\r\033\[Kcalibrate +\[#* *\] \d+%", shown)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_csv_and_the_layers_can_be_left_out(study, clean, tmp_path, ranks):
+    (tmp_path / ".proportions.csv.partial").write_text("from a killed run")
+    spotwise(*study.arguments(tmp_path, "--no-csv", "--no-layers"), ranks=ranks)
+    assert {path.name for path in tmp_path.iterdir()} == {"result.h5ad", "model.h5ad", "report.html", "run.json"}
+    lean, whole = anndata.read_h5ad(tmp_path / "result.h5ad"), clean.h5ad()
+    assert not lean.layers
+    np.testing.assert_array_equal(lean.X, whole.X)
+    pd.testing.assert_frame_equal(lean.obs, whole.obs)
+
+    assert "finished already" in spotwise(*study.arguments(tmp_path, "--no-csv", "--no-layers", "--resume")).stderr
+    spotwise(*study.arguments(tmp_path, "--no-csv", "--resume"))
+    assert set(anndata.read_h5ad(tmp_path / "result.h5ad").layers) == set(whole.layers)

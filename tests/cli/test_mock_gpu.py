@@ -31,6 +31,29 @@ def test_nccl_and_mpi_give_the_same_bytes(study, on_one_gpu, ranks):
     assert result.record["by_rank"]["device"] == [f"mock GPU, device {rank}" for rank in range(ranks)]
 
 
+def test_some_of_the_ranks_learn_over_nccl(study):
+    options = ["--pseudo-spots", 21000, "--epochs", 2, "--embedding-epochs", 1, "--batch-size", 3000]
+    three = study.run(*options, ranks=3, **MOCK)
+    (train,) = (stage["by_rank"] for stage in three.record["stages"] if stage["name"] == "train")
+    assert [count > 0 for count in train["messages"]] == [True, True, False]
+    assert three.csv == study.run(*options, **MOCK).csv
+
+
+@pytest.mark.parametrize(("option", "steps_each", "kernels"), [("--epochs", 1, 30), ("--embedding-epochs", 4, 13)])
+def test_a_learning_step_is_one_launch(study, tmp_path, monkeypatch, option, steps_each, kernels):
+    monkeypatch.setenv("MOCK_GPU_COUNTS", str(tmp_path / "counts.csv"))
+
+    def count(value):
+        study.run(option, value, "--patience", 100, **MOCK)
+        return pd.read_csv(tmp_path / "counts.csv").iloc[0]
+
+    step = (count(48) - count(16)) / (32 * steps_each)
+    assert step["kernels"] >= kernels
+    assert step["launches"] <= 1.25
+    assert max(step["copies"], step["waits"]) <= 1 / 16
+    assert step["allocations"] == 0
+
+
 @pytest.mark.parametrize("options", ["--preset paper", "--operator petsc --embedding svd --gene-selection anova"])
 def test_the_other_methods_keep_off_device_memory(study, options):
     options = [*options.split(), "--epochs", 5]
@@ -108,7 +131,10 @@ def test_small_rounds_resume_on_another_gpu(study, on_one_gpu, tmp_path, monkeyp
     assert (tmp_path / "proportions.csv").read_bytes() == on_one_gpu.csv
 
 
-def test_no_gpu_or_too_small_a_one(study, tmp_path, monkeypatch):
+def test_no_gpu_or_too_small_a_one_or_the_wrong_kind(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("MOCK_GPU_ARCH", "80")
+    assert "SPOTWISE_CUDA_ARCH=8.0" in refusal(spotwise(*study.arguments(tmp_path), ranks=2, status=1, **MOCK))
+    monkeypatch.delenv("MOCK_GPU_ARCH")
     monkeypatch.setenv("MOCK_GPU_BYTES", "1e5")
     assert "of GPU memory on each of 2 rank(s)" in refusal(
         spotwise(*study.arguments(tmp_path), ranks=2, status=2, **MOCK)

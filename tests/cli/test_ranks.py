@@ -4,7 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import BUILD, Study, command, refusal
+from conftest import BUILD, Study, command, refusal, spotwise
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,42 @@ def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large)
     assert max(other.record["by_rank"]["spots"]) < 20000 / 3 + 128
     assert min(other.record["by_rank"]["halo_bytes_sent"]) > 0
     assert np.abs(one.fractions - large.run(*options).fractions[order]).mean() < 1e-6
+
+
+def test_a_large_job_leaves_learning_to_a_few_ranks_with_the_same_bytes(large):
+    spots = large.load("spots")
+    spots.X = spots.X.multiply((np.arange(spots.n_obs) % 50 > 0)[:, None]).tocsr()
+    path, options = large.save(spots), ["--sample-spots", 1000]
+    one = large.run(*options, spots=path)
+
+    def run(ranks, *more):
+        result = large.run(*options, *more, spots=path, ranks=ranks, threads=1)
+        stages = {stage["name"]: stage["by_rank"] for stage in result.record["stages"]}
+        learners = [rank for rank, seconds in enumerate(stages["train"]["seconds"]) if seconds > 0]
+        return result, stages, learners
+
+    five, stages, learners = run(5)
+    assert (five.csv, learners) == (one.csv, [0, 1, 2, 3])
+    assert "link ahead" not in stages
+
+    many, stages, learners = run(16)
+    assert (many.csv, learners) == (one.csv, [0])
+    assert (many.folder / "report.html").read_bytes() == (one.folder / "report.html").read_bytes()
+    assert many.record["by_rank"]["spots"][0] == 0
+    assert min(stages["link ahead"]["bytes_sent"][1:]) > 100 * max(stages["link"]["bytes_sent"]), "it linked twice"
+    assert f"ranks waited longest in '{many.record['longest_wait']}'" in many.stderr
+    waits = {name: sum(stage["seconds_waiting"]) for name, stage in stages.items()}
+    assert many.record["longest_wait"] == max(waits, key=waits.get)
+
+    more, _, learners = run(16, "--pseudo-spots", 20000, "--epochs", 2, "--embedding-epochs", 1)
+    assert learners == [0, 1]
+    assert more.record["test"]["pseudo_spots"] > 1900
+
+
+def test_a_refusal_by_the_learners_ends_all_with_one_message(study, tmp_path):
+    done = spotwise(*study.arguments(tmp_path / "out", "--test-share", 0), ranks=5, threads=1, status=2)
+    assert refusal(done).startswith("spotwise: 600 pseudo-spots leave")
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("options", ["--preset paper", "--embedding svd", "--gene-selection anova --top-genes 99"])

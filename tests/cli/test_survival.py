@@ -53,6 +53,7 @@ def test_resuming_gives_the_same_result_without_the_finished_work(atlas, whole, 
     assert 16000 < result.record["resumed"]["spots"] < SPOTS
     assert "train" not in [stage["name"] for stage in result.record["stages"]]
     assert result.record["test"] == whole.record["test"]
+    assert result.record["checkpoint"]["files_opened"] < SPOTS / 128 / 10, "it opens a file for each record"
     assert set(snapshot(killed)) == set(snapshot(whole.folder))
 
 
