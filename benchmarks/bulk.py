@@ -93,7 +93,7 @@ def main() -> None:
             targets.at_least(
                 f"the prototype's {prototype.seconds:.1f} s over our {threaded:.2f} s", prototype.seconds / threaded, 10
             )
-            targets.at_least(f"one rank's {one:.2f} s over two ranks' {two:.2f} s", one / two, 1.7)
+            targets.at_least(f"one rank's {one:.2f} s over two ranks' {two:.2f} s", one / two, 1.75)
     targets.finish()
 
 

@@ -16,8 +16,8 @@ import harness
 # For each peer and size: the most time, RMSE (both against the peer's) and gigabytes.
 TARGETS = {
     ("rctd", 10_000): (1 / 8, 0.95, None),
-    ("flashdeconv", 100_000): (1, 0.8, 1),
-    ("flashdeconv", 1_000_000): (1 / 3, 0.8, 2),
+    ("flashdeconv", 100_000): (0.18, 0.8, 1),
+    ("flashdeconv", 1_000_000): (0.07, 0.8, 0.6),
 }
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Makes simulated tissue larger in one way at a time, and checks that time and memory grow no more than it does.
 
-It also checks the memory that spotwise predicts. The ten million spots need 12 GB of memory and 15 GB of disk.
+It also checks the memory that spotwise predicts. The ten million spots need 5 GB of memory and 15 GB of disk.
 """
 
 import shutil
@@ -42,7 +42,7 @@ def main() -> None:
     if args.ten_million:
         one, ten = (measure(f"{n} spots", tissue({"--spots": n, "--spot-counts": 100})) for n in (10**6, 10**7))
         targets.at_most("  time over a million's", ten.seconds / one.seconds, 11)
-        targets.at_most("  gigabytes", ten.peak_bytes / 1e9, 12)
+        targets.at_most("  gigabytes", ten.peak_bytes / 1e9, 4.5)
         targets.finish()
 
     base = measure("base", tissue({}))
