@@ -134,8 +134,8 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
-  if (comm->polls_to_settle > 0 && --comm->polls_to_settle == 0 && comm->work)
-    mock::enqueue(device::Stream::halo, std::exchange(comm->work, {}));
+  if (comm->polls_to_settle == 1 && comm->work) mock::enqueue(device::Stream::halo, std::exchange(comm->work, {}));
+  if (comm->polls_to_settle > 0) --comm->polls_to_settle;
   *error = comm->polls_to_settle != 0 ? ncclInProgress : comm->later_error;
   return ncclSuccess;
 }

@@ -35,10 +35,14 @@ struct Queue {
   [[nodiscard]] std::size_t given() const { return done + pending.size(); }
 };
 
-std::array<Queue, 2> queues;
 std::optional<std::vector<Work>> being_recorded;
 
-Queue& queue_of(Stream stream) { return queues[static_cast<int>(stream)]; }
+std::array<Queue, 2>& queues() {
+  static std::array<Queue, 2> all;
+  return all;
+}
+
+Queue& queue_of(Stream stream) { return queues()[static_cast<int>(stream)]; }
 
 }  // namespace
 
@@ -56,7 +60,7 @@ void mock::enqueue(Stream stream, Work work) {
 
 void mock::drain() {
   forbid_while_recording();
-  for (Queue& queue : queues) queue.run_until(queue.given());
+  for (Queue& queue : queues()) queue.run_until(queue.given());
 }
 
 namespace device {

@@ -111,7 +111,7 @@ Communicator Communicator::with_transport(TransportKind kind) const {
 
 Communicator Communicator::split(int first_ranks) const {
   if (first_ranks >= size_) return *this;
-  const Communicator side(network_->split(first_ranks));
+  Communicator side(network_->split(first_ranks));
   if (rank_ >= first_ranks) return side;
   return side.with_transport(first_ranks > 1 ? transport_kind_ : TransportKind::automatic);
 }
