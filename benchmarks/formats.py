@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the readers on real files of each format, and on one data set saved in awkward ways.
 
-DATA holds formats/ and truth/, and has make_awkward.py and make_atlas.py in ../tools.
+DATA holds formats/ and truth/, and has make_awkward.py, make_reported.py and make_atlas.py in ../tools.
 """
 
 import json
@@ -13,6 +13,8 @@ from pathlib import Path
 import anndata
 import h5py
 import harness
+import numpy
+import pandas
 
 HD = "visium_hd_visiumio/binned_outputs/square_002um"
 HD_SEURAT = "visium_hd_seurat/binned_outputs/square_016um"
@@ -33,10 +35,17 @@ SAMPLES = {
     f"{HD}/filtered_feature_bc_matrix": "positions are from the Visium HD barcodes",
     f"{HD_SEURAT}/filtered_feature_bc_matrix.h5": "2695 spots by 100 genes; 132231 counts",
     "visium_hd_seurat": "needs --positions",
-    "h5ad_anndata_archives/v0.5.0/adata.h5ad": "before 0.7",
+    "h5ad_anndata_archives/v0.5.0/adata.h5ad": "normalised",
     "h5ad_anndata_archives/v0.7.0/adata.h5ad": "30 spots by 20 genes; 285 counts",
     "h5ad_anndata_archives/v0.7.8/adata.h5ad": "30 spots by 20 genes; 302 counts",
     "h5ad_anndata_archives/v0.11.4/adata.h5ad": "has no matrix",
+    "xenium": "cells.csv.gz",
+    "cosmx": "Quarter_metadata_file.csv",
+    "merscope": "cell_metadata.csv",
+    "merscope_old": "Slice1_cell_metadata.csv",
+    "stereo_gem": "needs a bin size",
+    "spatialdata/blobs.zarr": "by 3 genes",
+    "spatialdata/blobs_v3.zarr": "by 3 genes",
     "h5ad_zellkonverter/example_anndata.h5ad": "200 spots by 459 genes; 610126 counts",
     "h5ad_zellkonverter/krumsiek11.h5ad": "negative",
     "h5ad_zellkonverter/krumsiek11_augmented_v0-8.h5ad": "negative",
@@ -67,13 +76,39 @@ def check_samples(program: Path, formats: Path, targets: harness.Targets) -> Non
         targets.check(f"{version}: its old categorical reads", status == 0)
 
 
-def check_awkward(program: Path, data: Path, name: str, targets: harness.Targets) -> None:
+def own_genes(folder: Path) -> list[str]:
+    if folder.name == "xenium":
+        with h5py.File(folder / "cell_feature_matrix.h5") as file:
+            return list(file["matrix/features/name"].asstr())
+    if folder.name == "stereo_gem":
+        return list(pandas.read_csv(next(folder.glob("*.gz")), sep="\t")["geneID"].unique())
+    return list(pandas.read_csv(next(folder.glob("*[te]_[fg]*.csv")), nrows=0).columns[2:])
+
+
+def check_runs(program: Path, formats: Path, targets: harness.Targets) -> None:
+    """Each instrument's folder, against made-up cells of its own genes."""
+    for name in ("xenium", "cosmx", "merscope", "merscope_old", "stereo_gem"):
+        with tempfile.TemporaryDirectory() as temporary:
+            work, genes, random = Path(temporary), own_genes(formats / name), numpy.random.default_rng(0)
+            types = numpy.arange(90) % 3
+            cells = anndata.AnnData(random.poisson(random.gamma(0.5, 2, (3, len(genes)))[types]).astype("f4"))
+            cells.var_names, cells.obs["cell_type"] = genes, types
+            cells.write_h5ad(work / "cells.h5ad")
+            binned = ["--bin-size", "50"] if name == "stereo_gem" else []
+            inputs: list[str | Path] = ["--reference", work / "cells.h5ad", "--spatial", formats / name, *binned]
+            status, said = spotwise(program, "deconvolve", *inputs, "--out", work)
+            placed = status == 0 and numpy.isfinite(anndata.read_h5ad(work / "result.h5ad").obsm["spatial"]).all()
+            met = placed and (work / "labels.csv").exists() != bool(binned)
+            targets.check(f"{name}: runs" + ("" if met else f", but\n{said[-300:]}"), met)
+
+
+def check_cases(program: Path, data: Path, tool: str, name: str, targets: harness.Targets) -> None:
     def fractions(out: Path) -> list[list[str]]:
         return [list(row.values())[2:] for row in harness.read_rows(out / "proportions.csv")]
 
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
-        harness.run([sys.executable, data / "../tools/make_awkward.py", data / "truth" / name, work])
+        harness.run([sys.executable, data / "../tools" / tool, data / "truth" / name, work])
         harness.deconvolve(program, data / "truth" / name, work / "clean")
         clean = fractions(work / "clean")
         for file in sorted(work.glob("*/case.json")):
@@ -141,7 +176,9 @@ def main() -> None:
         check_speed(args.program, harness.atlas(args.data, args.speed, 1_000_000), targets)
     else:
         check_samples(args.program, args.data / "formats", targets)
-        check_awkward(args.program, args.data, args.set, targets)
+        check_cases(args.program, args.data, "make_awkward.py", args.set, targets)
+        check_cases(args.program, args.data, "make_reported.py", "osmfish", targets)
+        check_runs(args.program, args.data / "formats", targets)
     targets.finish()
 
 

@@ -38,6 +38,8 @@ spotwise_find(nanoflann nanoflann.hpp)
 spotwise_find(csv csv.h LIBRARY csv)
 spotwise_find(lzf lzf.h LIBRARY lzf)
 spotwise_find(deflate libdeflate.h LIBRARY deflate)
+spotwise_find(zstd zstd.h LIBRARY zstd)
+spotwise_find(blosc blosc.h LIBRARY blosc)
 spotwise_find(utf8proc utf8proc.h LIBRARY utf8proc)
 
 if("CUDA" IN_LIST Kokkos_DEVICES)

@@ -61,6 +61,7 @@ add_library(spotwise_host OBJECT
   base/parallel/transport.cpp
   base/run_log.cpp
   data/annotated_data.cpp
+  data/axes.cpp
   data/borrowed_counts.cpp
   data/cells.cpp
   data/count_matrix.cpp
@@ -134,6 +135,7 @@ add_library(spotwise_files OBJECT
   app/memory_plan.cpp
   app/object_samples.cpp
   app/objects.cpp
+  app/pool_sample.cpp
   app/report/expression_views.cpp
   app/report/fit_views.cpp
   app/report/page.cpp
@@ -144,13 +146,18 @@ add_library(spotwise_files OBJECT
   app/simulate/simulate.cpp
   app/terminal_log.cpp
   formats/checkpoint.cpp
+  formats/codecs.cpp
   formats/h5ad/frame.cpp
   formats/h5ad/h5ad_input.cpp
   formats/h5ad/h5ad_writer.cpp
+  formats/h5ad/node.cpp
+  formats/h5ad/stored_matrix.cpp
   formats/hdf5/array_cursor.cpp
+  formats/hdf5/filters.cpp
   formats/hdf5/hdf5.cpp
-  formats/hdf5/hdf5_matrix.cpp
   formats/hdf5/text_heap.cpp
+  formats/imaging/cell_positions.cpp
+  formats/imaging/stereo_seq.cpp
   formats/input.cpp
   formats/input_files.cpp
   formats/model_file.cpp
@@ -159,6 +166,7 @@ add_library(spotwise_files OBJECT
   formats/output/results.cpp
   formats/output/staged_files.cpp
   formats/row_sorter.cpp
+  formats/squares.cpp
   formats/tenx/matrix_market.cpp
   formats/tenx/mtx_input.cpp
   formats/tenx/space_ranger.cpp
@@ -176,8 +184,13 @@ add_library(spotwise_files OBJECT
   formats/text/sample_sheet.cpp
   formats/text/table_reader.cpp
   formats/text/text_input.cpp
-  formats/text/tsv_writer.cpp)
-set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate)
+  formats/text/tsv_writer.cpp
+  formats/zarr/zarr_array.cpp
+  formats/zarr/zarr_input.cpp
+  formats/zarr/zarr_layout.cpp
+  formats/zarr/zarr_node.cpp)
+set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate external::zstd
+  external::blosc)
 
 if(SPOTWISE_MPI)
   add_library(spotwise_ranks OBJECT

@@ -70,6 +70,7 @@ struct Dataset {
   CountMatrix matrix;
   GeneNames genes;  ///< A feature that is no gene has empty names.
   std::function<std::vector<std::string>(Range)> read_names;
+  bool segmented = false;  ///< Its rows are known to be single cells of a tissue.
   // It may lack these.
   std::optional<Annotations> obs;
   std::function<Positions(Range)> read_positions;

@@ -30,6 +30,7 @@ struct DeconvolveJob {
   std::string cell_type_key = "cell_type";
   std::string slice_key;  ///< If empty, a column named "slice" is used where there is one.
   std::string layer;      ///< If empty, the counts are looked for.
+  double bin_size = 0;    ///< Unless it is zero, spots are pooled into squares of this side, in their positions' unit.
   Settings settings;
   bool resume = false;     ///< Go on from the checkpoint in `out`, if there is one.
   Index memory_limit = 0;  ///< Bytes a rank; if zero, the system's limits apply.

@@ -73,11 +73,11 @@ std::string describe(const RunLog& log) {
 
 std::string describe_one_side(const Context& context, const DeconvolveJob& job) {
   const Call call(context);
-  const InputOptions options{job.layer};
+  const InputOptions options{job.layer, job.bin_size};
   std::string text;
   std::vector<Input> references;
   call.comm().together([&] {
-    if (!job.reference.empty()) references = open_input(job.reference, options, call.log());
+    if (!job.reference.empty()) references = open_input(job.reference, {job.layer}, call.log());
     if (!job.labels.empty() && !references.empty()) references = {choose_labelled(references, job, call.log())};
     for (const Input& reading : references)
       text += describe("reference", reading, reading.genes, "cells", references.size());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/pool_sample.hpp"
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "data/annotated_data.hpp"
@@ -21,11 +22,20 @@ namespace {
 
 GeneNames genes_of_model(const Model& model) { return {model.source, model.shared_genes}; }
 
+void pool_input(const DeconvolveJob& job, const SampleInfo& info, const InputOptions& options, Input& file,
+                RunLog& log) {
+  const Sample sample{info, file};
+  TissueOptions placing{job.slice_key};
+  if (!job.positions.empty()) use_position_table(Communicator(), job.positions, {sample}, placing, log);
+  static_cast<Dataset&>(file) = pool_sample(sample, placing, job.bin_size, options.spill, log);
+  file.spatial_folder.clear();
+}
+
 /// Where a file can be read in several ways, the labels or the other side's genes settle which.
 void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
-  const InputOptions options{job.layer};
+  const InputOptions options{job.layer, job.bin_size};
   std::vector<Input> references;
-  if (!inputs.model) references = open_input(job.reference, options, log);
+  if (!inputs.model) references = open_input(job.reference, {job.layer, 0, options.spill}, log);
   const SampleSheet sheet = list_samples(job);
   inputs.samples = sheet.samples;
   std::vector<Input> readings = open_input(sheet.paths[0], options, log);
@@ -41,14 +51,14 @@ void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
     inputs.reference_file = choose_reading(std::move(references), shared_with_tissue, "shared genes", log);
   }
   const GeneNames known = inputs.model ? genes_of_model(*inputs.model) : inputs.reference_file.genes;
-  const bool slices_given =
-      !job.slice_key.empty() || (!job.positions.empty() && PositionReader(job.positions, "").has_slices());
+  const bool slices_given = !job.slice_key.empty() || (!job.positions.empty() && names_slices(job.positions));
   std::optional<GeneMatcher> matcher;
   for (const std::filesystem::path& path : sheet.paths) {
     if (matcher) readings = open_input(path, options, log);
     Input& file = inputs.spatial.emplace_back(choose_reading(
         readings, [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes", log));
     if (!slices_given) find_slides(file, log, [&] { return read_aggregation(file); });
+    if (job.bin_size > 0 && !file.binned) pool_input(job, sheet.samples[inputs.spatial.size() - 1], options, file, log);
     if (!matcher) matcher.emplace(known, file.genes);
     matcher->add(file.genes);
     if (inputs.spatial.size() > 1) drop_gene_names(file, options);
@@ -68,6 +78,7 @@ Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
   if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
   for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions}) refuse_pipe(table);
+  check_bin_size(job.bin_size);
   Inputs inputs;
   if (!job.model.empty()) inputs.model = load_model(job.model);
   inputs.settings = inputs.model ? inputs.model->settings : job.settings;
@@ -119,10 +130,11 @@ Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Input
   std::vector<Sample> samples;
   samples.reserve(inputs.samples.size());
   for (std::size_t s = 0; s < inputs.samples.size(); ++s) samples.push_back({inputs.samples[s], inputs.spatial[s]});
-  TissueOptions options{job.slice_key, job.spatial.size() == 1};
+  const bool pooled = job.bin_size > 0;  // the squares have their slices and positions already
+  TissueOptions options{pooled ? "" : job.slice_key, job.spatial.size() == 1};
   if (!inputs.model && job.proportions.empty())
     options.spare_ranks = count_spare_ranks(inputs.settings, count_spots(samples), call.comm().size());
-  if (!job.positions.empty()) use_position_table(call.comm(), job.positions, samples, options);
+  if (!job.positions.empty() && !pooled) use_position_table(call.comm(), job.positions, samples, options, call.log());
   const auto state = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
   state->remember_match(inputs.model ? genes_of_model(*inputs.model) : inputs.reference->cells.genes, inputs.genes);
   if (job.proportions.empty()) state->check_positions(inputs.settings, call.log());
@@ -145,6 +157,7 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
       {"--cell-type-key", job.cell_type_key},
       {"--slice-key", job.slice_key},
       {"--layer", job.layer},
+      {"--bin-size", fmt::format("{}", job.bin_size)},
       {"the digest of the slices' names", digest({{"", fmt::format("{}", fmt::join(tissue.slices(), "\n"))}})}};
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {
     parts[std::string("--") + info.name] = fmt::format("{}", shown(value));

@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <charconv>
 #include <cstdio>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/axes.hpp"
 #include "data/count_matrix.hpp"
 #include "data/factor.hpp"
 
@@ -49,6 +51,42 @@ GeneNames name_genes(const AnnotatedData& data, const CountMatrix& matrix, RunLo
   return genes;
 }
 
+std::vector<double> read_numbers(const Annotations& table, const std::string& column, Range rows) {
+  const Factor text = table.read(column, rows);
+  std::vector<double> levels(text.levels.size(), NAN);
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    const std::string& level = text.levels[k];
+    const char* end = level.data() + level.size();
+    if (std::from_chars(level.data(), end, levels[k]).ptr != end)
+      refuse("{}: the column '{}' should hold positions, and has '{:.40}'", table.where, column, level);
+  }
+  std::vector<double> numbers(text.codes.size());
+  std::ranges::transform(text.codes, numbers.begin(), [&](SmallIndex code) { return levels[code]; });
+  return numbers;
+}
+
+/// By what the imaging platforms' readers leave in obs, or by Space Ranger's names for cells.
+bool is_segmented(const Dataset& data) {
+  const auto has = [&](const char* column) { return has_column(data.obs, column); };
+  return has("cell_area") || has("nucleus_area") || has("CenterX_global_px") ||
+         (has("fov") && (has("volume") || has("Area"))) || data.read_names({0, 1})[0].starts_with("cellid_");
+}
+
+/// Converters from R leave them there.
+void add_column_positions(Dataset& data, RunLog& log) {
+  if (data.read_positions || !data.obs) return;
+  const Annotations obs = *data.obs;
+  const std::optional<AxisColumns> axes = find_usual_axes(obs.columns);
+  if (!axes) return;
+  const std::string x = obs.columns[axes->x];
+  const std::string y = obs.columns[axes->y];
+  data.read_positions = [=](Range rows) {
+    return Positions{read_numbers(obs, x, rows), read_numbers(obs, y, rows),
+                     has_column(obs, "z") ? read_numbers(obs, "z", rows) : std::vector<double>()};
+  };
+  log.record(fmt::format("{}: positions are the columns '{}' and '{}' of obs", data.source, x, y));
+}
+
 }  // namespace
 
 bool has_column(const std::optional<Annotations>& table, const std::string& name) {
@@ -70,6 +108,8 @@ Dataset find_counts(const AnnotatedData& data, const std::string& layer, RunLog&
   found.obs = data.open_obs(found.matrix.rows);
   found.read_positions = data.read_positions;
   add_grid_positions(found, log);
+  add_column_positions(found, log);
+  found.segmented = is_segmented(found);
   return found;
 }
 

@@ -48,6 +48,26 @@ auto pick(const std::vector<Index>& rows, Range part, const Read& read) {
   return picked;
 }
 
+/// Whether the first rows are whole counts times a factor each, as bin2cell's destriping leaves them. Logs are not.
+bool holds_scaled_counts(const CountMatrix& matrix) {
+  const Range first{0, std::min<Index>(matrix.rows, 2000)};
+  SparseRows rows;
+  matrix.readers(first, 1)[0](first, rows);
+  Index above_smallest = 0;
+  Index whole = 0;
+  for (Index i = 0; i < rows.rows(); ++i) {
+    const auto values = std::span(rows.values).subspan(rows.offsets[i], rows.entries(i).size());
+    Real smallest = HUGE_VALF;
+    for (const Real value : values) smallest = value > 0 ? std::min(smallest, value) : smallest;
+    for (const Real value : values) {
+      const Real ratio = value / smallest;
+      above_smallest += ratio > 1.01F ? 1 : 0;
+      whole += ratio > 1.5F && std::abs(ratio - std::round(ratio)) < 0.02F ? 1 : 0;
+    }
+  }
+  return above_smallest > 0 && 10 * whole >= 9 * above_smallest;
+}
+
 }  // namespace
 
 void check_shape(const CountMatrix& matrix) {
@@ -108,7 +128,7 @@ void judge_values(const CountMatrix& matrix, RunLog& log) {
   constexpr auto advice = "give raw counts, with --layer if they are in a layer";
   if (const std::optional<Real> bad = matrix.values.invalid)
     refuse("{} holds {}, which is {}; {}", matrix.where, *bad, std::isfinite(*bad) ? "negative" : "not finite", advice);
-  if (matrix.values.highest < largest_log_value)
+  if (matrix.values.highest < largest_log_value && !holds_scaled_counts(matrix))
     refuse("{} looks log-normalised (fractions, all under {}); {}", matrix.where, largest_log_value, advice);
   log.warn(matrix.where + " holds values that are not whole numbers; raw counts give better results");
 }

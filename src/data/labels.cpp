@@ -36,7 +36,8 @@ std::vector<std::string> types_of(const Labels& labels) {
   return names;
 }
 
-Labels share_labels(const Communicator& comm, std::string source, const Factor& own, RunLog& log) {
+Labels share_labels(const Communicator& comm, std::string source, Factor own, RunLog& log) {
+  std::ranges::replace(own.levels, std::string("nan"), std::string());  // as pandas writes a missing label as text
   Labels labels{std::move(source), share_levels(comm, own), {}, {}};
   const std::vector<std::string>& names = labels.own.levels;
   const Index types = std::ssize(types_of(labels));
@@ -69,7 +70,8 @@ Reference make_reference(const Context& context, Dataset cells, const std::strin
   Factor own;
   const Range share = Layout(call.comm(), cells.matrix.rows).own();
   call.comm().together([&] { own = read_column(*cells.obs, cell_type_key, "--cell-type-key", share); });
-  Labels labels = share_labels(call.comm(), fmt::format("{}: '{}'", cells.source, cell_type_key), own, call.log());
+  Labels labels =
+      share_labels(call.comm(), fmt::format("{}: '{}'", cells.source, cell_type_key), std::move(own), call.log());
   return {std::move(cells), std::move(labels)};
 }
 

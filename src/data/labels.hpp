@@ -6,7 +6,7 @@ namespace spotwise {
 
 /// From the labels of this rank's share of the cells, as a Layout deals them. Collective.
 /// @throws InputError if there are under two or too many different ones.
-[[nodiscard]] Labels share_labels(const Communicator& comm, std::string source, const Factor& own, RunLog& log);
+[[nodiscard]] Labels share_labels(const Communicator& comm, std::string source, Factor own, RunLog& log);
 
 /// In the order in which the cells first have them.
 [[nodiscard]] std::vector<std::string> types_of(const Labels& labels);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
+#include <regex>
 #include <set>
 
 #include "base/error.hpp"
@@ -20,6 +22,19 @@ std::string exact_key(const std::string& name) {
   const bool versioned =
       caseless_key(name.substr(0, 3)) == "ens" && name[dot] == '.' && std::isdigit(name[dot - 1]) != 0;
   return name_key(versioned ? name.substr(0, dot) : name);
+}
+
+/// Cell Ranger puts the genome before each gene of a mixed reference, padded with underscores to one length.
+std::string without_genome(const std::string& name) {
+  static const std::regex genome(R"(^(mm|hg|GRC[a-z]|rn|mRatBN)\d+(-\d+-A)?[_-]+)");
+  const bool may_have_one = name.find_first_of("_-") != std::string::npos;
+  return may_have_one ? std::regex_replace(name, genome, "") : name;
+}
+
+/// With its case, a mouse's gene is still told from the human one beside it.
+std::array<std::string, 3> loose_keys(const std::string& exact) {
+  const std::string bare = r_key(without_genome(exact));
+  return {caseless_key(exact), bare, caseless_key(bare)};
 }
 
 Index count_distinct(Places places) {
@@ -80,26 +95,30 @@ GeneIndex::GeneIndex(const Names& names) {
   for (SmallIndex g = 0; g < std::ssize(names); ++g) {
     const std::string key = exact_key(names[g]);
     if (key.empty() || !exact_.try_emplace(key, g).second) continue;
-    if (const auto [entry, added] = caseless_.try_emplace(caseless_key(key), g); !added) entry->second = -1;
+    const auto keys = loose_keys(key);
+    for (std::size_t kind = 0; kind < keys.size(); ++kind) {
+      if (const auto [entry, added] = loose_[kind].try_emplace(keys[kind], g); !added) entry->second = -1;
+    }
   }
 }
 
 Places GeneIndex::find(const Names& names) const {
   Places places(names.size(), -1);
-  std::vector<std::size_t> by_case;
+  std::optional<GeneIndex> own;
   for (std::size_t g = 0; g < names.size(); ++g) {
     const std::string key = exact_key(names[g]);
     if (const auto exact = exact_.find(key); exact != exact_.end()) {
       places[g] = exact->second;
-    } else if (const auto loose = caseless_.find(caseless_key(key)); loose != caseless_.end()) {
-      places[g] = loose->second;
-      by_case.push_back(g);
+      continue;
     }
-  }
-  if (by_case.empty()) return places;
-  const GeneIndex own(names);
-  for (const std::size_t g : by_case) {
-    if (own.caseless_.at(caseless_key(exact_key(names[g]))) < 0) places[g] = -1;
+    const auto keys = loose_keys(key);
+    for (std::size_t kind = 0; kind < keys.size() && !key.empty(); ++kind) {
+      const auto loose = loose_[kind].find(keys[kind]);
+      if (loose == loose_[kind].end()) continue;
+      if (!own) own.emplace(names);
+      if (own->loose_[kind].at(keys[kind]) >= 0) places[g] = loose->second;
+      break;
+    }
   }
   return places;
 }

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -33,7 +34,8 @@ struct SharedGenes {
 };
 
 /// Finds names in one list. An exact match wins, as Dl and dl are two genes of the fly. Otherwise letter case does not
-/// count, unless either list has several spellings of that name. An Ensembl version never counts.
+/// count, nor then a genome's prefix and R's changes, unless either list has several spellings of that name. An Ensembl
+/// version never counts.
 class GeneIndex {
  public:
   explicit GeneIndex(const std::vector<std::string>& names);
@@ -43,7 +45,8 @@ class GeneIndex {
 
  private:
   std::unordered_map<std::string, SmallIndex> exact_;
-  std::unordered_map<std::string, SmallIndex> caseless_;  ///< -1 for several spellings.
+  /// By each looser kind of key in turn; -1 for several spellings.
+  std::array<std::unordered_map<std::string, SmallIndex>, 3> loose_;
 };
 
 /// Reads them again if they were dropped.

@@ -41,6 +41,13 @@ std::string caseless_key(std::string_view name) {
   return key;
 }
 
+std::string r_key(std::string_view name) {
+  std::string key = name_key(name);
+  std::ranges::replace_if(
+      key, [](unsigned char letter) { return letter < 128 && std::isalnum(letter) == 0 && letter != '_'; }, '.');
+  return !key.empty() && std::isdigit(static_cast<unsigned char>(key[0])) != 0 ? 'X' + key : key;
+}
+
 void merge_spellings(std::vector<std::string>& names) {
   std::unordered_map<std::string, std::string> chosen{{"", ""}};
   for (const std::string& name : names) {

@@ -13,6 +13,9 @@ namespace spotwise {
 /// Likewise, and without letter case.
 [[nodiscard]] std::string caseless_key(std::string_view name);
 
+/// A name_key() as R's make.names() leaves it: with dots for most signs, and an X before a digit.
+[[nodiscard]] std::string r_key(std::string_view name);
+
 /// Gives all names of one key one spelling: the key itself if that is among them, and otherwise the first.
 void merge_spellings(std::vector<std::string>& names);
 

@@ -11,10 +11,12 @@ namespace spotwise {
 namespace {
 
 std::vector<Input> open_file(const std::filesystem::path& file, const InputOptions& options, RunLog& log) {
+  if (ZarrNode::is_zarr(file)) return {open_zarr(file, options, log)};
   if (Hdf5Node::is_hdf5(file)) {
     const Hdf5Node root = Hdf5Node::open(file);
-    if (root.has("obs")) return {open_h5ad(root, options, log)};
-    std::vector<Input> genomes = open_10x_h5(root, log);
+    if (root.has("obs")) return {open_h5ad(Node(root), options, log)};
+    if (root.has("geneExp") || root.has("cellBin")) return {open_gef(root, options, log)};
+    std::vector<Input> genomes = open_10x_h5(Node(root), log);
     if (genomes.empty()) {
       refuse("{} is an HDF5 file with '{}', where h5ad has 'obs' and 10x has 'matrix'; convert it to h5ad",
              file.string(), fmt::join(root.members(), "', '"));
@@ -25,20 +27,24 @@ std::vector<Input> open_file(const std::filesystem::path& file, const InputOptio
   std::string_view first;
   if (lines.next(first) && lower_case(std::string(first.substr(0, 14))) == "%%matrixmarket")
     return {open_mtx(file, options, log)};
-  return open_text_matrix(file, options);
+  if (is_gem(first)) return {open_gem(file, options, log)};
+  return open_text_matrix(file, options, log);
 }
 
 }  // namespace
 
 std::vector<Input> open_input(const std::filesystem::path& path, const InputOptions& options, RunLog& log) {
   std::error_code unreachable;  // which the reader reports
-  const std::filesystem::path file = is_directory(path, unreachable) ? find_matrix(path, log) : path;
+  const std::filesystem::path file =
+      is_directory(path, unreachable) && !ZarrNode::is_zarr(path) ? find_matrix(path, log) : path;
   std::vector<Input> readings = open_file(file, options, log);
   if (!readings[0].obs) judge_values(readings[0].matrix, log);
   for (Input& input : readings) {
     input.source = input.genes.source = path.string();
-    input.files.push_back(input.matrix_file = file);
-    if (!input.obs) add_ranger_positions(file, input, log);
+    input.matrix_file = file;
+    if (input.files.empty()) input.files.push_back(file);
+    if (!input.obs && !input.read_positions) add_ranger_positions(file, input, log);
+    if (!input.read_positions) add_cell_positions(file, input, log);
     add_grid_positions(input, log);
   }
   return readings;

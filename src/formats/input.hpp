@@ -13,11 +13,13 @@ struct Input : Dataset {
   std::vector<std::filesystem::path> files;  ///< All that it is read from.
   std::filesystem::path matrix_file;
   std::filesystem::path spatial_folder;  ///< Space Ranger's, if its pixels are the positions.
+  bool binned = false;                   ///< Its rows are the squares of --bin-size.
 };
 
 /// What a job's inputs share.
 struct InputOptions {
-  std::string layer;  ///< In an h5ad file it is taken if it is there; otherwise the counts are looked for.
+  std::string layer;    ///< In an h5ad file it is taken if it is there; otherwise the counts are looked for.
+  double bin_size = 0;  ///< For a file of single transcripts.
   /// A matrix that is not stored by rows is read whole at its first use, and the rank's share is sorted into this.
   std::shared_ptr<SpillFile> spill = std::make_shared<SpillFile>();
 };

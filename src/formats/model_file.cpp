@@ -117,7 +117,7 @@ struct ModelReader {
     value = static_cast<T>(stored[0]);
   }
   [[nodiscard]] Names text(const std::string& path) const {
-    const Column column(root[path]);
+    const Column column(Node(root[path]), std::nullopt);
     if (column.size() < 1 || column.size() > 10'000'000) root[path].refuse_as_damaged();
     return column.read_text({0, column.size()});
   }

@@ -200,9 +200,9 @@ def test_a_folder_of_several_downloads_needs_the_file(study, clean, slices, refu
         (lambda lines: [*lines[:-1], "1 1 many"], "no valid value"),
         (lambda lines: [*lines[:-1], "1 1 -1"], "negative"),
         (lambda lines: [*lines[:2], "301 2000000000 5", *lines[3:]], "barcodes.tsv.gz has 300 lines"),
-        (lambda lines: [*lines[:2], "300 301 5", *lines[3:]], "features.tsv has 301 lines"),
+        (lambda lines: [*lines[:2], "299 300 5", *lines[3:]], "features.tsv has 301 lines"),
         (lambda lines: [*lines[:2], "99999999999 300 5", *lines[3:]], "the limit is"),
-        (lambda lines: ["%%MatrixMarket matrix array real general", *lines[1:]], "is expected"),
+        (lambda lines: ["%%MatrixMarket matrix coordinate complex general", *lines[1:]], "is expected"),
     ],
 )
 def test_damaged_mtx(slices, refused, tmp_path, change, cause):

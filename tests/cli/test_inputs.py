@@ -100,7 +100,7 @@ def test_named_keys_and_layers_and_a_frame_of_positions(study, clean):
     reference, spots = study.load("reference"), study.load("spots")
     reference.obs = reference.obs.rename(columns={"cell_type": "annotation"})
     spots.obs = spots.obs.rename(columns={"slice": "section"})
-    spots.obsm["spatial"] = pd.DataFrame(spots.obsm["spatial"], spots.obs_names, ["y_px", "x_px"])
+    spots.obsm["spatial"] = pd.DataFrame(spots.obsm["spatial"], spots.obs_names, ["x_px", "y_px"])
     spots.layers["umi"], spots.X = spots.X, spots.X * 2
     options = ["--cell-type-key", "annotation", "--slice-key", "section", "--layer", "umi"]
     assert study.run(*options, reference=reference, spots=spots).csv == clean.csv

@@ -10,13 +10,17 @@
 namespace spotwise {
 namespace {
 
-Hdf5Node values_of(const Hdf5Node& column) {
+Node values_of(const Node& column) {
   if (!column.is_group()) return column;
   return column[column.has("codes") ? "codes" : "values"];
 }
 
+std::vector<std::string> fields_of(const Node& records) {
+  return records.hdf5() != nullptr ? records.hdf5()->fields() : std::vector<std::string>();
+}
+
 template <class T>
-void blank_masked(const std::optional<Hdf5Node>& mask, Range rows, std::vector<T>& values, const T& blank) {
+void blank_masked(const std::optional<Node>& mask, Range rows, std::vector<T>& values, const T& blank) {
   if (!mask) return;
   const auto missing = mask->read<SmallIndex>(rows);
   for (Index i = 0; i < rows.size(); ++i) {
@@ -26,8 +30,9 @@ void blank_masked(const std::optional<Hdf5Node>& mask, Range rows, std::vector<T
 
 }  // namespace
 
-Column::Column(const Hdf5Node& node) : values_(values_of(node)) {
-  categories_ = node.has("categories") ? node["categories"] : node.reference_attribute("categories");
+Column::Column(const Node& node, std::optional<Node> categories) : values_(values_of(node)) {
+  if (node.has("categories")) categories_ = node["categories"];
+  if (!categories_ && values_.kind() == ValueKind::whole) categories_ = std::move(categories);
   if (node.has("mask")) mask_ = node["mask"];
 }
 
@@ -41,7 +46,7 @@ std::vector<std::string> Column::read_text(Range rows) const {
 Factor Column::read_factor(Range rows) const {
   Factor factor;
   if (categories_) {
-    const Hdf5Node names = values_of(*categories_);
+    const Node names = values_of(*categories_);
     factor = {names.read_text({0, names.length()}), values_.read<SmallIndex>(rows)};
     const auto missing = static_cast<SmallIndex>(factor.levels.size());
     factor.levels.emplace_back();
@@ -66,11 +71,12 @@ std::vector<double> Column::read_numbers(Range rows) const {
   return numbers;
 }
 
-Frame::Frame(Hdf5Node node, Index rows) : node_(std::move(node)), rows_(rows) {
-  if (!node_.is_group()) refuse("{} was written by anndata before 0.7; save it again with a recent one", node_.where());
+Frame::Frame(const Node& root, const std::string& name, Index rows) : root_(root), node_(root[name]), rows_(rows) {
+  if (!node_.is_group() && fields_of(node_).empty()) refuse("{} is no data frame", node_.where());
 }
 
 Column Frame::index() const {
+  if (!node_.is_group()) return column(fields_of(node_)[0]);
   const std::string name = node_.text_attribute("_index");
   return column(name.empty() ? "_index" : name);
 }
@@ -78,18 +84,22 @@ Column Frame::index() const {
 Annotations Frame::annotations() const {
   std::set<std::string> names;
   // A name with a slash is a group within a group, which only the list of columns shows.
-  for (const auto& list : {node_.members(), node_.text_attributes("column-order")})
+  for (const auto& list :
+       {node_.is_group() ? node_.members() : fields_of(node_), node_.text_attributes("column-order")})
     names.insert(list.begin(), list.end());
   for (const std::string& other : {node_.text_attribute("_index"), std::string("__categories")}) names.erase(other);
   return {node_.where(),
           {names.begin(), names.end()},
-          [open = node_.opener(), rows = rows_](const std::string& name, Range part) {
-            return Frame(open(), rows).column(name).read_factor(part);
+          [open = root_.opener(), frame = node_.name(), rows = rows_](const std::string& name, Range part) {
+            return Frame(open(), frame, rows).column(name).read_factor(part);
           }};
 }
 
 Column Frame::column(const std::string& name) const {
-  Column found(node_[name]);
+  // SeuratDisk, and anndata before 0.8, keep a factor's levels apart from its codes.
+  const std::string levels = node_.is_group() ? node_.name() + "/__categories/" + name : "uns/" + name + "_categories";
+  Column found(node_.is_group() ? node_[name] : Node(node_.hdf5()->field(name)),
+               root_.has(levels) ? std::optional(root_[levels]) : std::nullopt);
   if (found.size() != rows_)
     refuse("{}/{} has {} values; the matrix needs {}", node_.where(), name, found.size(), rows_);
   return found;

@@ -2,15 +2,16 @@
 #include <string>
 #include <vector>
 
-#include "formats/hdf5/hdf5.hpp"
+#include "formats/h5ad/node.hpp"
 #include "spotwise/data.hpp"
 
 namespace spotwise {
 
-/// A column or the index of an h5ad data frame, in any of anndata's encodings from 0.7 on.
+/// A column or the index of an h5ad data frame, in any of anndata's encodings.
 class Column {
  public:
-  explicit Column(const Hdf5Node& node);
+  /// `categories` are for codes that do not point to theirs.
+  Column(const Node& node, std::optional<Node> categories);
 
   [[nodiscard]] Index size() const { return values_.length(); }
   /// Numbers become text, and missing values the empty text.
@@ -20,15 +21,15 @@ class Column {
   [[nodiscard]] std::vector<double> read_numbers(Range rows) const;
 
  private:
-  Hdf5Node values_;
-  std::optional<Hdf5Node> categories_;
-  std::optional<Hdf5Node> mask_;
+  Node values_;
+  std::optional<Node> categories_;
+  std::optional<Node> mask_;
 };
 
 /// An h5ad data frame whose columns must all have `rows` values.
 class Frame {
  public:
-  Frame(Hdf5Node node, Index rows);
+  Frame(const Node& root, const std::string& name, Index rows);
 
   [[nodiscard]] Column index() const;
   [[nodiscard]] Column column(const std::string& name) const;
@@ -36,7 +37,8 @@ class Frame {
   [[nodiscard]] Annotations annotations() const;
 
  private:
-  Hdf5Node node_;
+  Node root_;
+  Node node_;  ///< A group, or before anndata 0.7 a data set of records.
   Index rows_;
 };
 

@@ -1,38 +1,50 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "data/axes.hpp"
 #include "formats/h5ad/frame.hpp"
-#include "formats/hdf5/hdf5_matrix.hpp"
+#include "formats/h5ad/stored_matrix.hpp"
 #include "formats/readers.hpp"
-#include "formats/text/position_reader.hpp"
 
 namespace spotwise {
 namespace {
 
-CountMatrix open_matrix(const Hdf5Node& node, const InputOptions& options) {
+CountMatrix open_matrix(const Node& node, const InputOptions& options) {
   if (!node.is_group()) return dense_matrix(node);
-  const std::string encoding = node.text_attribute("encoding-type");
+  const std::string old_format = node.text_attribute("h5sparse_format");
+  const std::string encoding = old_format.empty() ? node.text_attribute("encoding-type") : old_format + "_matrix";
   if (encoding != "csr_matrix" && encoding != "csc_matrix") {
     refuse("{} is encoded as '{}', not as an array, csr_matrix or csc_matrix", node.where(), encoding);
   }
-  const std::vector<Index> shape = node.integer_attribute("shape");
+  const std::vector<Index> shape = node.integer_attribute(old_format.empty() ? "shape" : "h5sparse_shape");
   if (shape.size() != 2) node.refuse_as_damaged();
   return compressed_matrix(node, shape[0], shape[1], encoding == "csr_matrix", options.spill);
 }
 
 /// anndata writes a missing X as nothing, or as a null.
-bool has_matrix(const Hdf5Node& root, const std::string& name) {
+bool has_matrix(const Node& root, const std::string& name) {
   return root.has(name) && root[name].text_attribute("encoding-type") != "null";
 }
 
-Positions read_positions(const Hdf5Node& spatial, Index rows, Range spots) {
+/// anndata before 0.7 has raw.X for raw/X.
+std::string as_stored(const Node& root, const std::string& name) {
+  return name.starts_with("raw/") && !root.has("raw") ? "raw." + name.substr(4) : name;
+}
+
+Positions read_positions(const Node& root, const std::string& path, Index rows, Range spots) {
+  const Node spatial = root[path];
   if (spatial.is_group()) {
     const std::vector<std::string> order = spatial.text_attributes("column-order");
     if (order.size() < 2) refuse("{} needs two columns, x and y", spatial.where());
-    const Frame frame(spatial, rows);
-    const bool has_z = order.size() > 2 && names_axis(order[2], 'z');
-    return {frame.column(order[0]).read_numbers(spots), frame.column(order[1]).read_numbers(spots),
-            has_z ? frame.column(order[2]).read_numbers(spots) : std::vector<double>()};
+    const Frame frame(root, spatial.name(), rows);
+    const AxisColumns axes = find_axes(order).value_or(AxisColumns{0, 1});
+    if (!find_axes(order) && !(may_be_coordinate(order[0]) && may_be_coordinate(order[1])))
+      refuse("{} has the columns '{}'; name two of them x and y", spatial.where(), fmt::join(order, "', '"));
+    const auto z = std::ranges::find_if(order, [](const std::string& name) { return names_axis(name, 'z'); });
+    return {frame.column(order[axes.x]).read_numbers(spots), frame.column(order[axes.y]).read_numbers(spots),
+            z != order.end() ? frame.column(*z).read_numbers(spots) : std::vector<double>()};
   }
   const std::vector<Index> shape = spatial.shape(2);
   if (shape[0] != rows || shape[1] < 2)
@@ -49,29 +61,31 @@ Positions read_positions(const Hdf5Node& spatial, Index rows, Range spots) {
 
 }  // namespace
 
-Input open_h5ad(const Hdf5Node& root, const InputOptions& options, RunLog& log) {
-  const Frame recent_enough(root["obs"], 0);
+Input open_h5ad(const Node& root, const InputOptions& options, RunLog& log) {
   const auto rows = std::make_shared<Index>();
   AnnotatedData data;
   data.source = root.where();
   data.open_matrix = [&](const std::string& name) {
-    return has_matrix(root, name) ? std::optional(open_matrix(root[name], options)) : std::nullopt;
+    const std::string stored = as_stored(root, name);
+    return has_matrix(root, stored) ? std::optional(open_matrix(root[stored], options)) : std::nullopt;
   };
   data.open_var = [&](const CountMatrix& matrix) {
-    const Frame var(root[matrix.name == "raw/X" ? "raw/var" : "var"], matrix.columns);
+    const Frame var(root, as_stored(root, matrix.name == "raw/X" ? "raw/var" : "var"), matrix.columns);
     return std::pair(var.index().read_text({0, matrix.columns}), var.annotations());
   };
-  data.open_obs = [&](Index matrix_rows) { return Frame(root["obs"], *rows = matrix_rows).annotations(); };
-  data.read_names = [open = root["obs"].opener(), rows](Range part) {
-    return Frame(open(), *rows).index().read_text(part);
+  data.open_obs = [&](Index matrix_rows) { return Frame(root, "obs", *rows = matrix_rows).annotations(); };
+  data.read_names = [open = root.opener(), rows](Range part) {
+    return Frame(open(), "obs", *rows).index().read_text(part);
   };
-  // A reference needs no positions, so obsm is not opened until they are read.
-  if (root.has("obsm") && H5Lexists(root.id(), "obsm/spatial", H5P_DEFAULT) > 0) {
-    data.read_positions = [open = root.opener(), rows](Range spots) {
-      return read_positions(open()["obsm/spatial"], *rows, spots);
+  // A reference needs no positions, so they are not opened until they are read.
+  if (const std::string key = find_position_key(root.has("obsm") ? root["obsm"].members() : std::vector<std::string>());
+      !key.empty()) {
+    data.read_positions = [open = root.opener(), key, rows](Range spots) {
+      return read_positions(open(), "obsm/" + key, *rows, spots);
     };
+    if (key != "spatial") log.record(fmt::format("{}: positions are obsm/{}", data.source, key));
   }
-  return {find_counts(data, options.layer, log), "h5ad", {}, {}, {}};
+  return {find_counts(data, options.layer, log), "h5ad", {}, {}, {}, false};
 }
 
 }  // namespace spotwise

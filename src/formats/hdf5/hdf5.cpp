@@ -1,7 +1,5 @@
 #include "formats/hdf5/hdf5.hpp"
 
-#include <lzf.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -9,34 +7,13 @@
 #include <cstring>
 #include <fstream>
 #include <functional>
-#include <map>
 
 #include "base/host_tasks.hpp"
+#include "formats/hdf5/filters.hpp"
 #include "formats/refuse_pipe.hpp"
 
 namespace spotwise {
 namespace {
-
-constexpr H5Z_filter_t lzf_filter = 32000;
-
-/// h5py's LZF filter, for reading: a chunk is a bare LZF stream, whose decoded size the file may not state.
-std::size_t decode_lzf(unsigned flags, std::size_t num_hints, const unsigned* hints, std::size_t bytes,
-                       std::size_t* buffer_bytes, void** buffer) {
-  if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
-  for (std::size_t room = num_hints > 2 && hints[2] > 0 ? hints[2] : 4 * bytes; room < UINT32_MAX; room *= 2) {
-    void* decoded = H5allocate_memory(room, false);
-    if (decoded == nullptr) return 0;
-    const std::size_t size = lzf_decompress(*buffer, bytes, decoded, room);
-    const bool too_small = size == 0 && errno == E2BIG;
-    if (size > 0) {
-      std::swap(*buffer, decoded);
-      *buffer_bytes = room;
-    }
-    H5free_memory(decoded);
-    if (!too_small) return size;
-  }
-  return 0;
-}
 
 /// Reads `count` strings, stored with a fixed or a variable length, through `read(memory type, buffer)`.
 std::vector<std::string> read_strings(hid_t stored_type, Index count, const std::function<void(hid_t, void*)>& read) {
@@ -59,28 +36,8 @@ std::vector<std::string> read_strings(hid_t stored_type, Index count, const std:
   return strings;
 }
 
-/// anndata's next encodings name their members by position, so they would be misread rather than fail.
-void check_version(const Hdf5Node& group) {
-  static const std::map<std::string, std::string> newest{{"dataframe", "0.2.0"},
-                                                         {"dict", "0.1.0"},
-                                                         {"categorical", "0.2.0"},
-                                                         {"csr_matrix", "0.1.0"},
-                                                         {"csc_matrix", "0.1.0"},
-                                                         {"raw", "0.1.0"},
-                                                         {"nullable-integer", "0.1.0"},
-                                                         {"nullable-boolean", "0.1.0"},
-                                                         {"nullable-string-array", "0.1.0"}};
-  const auto known = newest.find(group.text_attribute("encoding-type"));
-  if (known != newest.end() && group.text_attribute("encoding-version") > known->second) {
-    refuse(
-        "{} is a {} of version {}, and {} is the newest that can be read; upgrade spotwise, or save the file with an "
-        "older anndata",
-        group.where(), known->first, group.text_attribute("encoding-version"), known->second);
-  }
-}
-
-/// A data set may claim any shape while storing nothing. gzip packs at most 1,032 bytes into one.
-void check_stored_size(const Hdf5Node& dataset) {
+/// A data set may claim any shape while storing nothing.
+void check_stored_size(const Hdf5Node& dataset, double packing) {
   const Hdf5Id space(H5Dget_space(dataset.id()));
   std::array<hsize_t, H5S_MAX_RANK> extents{};
   double values = 1;
@@ -88,7 +45,7 @@ void check_stored_size(const Hdf5Node& dataset) {
     values *= static_cast<double>(extents[axis - 1]);
   const double least_bytes =
       values * static_cast<double>(divide_up(static_cast<Index>(H5Tget_size(Hdf5Id(H5Dget_type(dataset.id())))), 16));
-  if (least_bytes > 1e6 && least_bytes > 1100 * static_cast<double>(H5Dget_storage_size(dataset.id()))) {
+  if (least_bytes > 1e6 && least_bytes > packing * static_cast<double>(H5Dget_storage_size(dataset.id()))) {
     refuse("{} claims {:.0f} values but stores {} bytes; the file is damaged", dataset.where(), values,
            H5Dget_storage_size(dataset.id()));
   }
@@ -121,8 +78,7 @@ void start_hdf5_without_shutdown() {
 }
 
 Hdf5Id hdf5_file_access() {
-  static const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, decode_lzf};
-  [[maybe_unused]] static const herr_t registered = H5Zregister(&lzf);
+  register_hdf5_filters();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   Hdf5Id access(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_file_locking(access, false, true);  // many cluster file systems have no locks
@@ -187,19 +143,19 @@ Hdf5Node Hdf5Node::operator[](const std::string& member) const {
   std::size_t cache_bytes = 0;  // a plain chunk is read fastest past the cache
   {                             // a data set takes its cache from its first opening, so this one must end
     Hdf5Node node(H5Oopen(id_, member.c_str(), H5P_DEFAULT), file_, name);
-    if (node.is_group()) {
-      check_version(node);
-      return node;
-    }
-    check_stored_size(node);
+    if (node.is_group()) return node;
+    double packing = best_packing(H5Z_FILTER_DEFLATE);
     const Hdf5Id creation(H5Dget_create_plist(node.id_));
     for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
       const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
       if (H5Zfilter_avail(filter) <= 0) {
-        refuse("{} is compressed with HDF5 filter {}; save it with gzip, LZF or none", node.where(), filter);
+        refuse("{} is compressed with HDF5 filter {}; save it with gzip, LZF, zstd, Blosc or none", node.where(),
+               filter);
       }
       cache_bytes = cache_for_chunks(node, creation);
+      packing = std::max(packing, best_packing(filter));
     }
+    check_stored_size(node, packing);
   }
   const Hdf5Id access(H5Pcreate(H5P_DATASET_ACCESS));
   H5Pset_chunk_cache(access, 4099, cache_bytes, 0.75);  // at 1, chunks that are read in part would never leave
@@ -238,13 +194,6 @@ std::vector<Index> Hdf5Node::integer_attribute(const std::string& attribute) con
   return values;
 }
 
-std::optional<Hdf5Node> Hdf5Node::reference_attribute(const std::string& attribute) const {
-  const Hdf5Id found(H5Aopen(id_, attribute.c_str(), H5P_DEFAULT));
-  hobj_ref_t reference = 0;
-  if (attribute_size(found) != 1 || H5Aread(found, H5T_STD_REF_OBJ, &reference) < 0) return std::nullopt;
-  return Hdf5Node(H5Rdereference2(id_, H5P_DEFAULT, H5R_OBJECT, &reference), file_, name_ + " " + attribute);
-}
-
 std::vector<Index> Hdf5Node::shape(int dimensions) const {
   std::array<hsize_t, H5S_MAX_RANK> extents{};
   if (H5Sget_simple_extent_dims(Hdf5Id(H5Dget_space(id_)), extents.data(), nullptr) != dimensions) {
@@ -253,31 +202,51 @@ std::vector<Index> Hdf5Node::shape(int dimensions) const {
   return {extents.begin(), extents.begin() + dimensions};
 }
 
-H5T_class_t Hdf5Node::type_class() const { return H5Tget_class(Hdf5Id(H5Dget_type(id_))); }
+std::vector<std::string> Hdf5Node::fields() const {
+  std::vector<std::string> names;
+  const Hdf5Id type(H5Dget_type(id_));
+  for (int member = 0; H5Tget_class(type) == H5T_COMPOUND && member < H5Tget_nmembers(type); ++member) {
+    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, member), H5free_memory);
+    names.emplace_back(name.get());
+  }
+  return names;
+}
+
+Hdf5Node Hdf5Node::field(const std::string& name) const {
+  if (std::ranges::count(fields(), name) == 0) refuse("{} has no '{}'", where(), name);
+  Hdf5Node one = *this;
+  one.field_ = name;
+  return one;
+}
+
+Hdf5Id Hdf5Node::stored_type() const {
+  const Hdf5Id whole(H5Dget_type(id_));
+  return field_.empty() ? whole : Hdf5Id(H5Tget_member_type(whole, H5Tget_member_index(whole, field_.c_str())));
+}
+
+ValueKind Hdf5Node::kind() const {
+  const H5T_class_t stored = H5Tget_class(stored_type());
+  return stored == H5T_STRING ? ValueKind::text : stored == H5T_FLOAT ? ValueKind::real : ValueKind::whole;
+}
 
 void Hdf5Node::read_as(hid_t type, Range rows, void* out) const {
   if (rows.size() == 0) return;
   const auto lock = lock_hdf5();
   const auto [in_memory, in_file] = select_hdf5_rows(id_, rows);
-  if (H5Dread(id_, type, in_memory, in_file, H5P_DEFAULT, out) >= 0) return;
-  if (type_class() == H5T_STRING && H5Tget_class(type) != H5T_STRING) refuse("{} holds text, not numbers", where());
+  const Hdf5Id wanted(field_.empty() ? H5Tcopy(type) : H5Tcreate(H5T_COMPOUND, H5Tget_size(type)));
+  if (!field_.empty()) H5Tinsert(wanted, field_.c_str(), 0, type);
+  if (H5Dread(id_, wanted, in_memory, in_file, H5P_DEFAULT, out) >= 0) return;
+  if (kind() == ValueKind::text && H5Tget_class(type) != H5T_STRING) refuse("{} holds text, not numbers", where());
   refuse_as_damaged();
 }
 
 std::vector<std::string> Hdf5Node::read_text(Range elements) const {
-  if (length() < elements.end) refuse_as_damaged();
+  if (length() < elements.end || kind() != ValueKind::text) refuse_as_damaged();
   std::vector<std::string> text;
   text.reserve(elements.size());
   for_each_piece(elements, 1 << 14, [&](Range piece) {
-    if (type_class() == H5T_STRING) {
-      auto part =
-          read_strings(Hdf5Id(H5Dget_type(id_)), piece.size(), [&](hid_t as, void* out) { read_as(as, piece, out); });
-      std::ranges::move(part, std::back_inserter(text));
-    } else if (type_class() == H5T_FLOAT) {
-      for (const double value : read<double>(piece)) text.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
-    } else {
-      for (const Index value : read<Index>(piece)) text.push_back(std::to_string(value));
-    }
+    auto part = read_strings(stored_type(), piece.size(), [&](hid_t as, void* out) { read_as(as, piece, out); });
+    std::ranges::move(part, std::back_inserter(text));
   });
   return text;
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/index.hpp"
+#include "formats/value_kind.hpp"
 
 namespace spotwise {
 
@@ -73,16 +74,19 @@ class Hdf5Node {
   [[nodiscard]] Hdf5Node operator[](const std::string& member) const;
   [[nodiscard]] std::vector<std::string> members() const;
 
+  /// The fields of a data set of records, and one of them as if it were a data set itself.
+  [[nodiscard]] std::vector<std::string> fields() const;
+  [[nodiscard]] Hdf5Node field(const std::string& name) const;
+
   /// These are empty if there is no such attribute.
   [[nodiscard]] std::vector<std::string> text_attributes(const std::string& attribute) const;
   [[nodiscard]] std::string text_attribute(const std::string& attribute) const;
   [[nodiscard]] std::vector<Index> integer_attribute(const std::string& attribute) const;
-  [[nodiscard]] std::optional<Hdf5Node> reference_attribute(const std::string& attribute) const;
 
   /// A data set's extents; it must have `dimensions` of them.
   [[nodiscard]] std::vector<Index> shape(int dimensions) const;
   [[nodiscard]] Index length() const { return shape(1)[0]; }
-  [[nodiscard]] H5T_class_t type_class() const;
+  [[nodiscard]] ValueKind kind() const;
 
   /// Reads whole rows, converted to T. Threads may call it at the same time.
   template <class T>
@@ -102,11 +106,13 @@ class Hdf5Node {
 
  private:
   Hdf5Node(hid_t id, std::string file, std::string name);
+  [[nodiscard]] Hdf5Id stored_type() const;
   void read_as(hid_t type, Range rows, void* out) const;
 
   Hdf5Id id_;
   std::string file_;
   std::string name_;
+  std::string field_;
 };
 
 }  // namespace spotwise

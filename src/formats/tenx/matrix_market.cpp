@@ -26,21 +26,25 @@ MatrixMarketReader::MatrixMarketReader(const std::filesystem::path& file) : line
   std::string field;
   std::string symmetry;
   std::istringstream(lower_case(std::string(line_))) >> banner >> object >> layout >> field >> symmetry;
-  pattern_ = field == "pattern";
+  dense_ = layout == "array";
+  pattern_ = field == "pattern" && !dense_;
   symmetric_ = symmetry == "symmetric";
-  if (banner != "%%matrixmarket" || object != "matrix" || layout != "coordinate" ||
-      (!pattern_ && field != "integer" && field != "real") || (!symmetric_ && symmetry != "general")) {
+  if (banner != "%%matrixmarket" || object != "matrix" || (!dense_ && layout != "coordinate") ||
+      (!pattern_ && field != "integer" && field != "unsigned-integer" && field != "real") ||
+      (!symmetric_ && symmetry != "general")) {
     refuse("{} starts with '{:.80}', where '%%MatrixMarket matrix coordinate integer general' or the like is expected",
            lines_.file(), line_);
   }
   if (!next_line()) refuse("{} is truncated: it has no line of sizes", lines_.file());
   rows_ = take<Index>("number of rows");
   columns_ = take<Index>("number of columns");
-  entries_ = take<Index>("number of entries");
+  if (!dense_) entries_ = take<Index>("number of entries");
   expect_end();
-  if (rows_ < 0 || columns_ < 0 || entries_ < 0 || (symmetric_ && rows_ != columns_)) {
+  if ((dense_ && std::max(rows_, columns_) > INT32_MAX) || rows_ < 0 || columns_ < 0 || entries_ < 0 ||
+      (symmetric_ && rows_ != columns_)) {
     refuse("{}, line {}: the sizes '{:.80}' are impossible", lines_.file(), lines_.line_number(), line_);
   }
+  if (dense_) entries_ = symmetric_ ? rows_ * (rows_ + 1) / 2 : rows_ * columns_;
 }
 
 bool MatrixMarketReader::next_line() {
@@ -90,8 +94,12 @@ bool MatrixMarketReader::next(Entry& entry) {
   if (++given_ > entries_)
     refuse("{}, line {}: it has more than the {} entries that it states", lines_.file(), lines_.line_number(),
            entries_);
-  const auto row = take<Index>("row");
-  const auto column = take<Index>("column");
+  if (dense_ && ++dense_row_ > rows_) {  // column by column, and of a symmetric matrix from the diagonal down
+    ++dense_column_;
+    dense_row_ = symmetric_ ? dense_column_ : 1;
+  }
+  const auto row = dense_ ? dense_row_ : take<Index>("row");
+  const auto column = dense_ ? dense_column_ : take<Index>("column");
   const Real value = pattern_ ? 1 : take<Real>("value");
   expect_end();
   if (row < 1 || row > rows_ || column < 1 || column > columns_) {

@@ -5,7 +5,7 @@
 
 namespace spotwise {
 
-/// Streams the entries of a Matrix Market file in coordinate form. Every fault throws an InputError that names its
+/// Streams the entries of a Matrix Market file. Every fault throws an InputError that names its
 /// line.
 class MatrixMarketReader {
  public:
@@ -35,6 +35,9 @@ class MatrixMarketReader {
   LineReader lines_;
   std::string_view line_;
   std::string_view rest_;
+  bool dense_ = false;
+  Index dense_row_ = 0;
+  Index dense_column_ = 1;
   bool pattern_ = false;
   bool symmetric_ = false;
   Index rows_ = 0;

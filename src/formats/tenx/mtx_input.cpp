@@ -43,8 +43,8 @@ Index read_list(const fs::path& file, Range wanted, const Visit& visit) {
 
 void check_length(const fs::path& list, Index found, const fs::path& matrix, Index needed, const char* axis) {
   if (found == needed) return;
-  refuse("{} has {} lines, and {} has {} {}. A list has no header, and the matrix is genes by barcodes", list.string(),
-         found, matrix.string(), needed, axis);
+  refuse("{} has {} lines, and {} has {} {}. A list has no header", list.string(), found, matrix.string(), needed,
+         axis);
 }
 
 std::vector<Real> first_values(const fs::path& file) {
@@ -54,12 +54,14 @@ std::vector<Real> first_values(const fs::path& file) {
   return values;
 }
 
-std::vector<RowReader> sort_share(const fs::path& file, Range share, Index count,
+std::vector<RowReader> sort_share(const fs::path& file, bool cells_as_rows, Range share, Index count,
                                   const std::shared_ptr<SpillFile>& spill) {
   MatrixMarketReader reader(file);
   std::vector sorters{RowSorter(share, spill)};
-  for (MatrixMarketReader::Entry entry{}; reader.next(entry);)
-    sorters[0].add(entry.column, static_cast<SmallIndex>(entry.row), entry.value);
+  for (MatrixMarketReader::Entry entry{}; reader.next(entry);) {
+    if (!cells_as_rows) std::swap(entry.row, entry.column);
+    sorters[0].add(entry.row, static_cast<SmallIndex>(entry.column), entry.value);
+  }
   return RowSorter::readers(std::move(sorters), count);
 }
 
@@ -67,20 +69,13 @@ std::vector<RowReader> sort_share(const fs::path& file, Range share, Index count
 
 Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log) {
   const MatrixMarketReader header(matrix);
+  const auto [fewer, more] = std::ranges::minmax({header.rows(), header.columns()});
+  check_shape({matrix.string(), "", more, fewer});
   const fs::path barcodes = find_list(matrix, {"barcodes"});
   const fs::path features = find_list(matrix, {"features", "genes"});
   Input input;
   input.format = "MTX";
   input.files = {barcodes, features};
-  input.matrix = {
-      matrix.string(),
-      matrix.filename().string(),
-      header.columns(),
-      header.rows(),
-      static_cast<double>(header.entries()),
-      [matrix, spill = options.spill](Range share, Index count) { return sort_share(matrix, share, count, spill); }};
-  check_shape(input.matrix);
-
   Names types;
   input.genes = {features.string(), {{}, {}}};
   const Index listed = read_list(features, {0, INT64_MAX}, [&](const Names& fields) {
@@ -88,9 +83,23 @@ Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log)
     input.genes.lists[1].push_back(fields[0]);
     types.push_back(fields.size() > 2 && !fields[2].empty() ? fields[2] : "Gene Expression");
   });
-  check_length(features, listed, matrix, header.rows(), "rows");
-  check_length(barcodes, read_list(barcodes, {INT64_MAX, INT64_MAX}, [](const Names&) {}), matrix, header.columns(),
-               "columns");
+  const Index cells = read_list(barcodes, {INT64_MAX, INT64_MAX}, [](const Names&) {});
+  const bool cells_as_rows = listed != cells && header.rows() == cells && header.columns() == listed;
+  if (cells_as_rows) {
+    log.record(matrix.string() + ": read with cells as rows, as the lists' lengths show");
+  } else {
+    check_length(features, listed, matrix, header.rows(), "rows");
+    check_length(barcodes, cells, matrix, header.columns(), "columns");
+  }
+  input.matrix = {matrix.string(),
+                  matrix.filename().string(),
+                  cells,
+                  listed,
+                  static_cast<double>(header.entries()),
+                  [=, spill = options.spill](Range share, Index count) {
+                    return sort_share(matrix, cells_as_rows, share, count, spill);
+                  }};
+  check_shape(input.matrix);
   survey_values(input.matrix, first_values(matrix));
   keep_gene_expression(types, input.genes, log);
   input.read_names = [=](Range rows) {

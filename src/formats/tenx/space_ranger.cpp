@@ -131,13 +131,15 @@ std::vector<fs::path> files_ending(const fs::path& folder, const std::string& en
 
 fs::path find_matrix(const fs::path& given, RunLog& log) {
   fs::path folder = given;
-  for (const char* inner : {"outs", "binned_outputs"}) {
+  for (const char* inner : {"outs", "binned_outputs", "segmented_outputs", "feature_expression"}) {
     if (is_directory(folder / inner)) folder /= inner;
   }
   if (fs::canonical(folder).filename() == "binned_outputs") folder = choose_bin_size(folder, log);
   for (const char* name : {"filtered_feature_bc_matrix.h5", "filtered_gene_bc_matrices_h5.h5",
                            "filtered_feature_bc_matrix", "filtered_gene_bc_matrices", "raw_feature_bc_matrix.h5",
-                           "raw_feature_bc_matrix", ".mtx", "probe_bc_matrix.h5"}) {
+                           "raw_feature_bc_matrix", "filtered_feature_cell_matrix.h5", "filtered_feature_cell_matrix",
+                           "cell_feature_matrix.h5", "cell_feature_matrix", "exprMat_file.csv", "cell_by_gene.csv",
+                           ".mtx", "tissue.gef", "tissue.gem", "cellbin.gef", ".gem", ".gef", "probe_bc_matrix.h5"}) {
     const fs::path found = only(files_ending(folder, name), folder);
     if (!found.empty()) return is_directory(found) ? find_matrix(found, log) : found;
   }
@@ -145,9 +147,9 @@ fs::path find_matrix(const fs::path& given, RunLog& log) {
   if (fs::canonical(folder).filename() == "filtered_gene_bc_matrices" && !held.empty())
     return find_matrix(only(held, folder), log);
   refuse(
-      "{} has no filtered_feature_bc_matrix.h5, raw_feature_bc_matrix.h5 or matrix.mtx, only {}. Give Space Ranger's "
-      "outs "
-      "folder, an MTX folder, or a file",
+      "{} has no filtered_feature_bc_matrix.h5, raw_feature_bc_matrix.h5, matrix.mtx or matrix of segmented cells, "
+      "only {}. Give the folder that Space Ranger, Xenium, CosMx, MERSCOPE or Stereo-seq wrote, an MTX folder, or a "
+      "file",
       given.string(), listed(held));
 }
 

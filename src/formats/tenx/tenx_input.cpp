@@ -1,18 +1,18 @@
 #include "base/error.hpp"
-#include "formats/hdf5/hdf5_matrix.hpp"
+#include "formats/h5ad/stored_matrix.hpp"
 #include "formats/readers.hpp"
 
 namespace spotwise {
 namespace {
 
-Hdf5Node list_of(const Hdf5Node& group, const std::string& name, Index length) {
-  Hdf5Node list = group[name];
+Node list_of(const Node& group, const std::string& name, Index length) {
+  Node list = group[name];
   if (list.length() != length) refuse("{} has {} names, and the matrix needs {}", list.where(), list.length(), length);
   return list;
 }
 
 /// Genes × barcodes by columns is barcodes × genes by rows.
-Input open_group(const Hdf5Node& group, const std::string& names, const std::string& ids) {
+Input open_group(const Node& group, const std::string& names, const std::string& ids) {
   const std::vector<Index> shape = group["shape"].read<Index>({0, 2});
   Input input;
   input.format = "10x h5";
@@ -28,10 +28,10 @@ Input open_group(const Hdf5Node& group, const std::string& names, const std::str
 
 }  // namespace
 
-std::vector<Input> open_10x_h5(const Hdf5Node& root, RunLog& log) {
+std::vector<Input> open_10x_h5(const Node& root, RunLog& log) {
   std::vector<Input> genomes;
   if (root.has("matrix/features")) {
-    const Hdf5Node matrix = root["matrix"];
+    const Node matrix = root["matrix"];
     if (matrix.has("features/gene_id")) {
       refuse("{} counts probes, not genes; give the filtered_feature_bc_matrix.h5 beside it", root.where());
     }

@@ -33,6 +33,20 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+/// A line without quotes or blanks, as nearly all are in a table of counts, is cut several times faster than libcsv
+/// would.
+bool split_plain(const std::string& line, char delimiter, std::vector<std::string>& fields) {
+  const auto lacks = [&](char letter) { return letter == delimiter || line.find(letter) == std::string::npos; };
+  if (delimiter == ' ' || !lacks('"') || !lacks(' ') || !lacks('\t') || !lacks('\xC2')) return false;
+  fields.resize(std::ranges::count(line, delimiter) + 1);
+  const char* next = line.data();
+  for (std::string& field : fields) {
+    for (field.clear(); *next != delimiter && *next != '\n'; ++next) field.push_back(*next);
+    ++next;
+  }
+  return true;
+}
+
 }  // namespace
 
 FieldSplitter::FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once)
@@ -104,14 +118,17 @@ double FieldSplitter::evenness(char delimiter) {
 
 bool FieldSplitter::next(Index& line, std::vector<std::string>& fields) {
   constexpr Index most_lines_in_a_row = 1000;
-  fields.clear();
   std::pair<Index, std::string> text;
   for (line = 0; !sample_.empty() || read_line(text);) {
     if (!sample_.empty()) {
       text = std::move(sample_.front());
       sample_.pop_front();
     }
-    if (line == 0) line = text.first;
+    if (line == 0) {
+      line = text.first;
+      if (split_plain(text.second, delimiter_, fields)) return true;
+      fields.clear();
+    }
     if (add_line(text.second, fields)) return true;
     if (text.first - line > most_lines_in_a_row) break;
   }

@@ -7,37 +7,71 @@
 
 #include "base/error.hpp"
 #include "base/host_arrays.hpp"
+#include "data/axes.hpp"
 #include "data/names.hpp"
-#include "formats/text/position_reader.hpp"
 #include "formats/text/table_reader.hpp"
 
 namespace spotwise {
 
-RowsByName index_names(const std::vector<std::string>& names) {
+namespace {
+
+constexpr Index enough = 1000;
+
+NameColumn try_columns(const std::filesystem::path& table, const std::vector<std::string>& names, bool changed_by_r) {
+  TableReader reader(table);
+  const TableReader::Fields& header = reader.header();
+  std::vector<NameColumn> ways;
+  for (std::size_t j = 0; j < header.size(); ++j) {
+    if (!names_axis(header[j], 'x') && !names_axis(header[j], 'y') && !names_axis(header[j], 'z')) ways.push_back({j});
+  }
+  if (const auto pair = find_cosmx_names(reader)) ways.push_back(*pair);
+  if (ways.empty()) return {};
+  for (NameColumn& way : ways) way.changed_by_r = changed_by_r;
+  const RowsByName rows = index_names(names, ways[0]);
+  // Distinct ones, as a column of numbered clusters may have the names of a few numbered cells.
+  std::vector<std::unordered_set<std::string>> found(ways.size());
+  const bool first_may_name = ways[0].column == 0;
+  for (Index row = 0; (row < enough || !first_may_name || std::ssize(found[0]) < enough / 2) && reader.next(); ++row) {
+    for (std::size_t w = 0; w < ways.size(); ++w) {
+      if (std::string key = ways[w].key_of(ways[w].name_in(reader.row())); rows.contains(key))
+        found[w].insert(std::move(key));
+    }
+  }
+  for (std::size_t w = 0; w < ways.size(); ++w) ways[w].matches = std::ssize(found[w]);
+  const NameColumn best = *std::ranges::max_element(ways, {}, &NameColumn::matches);
+  if (best.matches == 0) return {};
+  return first_may_name && ways[0].matches >= std::clamp<Index>(best.matches - 1, 1, enough / 2) ? ways[0] : best;
+}
+
+}  // namespace
+
+std::optional<NameColumn> find_cosmx_names(const TableReader& table) {
+  const auto place_of = [&](const char* name) {
+    return static_cast<std::size_t>(std::ranges::find(table.header(), name) - table.header().begin());
+  };
+  const NameColumn pair{place_of("cell_ID"), place_of("fov")};
+  return std::max(pair.column, *pair.field_of_view) < table.header().size() ? std::optional(pair) : std::nullopt;
+}
+
+RowsByName index_names(const std::vector<std::string>& names, const NameColumn& naming) {
   RowsByName rows(names.size());
-  for (Index i = 0; i < std::ssize(names); ++i) rows.emplace(name_key(names[i]), i);
+  for (Index i = 0; i < std::ssize(names); ++i) rows.emplace(naming.key_of(names[i]), i);
   return rows;
 }
 
 NameColumn find_name_column(const std::filesystem::path& table, const Dataset& input) {
-  constexpr Index enough = 1000;
-  const RowsByName rows = index_names(input.read_names({0, std::min<Index>(input.matrix.rows, 100'000)}));
-  TableReader reader(table);
-  const TableReader::Fields& header = reader.header();
-  std::vector<Index> columns = indices_of({0, std::ssize(header)});
-  std::erase_if(columns, [&](Index j) {
-    return names_axis(header[j], 'x') || names_axis(header[j], 'y') || names_axis(header[j], 'z');
-  });
-  // Distinct ones, as a column of numbered clusters may have the names of a few numbered cells.
-  std::vector<std::unordered_set<std::string>> found(header.size());
-  while (std::ssize(found[0]) < enough && reader.next()) {
-    for (const Index j : columns) {
-      if (std::string key = name_key(reader.row()[j]); rows.contains(key)) found[j].insert(std::move(key));
-    }
+  const std::vector<std::string> names = input.read_names({0, std::min<Index>(input.matrix.rows, 100'000)});
+  const NameColumn plain = try_columns(table, names, false);
+  // R changes only some names, so a few matches prove nothing. But its spelling must not merge any two.
+  std::unordered_set<std::string> plain_keys;
+  std::unordered_set<std::string> r_keys;
+  for (const std::string& name : names) {
+    plain_keys.insert(name_key(name));
+    r_keys.insert(r_key(name));
   }
-  auto best = std::ranges::max_element(found, {}, [](const auto& names) { return names.size(); });
-  if (std::ssize(found[0]) >= std::min(enough, std::ssize(*best) - 1) && !found[0].empty()) best = found.begin();
-  return {static_cast<std::size_t>(best - found.begin()), std::ssize(*best)};
+  if (r_keys.size() < plain_keys.size()) return plain;
+  const NameColumn changed = try_columns(table, names, true);
+  return changed.matches > plain.matches ? changed : plain;
 }
 
 void refuse_unmatched(const std::filesystem::path& table, const Dataset& input) {

@@ -14,7 +14,8 @@ namespace {
 
 /// Also counts the rows that it `found`.
 Factor join_labels(const std::vector<std::string>& names, const std::filesystem::path& file, const std::string& key,
-                   std::size_t name_column, Index& found) {
+                   const NameColumn& naming, Index& found) {
+  const std::size_t name_column = naming.column;
   TableReader table(file);
   const TableReader::Fields& header = table.header();
   const std::size_t column = table.find(key).value_or(header.size() == 2 ? 1 - name_column : name_column);
@@ -27,9 +28,10 @@ Factor join_labels(const std::vector<std::string>& names, const std::filesystem:
   constexpr SmallIndex unset = 0;
   Factor labels{{""}, std::vector<SmallIndex>(names.size(), unset)};
   LevelCoder coder(labels);
-  const RowsByName rows = index_names(names);
+  const RowsByName rows = index_names(names, naming);
   while (table.next()) {
-    for (auto [cell, last] = rows.equal_range(name_key(table.row()[name_column])); cell != last; ++cell, ++found) {
+    for (auto [cell, last] = rows.equal_range(naming.key_of(naming.name_in(table.row()))); cell != last;
+         ++cell, ++found) {
       const SmallIndex code = coder(table.is_missing(column) ? "" : table.row()[column]);
       SmallIndex& known = labels.codes[cell->second];
       if (known != unset && name_key(labels.levels[known]) != name_key(labels.levels[code])) {
@@ -50,10 +52,10 @@ Labels read_label_table(const Communicator& comm, const Dataset& cells, const st
   Index found = 0;
   comm.together([&] {
     own = join_labels(cells.read_names(Layout(comm, cells.matrix.rows).own()), table, cell_type_key,
-                      find_name_column(table, cells).column, found);
+                      find_name_column(table, cells), found);
   });
   if (comm.sum(found) == 0) refuse_unmatched(table, cells);
-  return share_labels(comm, table.string(), own, log);
+  return share_labels(comm, table.string(), std::move(own), log);
 }
 
 }  // namespace spotwise

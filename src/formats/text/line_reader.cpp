@@ -3,8 +3,10 @@
 #include <boost/locale/utf.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -17,10 +19,34 @@ constexpr std::size_t longest_line = std::size_t{256} << 20;
 
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
+  if (std::accumulate(text.begin(), text.end(), std::uint8_t(), std::bit_or<std::uint8_t>()) < 128) return true;
   for (const char* next = text.begin(); next != text.end();) {
     if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) return false;
   }
   return true;
+}
+
+/// Names what people give in place of a table, by its first bytes.
+void refuse_known_binary(const std::string& file, std::string_view start) {
+  using namespace std::string_view_literals;
+  constexpr auto unpack = "unpack it first; only gzip is read as it is";
+  constexpr std::array<std::array<std::string_view, 3>, 8> kinds{
+      {{"PAR1\x15", "a Parquet file", "save it as CSV"},
+       {"ARROW1\0"sv, "an Arrow or Feather file", "save it as CSV"},
+       {"PK\3\4", "a zip archive or a workbook", "unpack it, or save it as CSV in UTF-8"},
+       {"X\n\0\0"sv, "an R object", "load it in R and use the R package, or save it as h5ad"},
+       {"RDX3\nX", "an R workspace", "load it in R and use the R package, or save it as h5ad"},
+       {"BZh91AY", "packed with bzip2", unpack},
+       {"\xFD"
+        "7zXZ",
+        "packed with xz", unpack},
+       {"\x28\xB5\x2F\xFD", "packed with zstd", unpack}}};
+  for (const auto& [mark, kind, advice] : kinds) {
+    if (start.starts_with(mark)) refuse("{} is {}, not UTF-8 text; {}", file, kind, advice);
+  }
+  constexpr std::size_t tar_mark = 257;
+  if (start.find("\0ustar"sv) == tar_mark - 1)
+    refuse("{} is a tar archive, not UTF-8 text; unpack it, and give the folder", file);
 }
 
 }  // namespace
@@ -45,6 +71,7 @@ bool LineReader::read_more() {
   if (status == Z_ERRNO) refuse("cannot read {}: {}", file_, std::strerror(errno));
   if (status != Z_OK) refuse("{} cannot be read; the file is truncated or damaged", file_);
   buffer_.resize(kept + bytes);
+  if (line_number_ == 0) refuse_known_binary(file_, buffer_);
   if (buffer_.find('\0', kept) != std::string::npos) refuse("{} is not UTF-8 text; save it as CSV in UTF-8", file_);
   return bytes > 0;
 }

@@ -16,12 +16,12 @@ Index join_positions(PositionReader& table, const std::vector<std::string>& name
   std::vector<SmallIndex> before(spots.size());
   std::ranges::transform(spots, before.begin(), &Spot::slice);
   std::map<SliceKey, SmallIndex> added;
-  const RowsByName rows = index_names(names);
+  const RowsByName rows = index_names(names, table.naming());
   std::vector<Match> matches(spots.size());
   while (table.next()) {
     const PositionReader::Row& row = table.row();
     const std::string slice = name_key(row.slice);
-    for (auto [entry, last] = rows.equal_range(name_key(row.spot)); entry != last; ++entry) {
+    for (auto [entry, last] = rows.equal_range(table.naming().key_of(row.spot)); entry != last; ++entry) {
       const Index i = entry->second;
       const SliceKey key = placed.keys[before[i]];
       const bool own_slice = slice == samples[key.sample] || (!slice.empty() && slice == name_key(key.name));
@@ -53,12 +53,12 @@ Index join_positions(PositionReader& table, const std::vector<std::string>& name
 }  // namespace
 
 void use_position_table(const Communicator& comm, const std::filesystem::path& table,
-                        const std::vector<Sample>& samples, TissueOptions& options) {
+                        const std::vector<Sample>& samples, TissueOptions& options, RunLog& log) {
   std::shared_ptr<PositionReader> reader;
   comm.together([&] {
-    reader =
-        std::make_shared<PositionReader>(table, options.slice_key, find_name_column(table, samples[0].spots).column);
+    reader = std::make_shared<PositionReader>(table, options.slice_key, find_name_column(table, samples[0].spots));
   });
+  log.record("positions are " + reader->describe_axes());
   std::vector<std::string> sample_keys(samples.size());
   std::ranges::transform(samples, sample_keys.begin(), [](const Sample& sample) { return name_key(sample.info.name); });
   options.place_gives_slices = reader->has_slices();

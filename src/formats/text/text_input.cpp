@@ -1,6 +1,9 @@
+#include <regex>
+
 #include "base/error.hpp"
 #include "formats/readers.hpp"
 #include "formats/row_sorter.hpp"
+#include "formats/text/joined_tables.hpp"
 #include "formats/text/table_reader.hpp"
 
 namespace spotwise {
@@ -8,19 +11,59 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+/// CosMx and MERSCOPE write cells as rows. Any other table has its names in its first column.
+struct TableLayout {
+  const char* format = "table";
+  NameColumn naming;
+  std::size_t first_count = 1;
+
+  TableLayout(const std::filesystem::path& file, const TableReader& table) {
+    if (const auto pair = find_cosmx_names(table); pair && pair->column + *pair->field_of_view == 1) {
+      format = "CosMx";
+      naming = *pair;
+      for (first_count = 2; first_count < table.header().size() && is_cosmx_name(table.header()[first_count]);)
+        ++first_count;
+    } else if (file.filename().string().find("cell_by_gene") != std::string::npos) {
+      format = "MERSCOPE";
+    }
+  }
+
+  [[nodiscard]] bool is_instruments() const { return std::string_view(format) != "table"; }
+  /// CosMx gives each field's stray transcripts the number 0.
+  [[nodiscard]] bool is_background(const TableReader::Fields& row) const {
+    return naming.field_of_view && row[naming.column] == "0";
+  }
+
+ private:
+  static bool is_cosmx_name(const std::string& column) { return column == "cell" || column == "cell_id"; }
+};
+
+void leave_out_controls(const std::string& source, Names& genes, RunLog& log) {
+  static const std::regex control(R"((Blank[-._]?|NegPrb|Negative|SystemControl|FalseCode)\d+)", std::regex::icase);
+  Index controls = 0;
+  for (std::string& gene : genes) {
+    if (!std::regex_match(gene, control)) continue;
+    gene.clear();
+    ++controls;
+  }
+  if (controls > 0) log.record(fmt::format("{}: {} control probes are left out", source, controls));
+}
+
 /// Calls `visit(row, column, value)` on the values that are not zero, and returns the rows' names.
 template <class Visit>
-Names read_values(TableReader& table, const Visit& visit) {
+Names read_values(TableReader& table, const TableLayout& layout, const Visit& visit) {
   Names names;
-  for (Index row = 0; table.next(); ++row) {
-    names.push_back(table.row()[0]);
-    for (std::size_t j = 1; j < table.row().size(); ++j) {
+  while (table.next()) {
+    if (layout.is_background(table.row())) continue;
+    const Index row = std::ssize(names);
+    names.push_back(layout.naming.name_in(table.row()));
+    for (std::size_t j = layout.first_count; j < table.row().size(); ++j) {
       const double value = table.number(j);
       if (value < 0 || value > 1e12) {
         refuse("{} ('{:.40}'), column {}: {} is {}; give raw counts", table.where(), names.back(), j + 1, value,
                value < 0 ? "negative" : "too large");
       }
-      if (value != 0) visit(row, static_cast<Index>(j) - 1, static_cast<Real>(value));
+      if (value != 0) visit(row, static_cast<Index>(j - layout.first_count), static_cast<Real>(value));
     }
   }
   return names;
@@ -28,32 +71,38 @@ Names read_values(TableReader& table, const Visit& visit) {
 
 }  // namespace
 
-std::vector<Input> open_text_matrix(const std::filesystem::path& file, const InputOptions& options) {
+std::vector<Input> open_text_matrix(const std::filesystem::path& file, const InputOptions& options, RunLog& log) {
   TableReader table(file);
-  const auto header = std::make_shared<const Names>(table.header().begin() + 1, table.header().end());
+  const TableLayout layout(file, table);
+  const auto header = std::make_shared<const Names>(table.header().begin() + static_cast<Index>(layout.first_count),
+                                                    table.header().end());
   if (header->empty()) {
     refuse("{} is not h5ad, 10x h5 or MTX, nor a table of counts with names along its top and its left", file.string());
   }
   double entries = 0;
   std::vector<Real> first_values;
-  const auto side = std::make_shared<const Names>(read_values(table, [&](Index /*row*/, Index /*column*/, Real value) {
-    if (++entries <= 1 << 20) first_values.push_back(value);
-  }));
+  const auto side =
+      std::make_shared<const Names>(read_values(table, layout, [&](Index /*row*/, Index /*column*/, Real value) {
+        if (++entries <= 1 << 20) first_values.push_back(value);
+      }));
 
   std::vector<Input> readings;
   for (const bool genes_as_rows : {true, false}) {
+    if (genes_as_rows && layout.is_instruments()) continue;
     const auto names = genes_as_rows ? header : side;
     const auto sort_share = [=, spill = options.spill](Range share, Index count) {
       TableReader again(file);
       std::vector sorters{RowSorter(share, spill)};
-      read_values(again, [&](Index row, Index column, Real value) {
+      read_values(again, layout, [&](Index row, Index column, Real value) {
         sorters[0].add(genes_as_rows ? column : row, static_cast<SmallIndex>(genes_as_rows ? row : column), value);
       });
       return RowSorter::readers(std::move(sorters), count);
     };
     Input& input = readings.emplace_back();
-    input.format = "table";
+    input.format = layout.format;
+    input.segmented = layout.is_instruments();
     input.genes.lists = {genes_as_rows ? *side : *header};
+    if (layout.is_instruments()) leave_out_controls(file.string(), input.genes.lists[0], log);
     input.matrix = {file.string(),
                     genes_as_rows ? "genes as rows" : "genes as columns",
                     std::ssize(*names),

@@ -1,4 +1,4 @@
-#include "formats/hdf5/hdf5_matrix.hpp"
+#include "formats/h5ad/stored_matrix.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -11,13 +11,26 @@
 namespace spotwise {
 namespace {
 
-/// One thread's way into the two long arrays of a compressed matrix.
-struct EntryCursor {
-  ArrayCursor indices;
-  ArrayCursor data;
+/// One thread's way into a long array.
+template <class T>
+class Cursor {
+ public:
+  explicit Cursor(Node array) : array_(std::move(array)) {
+    if (const Hdf5Node* dataset = array_.hdf5()) decoding_.emplace(*dataset, hdf5_type<T>());
+  }
 
-  explicit EntryCursor(const Hdf5Node& matrix)
-      : indices(matrix["indices"], hdf5_type<SmallIndex>()), data(matrix["data"], hdf5_type<Real>()) {}
+  void read(Range elements, T* out) { decoding_ ? decoding_->read(elements, out) : array_.read(elements, out); }
+
+ private:
+  Node array_;
+  std::optional<ArrayCursor> decoding_;
+};
+
+struct EntryCursor {
+  Cursor<SmallIndex> indices;
+  Cursor<Real> data;
+
+  explicit EntryCursor(const Node& matrix) : indices(matrix["indices"]), data(matrix["data"]) {}
 
   void read(Range entries, SparseRows& out) {
     out.columns.resize(entries.size());
@@ -27,7 +40,7 @@ struct EntryCursor {
   }
 };
 
-std::vector<Index> read_offsets(const Hdf5Node& matrix, Range lines) {
+std::vector<Index> read_offsets(const Node& matrix, Range lines) {
   std::vector<Index> offsets = matrix["indptr"].read<Index>({lines.begin, lines.end + 1});
   if (offsets.front() < 0 || !std::ranges::is_sorted(offsets) || offsets.back() > matrix["data"].length()) {
     refuse("{} is damaged: its indptr does not fit its data", matrix.where());
@@ -35,7 +48,7 @@ std::vector<Index> read_offsets(const Hdf5Node& matrix, Range lines) {
   return offsets;
 }
 
-std::vector<RowReader> read_by_rows(const Hdf5Node& matrix, Range share, Index count) {
+std::vector<RowReader> read_by_rows(const Node& matrix, Range share, Index count) {
   const auto offsets = std::make_shared<const std::vector<Index>>(read_offsets(matrix, share));
   const RowReader reader = [offsets, share, open = matrix.opener(), cursor = std::shared_ptr<EntryCursor>()](
                                Range rows, SparseRows& out) mutable {
@@ -51,7 +64,7 @@ std::vector<RowReader> read_by_rows(const Hdf5Node& matrix, Range share, Index c
   return std::vector(count, reader);
 }
 
-std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index columns, Range share, Index count,
+std::vector<RowReader> read_by_columns(const Node& matrix, Index rows, Index columns, Range share, Index count,
                                        const std::shared_ptr<SpillFile>& spill) {
   const std::vector<Index> starts = read_offsets(matrix, {0, columns});
   const Index tasks = std::min<Index>(host_threads(), 8);  // each holds buckets of its own
@@ -77,13 +90,13 @@ std::vector<RowReader> read_by_columns(const Hdf5Node& matrix, Index rows, Index
 
 }  // namespace
 
-CountMatrix dense_matrix(const Hdf5Node& dataset) {
+CountMatrix dense_matrix(const Node& dataset) {
   const std::vector<Index> shape = dataset.shape(2);
   const Index columns = shape[1];
   CountMatrix matrix{dataset.where(), dataset.name(), shape[0], columns};
   check_shape(matrix);
   survey_dense(matrix, [&](Range rows, Real* out) { dataset.read(rows, out); });
-  const RowReader reader = [open = dataset.opener(), opened = std::optional<Hdf5Node>(), columns,
+  const RowReader reader = [open = dataset.opener(), opened = std::optional<Node>(), columns,
                             dense = std::vector<Real>()](Range rows, SparseRows& out) mutable {
     if (!opened) {
       const auto lock = lock_hdf5();
@@ -95,9 +108,9 @@ CountMatrix dense_matrix(const Hdf5Node& dataset) {
   return matrix;
 }
 
-CountMatrix compressed_matrix(const Hdf5Node& group, Index rows, Index columns, bool by_rows,
+CountMatrix compressed_matrix(const Node& group, Index rows, Index columns, bool by_rows,
                               const std::shared_ptr<SpillFile>& spill) {
-  const Hdf5Node data = group["data"];
+  const Node data = group["data"];
   const Index entries = data.length();
   CountMatrix matrix{group.where(), group.name(), rows, columns, static_cast<double>(entries)};
   check_shape(matrix);

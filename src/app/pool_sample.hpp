@@ -1,0 +1,15 @@
+#pragma once
+#include "base/run_log.hpp"
+#include "data/tissue_reader.hpp"
+#include "formats/row_sorter.hpp"
+
+namespace spotwise {
+
+/// @throws InputError unless it is zero, which stands for no pooling, or a sensible size.
+void check_bin_size(double size);
+
+/// A sample's spots in squares of that size, each within a slice. Every rank reads all of its positions for this.
+[[nodiscard]] Dataset pool_sample(const Sample& sample, TissueOptions placing, double size,
+                                  const std::shared_ptr<SpillFile>& spill, RunLog& log);
+
+}  // namespace spotwise

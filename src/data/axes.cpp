@@ -1,0 +1,82 @@
+#include "data/axes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <regex>
+
+#include "data/names.hpp"
+
+namespace spotwise {
+namespace {
+
+/// Best first: Space Ranger's, Seurat's, Xenium's, MERSCOPE's, CosMx's, Giotto's and Slide-seq's follow the plain ones.
+constexpr std::array<std::array<const char*, 2>, 11> usual_names{{{"x", "y"},
+                                                                  {"pxl_col_in_fullres", "pxl_row_in_fullres"},
+                                                                  {"imagecol", "imagerow"},
+                                                                  {"x_centroid", "y_centroid"},
+                                                                  {"center_x", "center_y"},
+                                                                  {"centerx_global_px", "centery_global_px"},
+                                                                  {"x_global_px", "y_global_px"},
+                                                                  {"x_slide_mm", "y_slide_mm"},
+                                                                  {"sdimx", "sdimy"},
+                                                                  {"xcoord", "ycoord"},
+                                                                  {"centroid_x", "centroid_y"}}};
+
+std::size_t place_of(const std::vector<std::string>& keys, const char* name) {
+  return std::ranges::find(keys, name) - keys.begin();
+}
+
+/// A place within one field of view, a cell's extent, or an embedding's axis.
+bool is_other_measure(const std::string& column) {
+  static const std::regex other("local|fov|umap|sne|pca|min|max|size|width", std::regex::icase);
+  return std::regex_search(column, other);
+}
+
+}  // namespace
+
+bool names_axis(const std::string& column, char letter) {
+  return std::regex_search(column,
+                           std::regex(std::string("(^|[^a-z])") + letter + "($|[^a-z]|pos|coord)", std::regex::icase));
+}
+
+std::optional<AxisColumns> find_usual_axes(const std::vector<std::string>& columns) {
+  std::vector<std::string> keys(columns.size());
+  std::ranges::transform(columns, keys.begin(), caseless_key);
+  for (const auto& [x, y] : usual_names) {
+    const AxisColumns found{place_of(keys, x), place_of(keys, y)};
+    if (found.x < keys.size() && found.y < keys.size()) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<AxisColumns> find_axes(const std::vector<std::string>& columns) {
+  if (const auto usual = find_usual_axes(columns)) return usual;
+  std::array<std::vector<std::size_t>, 2> found;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    const bool is_x = names_axis(columns[j], 'x');
+    if (is_x != names_axis(columns[j], 'y') && !is_other_measure(columns[j])) found[is_x ? 0 : 1].push_back(j);
+  }
+  if (found[0].size() != 1 || found[1].size() != 1) return std::nullopt;
+  return AxisColumns{found[0][0], found[1][0]};
+}
+
+std::string find_position_key(const std::vector<std::string>& members) {
+  std::vector<std::string> keys(members.size());
+  std::ranges::transform(members, keys.begin(), caseless_key);
+  // squidpy and spatialdata-io put CosMx's positions within each field in "spatial", and those on the slide in these
+  // two.
+  for (const char* name : {"spatial_fov", "global", "spatial", "x_spatial", "spatial_coords", "spatialcoords", "coords",
+                           "coordinates", "xy", "x_xy", "x_xy_loc"}) {
+    if (const std::size_t place = place_of(keys, name); place < keys.size()) return members[place];
+  }
+  return "";
+}
+
+bool may_be_coordinate(const std::string& column) {
+  static const std::regex neutral(
+      R"(^(|[a-z]?\d+|[a-z]|unnamed.*)$|(^|[^a-z]|image|array|pix|pixel)(row|col|column|coord|coordinate|pos|position|spatial|dim|axis|left|top|east|north|horizontal|vertical)s?($|[^a-z]))",
+      std::regex::icase);
+  return std::regex_search(column, neutral) && !is_other_measure(column);
+}
+
+}  // namespace spotwise

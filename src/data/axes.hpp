@@ -1,0 +1,25 @@
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace spotwise {
+
+/// Whether a column's name marks it as an axis, such as z, Z_um or center_z for the letter z.
+[[nodiscard]] bool names_axis(const std::string& column, char letter);
+
+struct AxisColumns {
+  std::size_t x;
+  std::size_t y;
+};
+
+/// The columns that have the names which instruments and packages give to x and y, in any letter case.
+[[nodiscard]] std::optional<AxisColumns> find_usual_axes(const std::vector<std::string>& columns);
+/// Those, or else the only column that names x and the only one that names y.
+[[nodiscard]] std::optional<AxisColumns> find_axes(const std::vector<std::string>& columns);
+/// The member of obsm that has the positions, or the empty text.
+[[nodiscard]] std::string find_position_key(const std::vector<std::string>& members);
+/// Whether a column of this name could be any coordinate, as V1 or row could and volume could not.
+[[nodiscard]] bool may_be_coordinate(const std::string& column);
+
+}  // namespace spotwise

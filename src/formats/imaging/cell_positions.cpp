@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "formats/json.hpp"
+#include "formats/readers.hpp"
+#include "formats/text/position_reader.hpp"
+
+namespace spotwise {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+/// What a matrix's name holds, and what takes the place of that and all after it in the name of its positions.
+constexpr std::array<std::array<const char*, 2>, 4> companions{
+    {{"cell_feature_matrix", "cells.csv"},
+     {"exprMat_file", "metadata_file.csv"},
+     {"cell_by_gene", "cell_metadata.csv"},
+     {"filtered_feature_cell_matrix", "cell_segmentations.geojson"}}};
+
+/// Where it is or would be, if the matrix has one of those names. An MTX file is named by its folder.
+std::optional<fs::path> find_companion(const fs::path& matrix) {
+  for (const fs::path& named : {matrix, fs::absolute(matrix).lexically_normal().parent_path()}) {
+    const std::string name = named.filename().string();
+    for (const auto& [mark, companion] : companions) {
+      if (name.find(mark) == std::string::npos) continue;
+      const fs::path file = named.parent_path() / (name.substr(0, name.find(mark)) + companion);
+      return is_regular_file(file) || !fs::is_regular_file(file.string() + ".gz") ? file
+                                                                                  : fs::path(file.string() + ".gz");
+    }
+    if (name.find(".mtx") == std::string::npos) break;
+  }
+  return std::nullopt;
+}
+
+Positions nowhere(const Names& names) {
+  return {std::vector<double>(names.size(), NAN), std::vector<double>(names.size(), NAN)};
+}
+
+void place(const RowsByName& rows, const std::string& name, std::array<double, 2> at, const fs::path& file,
+           Positions& positions) {
+  for (auto [entry, last] = rows.equal_range(name); entry != last; ++entry) {
+    double& x = positions[0][entry->second];
+    double& y = positions[1][entry->second];
+    if (!std::isnan(x) && (x != at[0] || y != at[1]))
+      refuse(
+          "{} has several positions for '{}'. If its names were once read as numbers, take the instrument's own files",
+          file.string(), name);
+    std::tie(x, y) = std::pair(at[0], at[1]);
+  }
+}
+
+Positions read_table(const fs::path& file, const NameColumn& naming, const Names& names) {
+  const RowsByName rows = index_names(names);
+  Positions positions = nowhere(names);
+  for (PositionReader table(file, "", naming); table.next();)
+    place(rows, name_key(table.row().spot), {table.row().x, table.row().y}, file, positions);
+  return positions;
+}
+
+/// Of the area within a closed ring of points.
+std::array<double, 2> centre_of(const std::vector<std::array<double, 2>>& ring) {
+  const auto [x0, y0] = ring.at(0);
+  double area = 0;
+  std::array<double, 2> moments{};
+  for (std::size_t i = 1; i + 1 < ring.size(); ++i) {
+    const std::array a{ring[i][0] - x0, ring[i][1] - y0};
+    const std::array b{ring[i + 1][0] - x0, ring[i + 1][1] - y0};
+    const double cross = a[0] * b[1] - a[1] * b[0];
+    area += cross;
+    for (const int axis : {0, 1}) moments[axis] += cross * (a[axis] + b[axis]);
+  }
+  return area == 0 ? ring[0] : std::array{x0 + moments[0] / (3 * area), y0 + moments[1] / (3 * area)};
+}
+
+/// Each outline is dropped once it is read, as the file may have millions.
+Positions read_outlines(const fs::path& file, const Names& names) {
+  const RowsByName rows = index_names(names);
+  Positions positions = nowhere(names);
+  const auto take = [&](int depth, Json::parse_event_t event, const Json& feature) {
+    if (depth != 2 || event != Json::parse_event_t::object_end || !feature.contains("geometry")) return true;
+    const std::string name = fmt::format("cellid_{:09}-1", feature.at("properties").at("cell_id").get<Index>());
+    if (rows.contains(name))
+      place(rows, name, centre_of(feature.at("geometry").at("coordinates").at(0)), file, positions);
+    return false;
+  };
+  try {
+    std::ignore = Json::parse(std::ifstream(file), take);
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse("{} is not a list of polygons with a cell_id each ({:.100}); give the positions with --positions",
+           file.string(), error.what());
+  }
+  return positions;
+}
+
+}  // namespace
+
+void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
+  const std::optional<fs::path> companion = find_companion(matrix);
+  if (!companion) return;
+  input.segmented = true;
+  const fs::path& file = *companion;
+  if (!is_regular_file(file)) {
+    log.record(fmt::format("{}: its positions would be in {}, which is not there", input.source, file.string()));
+    return;
+  }
+  const auto read_names = input.read_names;
+  if (file.extension() == ".geojson") {
+    input.read_positions = [=](Range rows) { return read_outlines(file, read_names(rows)); };
+    log.record(fmt::format("{}: positions are the centres of the outlines in {}", input.source, file.string()));
+  } else {
+    const NameColumn naming =
+        input.format == "CosMx" ? find_cosmx_names(TableReader(file)).value_or(NameColumn()) : NameColumn();
+    input.read_positions = [=](Range rows) { return read_table(file, naming, read_names(rows)); };
+    log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
+  }
+  input.files.push_back(file);
+}
+
+}  // namespace spotwise

@@ -1,0 +1,80 @@
+#include "formats/squares.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace spotwise {
+namespace {
+
+void sort_parts(const CountMatrix& parts, const std::vector<SmallIndex>& targets, Range share, RowSorter& sorter) {
+  const RowReader read = parts.readers({0, parts.rows}, 1)[0];
+  SparseRows rows;
+  for_each_piece({0, parts.rows}, 256, [&](Range piece) {
+    const std::span wanted(&targets[piece.begin], piece.size());
+    if (std::ranges::none_of(wanted, [&](Index square) { return share.contains(square); })) return;
+    read(piece, rows);
+    for (Index i = 0; i < piece.size(); ++i) {
+      for (Index e = rows.offsets[i]; e < rows.offsets[i + 1]; ++e) {
+        if (rows.columns[e] < 0) refuse("{} is damaged: it has an entry for gene {}", parts.where, rows.columns[e]);
+        sorter.add(wanted[i], rows.columns[e], rows.values[e]);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+SmallIndex Squares::number_of(const Spot& spot) {
+  const auto corner = [&](double place) {
+    return std::floor(place / size_) * size_ + 0.0;
+  };  // adding 0 turns -0 into 0
+  const Key key{corner(spot.x), corner(spot.y), corner(spot.z), static_cast<double>(spot.slice)};
+  const auto [entry, added] = numbers_.try_emplace(key, static_cast<SmallIndex>(count()));
+  if (added) corners_.push_back({0, key[0], key[1], spot.slice, static_cast<Real>(key[2])});
+  return entry->second;
+}
+
+void Squares::describe(const std::vector<std::string>& slices, Dataset& data) const {
+  const auto corners = std::make_shared<const std::vector<Spot>>(corners_);
+  const auto list = [corners]<class Make>(Range rows, const Make& make) {
+    std::vector<std::invoke_result_t<Make, Spot>> values(rows.size());
+    std::transform(corners->begin() + rows.begin, corners->begin() + rows.end, values.begin(), make);
+    return values;
+  };
+  data.matrix.rows = count();
+  data.read_names = [=](Range rows) {
+    return list(rows, [](const Spot& at) {
+      return fmt::format(fmt::runtime(at.z == 0 ? "{:.12g}_{:.12g}" : "{:.12g}_{:.12g}_{:.6g}"), at.x, at.y, at.z);
+    });
+  };
+  data.read_positions = [=](Range rows) {
+    return Positions{list(rows, [](const Spot& at) { return at.x; }), list(rows, [](const Spot& at) { return at.y; }),
+                     list(rows, [](const Spot& at) { return double{at.z}; })};
+  };
+  data.read_slides = [=](Range rows) { return Factor{slices, list(rows, [](const Spot& at) { return at.slice; })}; };
+}
+
+Dataset pool_into_squares(const Dataset& data, const std::vector<Spot>& spots, const std::vector<std::string>& slices,
+                          double size, const std::shared_ptr<SpillFile>& spill) {
+  Squares squares(size);
+  const auto targets = std::make_shared<std::vector<SmallIndex>>(spots.size());
+  std::ranges::transform(spots, targets->begin(),
+                         [&](const Spot& spot) { return spot.placed() ? squares.number_of(spot) : -1; });
+  if (squares.count() == 0)
+    refuse("{} has no positions, which --bin-size needs; give them with --positions", data.source);
+  Dataset pooled;
+  pooled.source = data.source;
+  pooled.matrix = data.matrix;
+  pooled.genes = data.genes;
+  pooled.read_genes = data.read_genes;
+  squares.describe(slices, pooled);
+  pooled.matrix.readers = [=, parts = data.matrix](Range share, Index count) {
+    std::vector sorters{RowSorter(share, spill)};
+    sort_parts(parts, *targets, share, sorters[0]);
+    return RowSorter::readers(std::move(sorters), count);
+  };
+  return pooled;
+}
+
+}  // namespace spotwise

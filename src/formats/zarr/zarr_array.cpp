@@ -1,0 +1,173 @@
+#include "formats/zarr/zarr_array.hpp"
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace spotwise {
+namespace {
+
+/// What does not fit a whole number becomes -1, which is no index.
+template <class To, class From>
+To convert(From value) {
+  if constexpr (std::is_floating_point_v<To>) {
+    return static_cast<To>(value);
+  } else if constexpr (std::is_floating_point_v<From>) {
+    return std::abs(value) < static_cast<From>(std::numeric_limits<To>::max()) ? static_cast<To>(value) : -1;
+  } else {
+    return std::in_range<To>(value) ? static_cast<To>(value) : -1;
+  }
+}
+
+}  // namespace
+
+ZarrArray::ZarrArray(std::filesystem::path folder, std::string where, ZarrLayout layout, bool never_blank)
+    : folder_(std::move(folder)), where_(std::move(where)), layout_(std::move(layout)), never_blank_(never_blank) {}
+
+void ZarrArray::refuse_as_damaged() const { refuse("{} cannot be read; the store is incomplete or damaged", where_); }
+
+ValueKind ZarrArray::kind() const {
+  return layout_.letter == 'f'               ? ValueKind::real
+         : std::isupper(layout_.letter) != 0 ? ValueKind::text
+                                             : ValueKind::whole;
+}
+
+std::optional<std::string> ZarrArray::read_packed(const std::vector<Index>& place) const {
+  std::vector<Index> shard = place;
+  Index chunks = 1;
+  Index within = 0;
+  for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    const Index along = layout_.shard[axis] / layout_.chunk[axis];
+    shard[axis] /= along;
+    within = within * along + place[axis] % along;
+    chunks *= along;
+  }
+  const std::filesystem::path path = folder_ / layout_.key_of(shard);
+  if (!exists(path)) return std::nullopt;
+  if (!is_regular_file(path)) refuse_as_damaged();
+  const std::uint64_t size = file_size(path);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse("cannot open {}: {}", path.string(), std::strerror(errno));
+  const auto read_bytes = [&](std::uint64_t offset, std::uint64_t count) {
+    if (offset > size || count > size - offset) refuse_as_damaged();
+    std::string bytes(count, '\0');
+    if (!file.seekg(static_cast<Index>(offset)).read(bytes.data(), std::ssize(bytes))) refuse_as_damaged();
+    return bytes;
+  };
+  if (!layout_.sharded) return read_bytes(0, size);
+
+  std::array<std::uint64_t, 2> extent{};
+  const std::uint64_t index_bytes = chunks * sizeof(extent) + (layout_.index_checked ? 4 : 0);
+  const std::string index = read_bytes(layout_.index_first ? 0 : size - index_bytes, index_bytes);
+  if (layout_.index_checked && !unpack(Codec::crc32c, index)) refuse_as_damaged();
+  std::memcpy(extent.data(), &index[within * sizeof(extent)], sizeof(extent));
+  return extent[0] == UINT64_MAX ? std::nullopt : std::optional(read_bytes(extent[0], extent[1]));
+}
+
+const std::string& ZarrArray::chunk_at(Index band, Index across) {
+  if (std::exchange(band_, band) != band) chunks_.clear();
+  if (const auto known = chunks_.find(across); known != chunks_.end()) return known->second;
+  std::optional<std::string> bytes = read_packed(shape().size() == 1 ? std::vector{band} : std::vector{band, across});
+  if (!bytes && !never_blank_) return chunks_[across];
+  for (const Codec codec : layout_.codecs) {
+    if (bytes) bytes = unpack(codec, *bytes);
+  }
+  const Index size = std::reduce(layout_.chunk.begin(), layout_.chunk.end(), layout_.value_bytes, std::multiplies());
+  if (!bytes || (layout_.letter != 'O' && std::ssize(*bytes) != size)) refuse_as_damaged();
+  const Index word = layout_.letter == 'U' ? 4 : layout_.value_bytes;
+  for (Index at = 0; layout_.big_endian && at < size; at += word) std::reverse(&(*bytes)[at], &(*bytes)[at + word]);
+  return chunks_[across] = std::move(*bytes);
+}
+
+template <class From, class To>
+void ZarrArray::read_as(Range rows, To* out) {
+  const Index height = layout_.chunk[0];
+  const Index columns = shape().size() == 1 ? 1 : shape()[1];
+  const Index width = shape().size() == 1 ? 1 : layout_.chunk[1];
+  const auto [down, along] = layout_.by_columns ? std::pair(Index{1}, height) : std::pair(width, Index{1});
+  for (Index row = rows.begin; row < rows.end;) {
+    const Index count = std::min(rows.end - row, height - row % height);
+    for_each_piece({0, columns}, width, [&](Range part) {
+      const std::string& chunk = chunk_at(row / height, part.begin / width);
+      const auto value_at = [&](Index i, Index j) {
+        if (chunk.empty()) return convert<To>(layout_.fill);
+        From value;
+        std::memcpy(&value, &chunk[((row % height + i) * down + j * along) * sizeof(From)], sizeof(From));
+        return convert<To>(value);
+      };
+      for (Index i = 0; i < count; ++i) {
+        for (Index j = 0; j < part.size(); ++j) out[i * columns + part.begin + j] = value_at(i, j);
+      }
+    });
+    out += count * columns;
+    row += count;
+  }
+}
+
+template <class T>
+void ZarrArray::read(Range rows, T* out) {
+  if (kind() == ValueKind::text) refuse("{} holds text, not numbers", where_);
+  if (rows.end > shape().at(0)) refuse_as_damaged();
+  const Index bytes = layout_.value_bytes;
+  if (layout_.letter == 'f') return bytes == 4 ? read_as<float>(rows, out) : read_as<double>(rows, out);
+  const auto read_whole = [&]<class Signed>(Signed /*kind*/) {
+    layout_.letter == 'i' ? read_as<Signed>(rows, out) : read_as<std::make_unsigned_t<Signed>>(rows, out);
+  };
+  if (bytes == 1) read_whole(std::int8_t());
+  if (bytes == 2) read_whole(std::int16_t());
+  if (bytes == 4) read_whole(std::int32_t());
+  if (bytes == 8) read_whole(std::int64_t());
+}
+
+template void ZarrArray::read(Range, Real*);
+template void ZarrArray::read(Range, double*);
+template void ZarrArray::read(Range, SmallIndex*);
+template void ZarrArray::read(Range, Index*);
+
+std::vector<std::string> ZarrArray::split_text(const std::string& chunk) const {
+  std::vector<std::string> text(layout_.chunk[0]);
+  std::string_view rest = chunk;
+  const auto take = [&](std::size_t bytes) {
+    if (bytes > rest.size()) refuse_as_damaged();
+    return std::exchange(rest, rest.substr(bytes)).substr(0, bytes);
+  };
+  const auto take_length = [&] {
+    std::uint32_t length = 0;
+    std::memcpy(&length, take(sizeof(length)).data(), sizeof(length));
+    return length;
+  };
+  if (chunk.empty()) return text;
+  if (layout_.letter == 'O' && take_length() != text.size()) refuse_as_damaged();
+  for (std::string& value : text) {
+    value = take(layout_.letter == 'O' ? take_length() : layout_.value_bytes);
+    if (layout_.letter == 'U') {
+      std::u32string wide(value.size() / 4, 0);
+      std::memcpy(wide.data(), value.data(), value.size());
+      value = boost::locale::conv::utf_to_utf<char>(wide);
+    }
+    value.resize(std::min(value.size(), value.find('\0')));
+  }
+  return text;
+}
+
+std::vector<std::string> ZarrArray::read_text(Range elements) {
+  if (shape().size() != 1 || elements.end > shape()[0] || kind() != ValueKind::text) refuse_as_damaged();
+  std::vector<std::string> text;
+  const Index length = layout_.chunk[0];
+  for (Index next = elements.begin; next < elements.end;) {
+    std::vector<std::string> chunk = split_text(chunk_at(next / length, 0));
+    for (Index i = next % length; i < length && next < elements.end; ++i, ++next) text.push_back(std::move(chunk[i]));
+  }
+  return text;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,165 @@
+"""Imaging platforms' folders, and files that converters have changed, give the result of the same data in h5ad."""
+
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import tenx
+from conftest import refusal, spotwise
+
+
+@pytest.fixture(scope="module")
+def spots(study):
+    data = study.load("spots")
+    data = data[data.obs["slice"] == "slice1"].copy()
+    data.obs = pd.DataFrame(index=[f"AAC{number}-1" for number in range(data.n_obs)])
+    data.obsm["spatial"] = data.obsm["spatial"].round()
+    return data
+
+
+@pytest.fixture(scope="module")
+def same(study, spots):
+    clean = study.run(spots=spots)
+
+    def check(*options, **inputs):
+        result = study.run(*options, **{"spots": spots, "ranks": 2} | inputs)
+        np.testing.assert_array_equal(result.fractions, clean.fractions)
+        np.testing.assert_array_equal(result.h5ad().obsm["spatial"], spots.obsm["spatial"])
+        return result
+
+    return check
+
+
+def without_positions(spots):
+    bare = spots.copy()
+    bare.obsm.clear()
+    return bare
+
+
+def write_merscope(folder, spots):
+    (x, y), ids = spots.obsm["spatial"].T, [f"{10**30 + n}" for n in range(spots.n_obs)]
+    spots.to_df().astype(int).assign(**{"Blank-1": 7}).set_axis(ids).to_csv(folder / "S1_cell_by_gene.csv")
+    columns = {"fov": 3, "volume": 500.5, "min_x": x - 2, "center_y": y, "center_x": x, "min_y": y - 3}
+    pd.DataFrame(columns, ids)[::-1].to_csv(folder / "S1_cell_metadata.csv")
+    return ids[0], "S1_cell_by_gene.csv", "S1_cell_metadata.csv"
+
+
+def write_cosmx(folder, spots):
+    (x, y), numbers = spots.obsm["spatial"].T, np.arange(spots.n_obs)
+    keys = pd.DataFrame({"fov": 1 + numbers // 100, "cell_ID": 1 + numbers % 100})
+    counts = pd.concat([keys.assign(cell="c_1"), spots.to_df().astype(int).reset_index(drop=True)], axis=1)
+    counts = pd.concat([counts[:1].assign(cell_ID=0), counts]).assign(NegPrb1=5)
+    counts.to_csv(folder / "run_exprMat_file.csv.gz", index=False)
+    where = {"CenterX_local_px": x % 50, "CenterY_local_px": y % 50, "CenterX_global_px": x, "CenterY_global_px": y}
+    keys.assign(**where)[::-1].iloc[:, ::-1].to_csv(folder / "run_metadata_file.csv", index=False)
+    return "1_1", "run_exprMat_file.csv.gz", "run_metadata_file.csv"
+
+
+def write_xenium(folder, spots):
+    tenx.write_h5(folder / "cell_feature_matrix.h5", spots)
+    table = pd.DataFrame(spots.obsm["spatial"], spots.obs_names.rename("cell_id"), ["x_centroid", "y_centroid"])
+    table.assign(cell_area=30)[::-1].to_csv(folder / "cells.csv.gz")
+    return spots.obs_names[0], "cell_feature_matrix.h5", "cells.csv.gz"
+
+
+@pytest.mark.parametrize("write", [write_merscope, write_cosmx, write_xenium])
+def test_an_instruments_folder_or_its_two_files(spots, same, tmp_path, write):
+    first, matrix, positions = write(tmp_path, spots)
+    result = same(spots=tmp_path)
+    assert result.table.index[0] == first
+    assert any(positions in choice for choice in result.record["choices"])
+    same("--positions", (tmp_path / positions).rename(tmp_path / f"moved_{positions}"), spots=tmp_path / matrix)
+
+
+def test_control_probes_are_no_genes_even_if_the_reference_has_them(study, spots, tmp_path):
+    write_merscope(tmp_path, spots)
+    cells = study.load("reference")
+    cells.var_names = [*cells.var_names[:-1], "Blank-1"]
+    assert study.run(spots=tmp_path, reference=cells).record["shared_genes"] == cells.n_vars - 1
+
+
+def test_visium_hd_cells_lie_at_the_centres_of_their_outlines(study, spots, same, tmp_path):
+    cells = spots.copy()
+    cells.obs_names = [f"cellid_{number + 1:09}-1" for number in range(cells.n_obs)]
+    tenx.write_h5(tmp_path / "filtered_feature_cell_matrix.h5", cells)
+    ring = np.array([(-4, -2), (0, -2), (2, -2), (4, -2), (4, 2), (-4, 2), (-4, -2)])  # its points' mean is off centre
+    features = [
+        {"geometry": {"type": "Polygon", "coordinates": [(ring + at).tolist()]}, "properties": {"cell_id": number + 1}}
+        for number, at in enumerate(cells.obsm["spatial"])
+    ]
+    text = json.dumps({"type": "FeatureCollection", "features": features[::-1]})
+    (tmp_path / "cell_segmentations.geojson").write_text(text)
+    same(spots=tmp_path)
+    (tmp_path / "cell_segmentations.geojson").write_text(text[:-500])
+    assert "list of polygons" in refusal(spotwise(*study.arguments(tmp_path / "out", spots=tmp_path), status=2))
+
+
+@pytest.mark.parametrize("names", [("fov", "volume"), ("UMAP_x", "UMAP_y"), ("x_local_px", "y_local_px")])
+def test_columns_that_say_they_are_something_else_are_no_positions(study, spots, tmp_path, names):
+    pd.DataFrame(spots.obsm["spatial"], spots.obs_names, names).to_csv(tmp_path / "where.csv")
+    arguments = study.arguments(tmp_path / "out", "--positions", tmp_path / "where.csv", spots=spots)
+    assert names[1] in refusal(spotwise(*arguments, status=2))
+
+
+def test_positions_by_name_in_obs_or_in_a_frame(spots, same):
+    (x, y), data = spots.obsm["spatial"].T, without_positions(spots)
+    data.obs = data.obs.assign(pxl_row_in_fullres=y, pxl_col_in_fullres=x)
+    same(spots=data)
+    data.obsm["spatial"] = pd.DataFrame({"area": x * y, "Y_um": y, "X_um": x}, data.obs_names)
+    same(spots=data)
+
+
+def test_names_that_r_or_a_genome_has_changed(study, spots, same, tmp_path):
+    cells, data = study.load("reference"), without_positions(spots)
+    cells.var_names = [f"X{number}.a" for number in range(cells.n_vars)]
+    data.var_names = [f"mm10___{number}-a" for number in range(cells.n_vars)]
+    pd.DataFrame(spots.obsm["spatial"], spots.obs_names.str.replace("-", "."), ["x", "y"]).to_csv(tmp_path / "xy.csv")
+    same("--positions", tmp_path / "xy.csv", reference=cells, spots=data)
+
+
+@pytest.mark.parametrize("writer", ["SeuratDisk", "anndata 0.6"])
+def test_labels_whose_levels_lie_apart(study, same, writer):
+    cells = study.load("reference")
+    labels, path = pd.Categorical(cells.obs["cell_type"]), study.save(cells)
+    levels = np.array(list(labels.categories), "S")
+    with h5py.File(path, "r+") as file:
+        del file["obs/cell_type"]
+        if writer == "SeuratDisk":
+            file.update({"obs/cell_type": labels.codes, "obs/__categories/cell_type": levels})
+        else:
+            del file["obs"], file["var"]
+            file["obs"] = np.rec.fromarrays([np.array(list(cells.obs_names), "S"), labels.codes], names="index,cell_type")
+            file["var"] = np.rec.fromarrays([np.array(list(cells.var_names), "S")], names="index")
+            file["uns/cell_type_categories"] = levels
+            file["X"].attrs.clear()
+            file["X"].attrs.update(h5sparse_format="csr", h5sparse_shape=cells.shape)
+    assert list(same(reference=path).table.columns[1:]) == sorted(labels.categories)
+
+
+def test_the_label_nan_is_none(study):
+    cells = study.load("reference")
+    cells.obs["cell_type"] = np.where(np.arange(cells.n_obs) % 9 == 0, "nan", cells.obs["cell_type"].astype(str))
+    assert study.run(reference=cells).record["cell_types"] == sorted(study.truth.columns)
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_mtx_as_scipy_writes_it(study, same, tmp_path, dense):
+    cells = study.load("reference")
+    counts = cells.X.astype(np.uint32)
+    scipy.io.mmwrite(tmp_path / "matrix.mtx", counts.toarray() if dense else counts)
+    cells.var[[]].to_csv(tmp_path / "genes.tsv", header=False)
+    cells.obs[[]].to_csv(tmp_path / "barcodes.tsv", header=False)
+    cells.obs[["cell_type"]].to_csv(tmp_path / "labels.csv")
+    same("--labels", tmp_path / "labels.csv", reference=tmp_path)
+
+
+def test_destriped_counts_run_and_their_logs_do_not(study, spots, tmp_path):
+    random, thin = np.random.default_rng(0), spots.copy()
+    thin.X.data = random.binomial(thin.X.data.astype(int), 8 / thin.X.data.max()).astype("f4")
+    thin.X = thin.X.multiply(random.uniform(0.7, 1.2, (thin.n_obs, 1))).tocsr()
+    assert "not whole numbers" in study.run(spots=thin).stderr
+    thin.X = thin.X.log1p()
+    assert "log-normalised" in refusal(spotwise(*study.arguments(tmp_path, spots=thin), status=2))
