@@ -32,6 +32,18 @@ std::map<std::string, std::string> preset_values() {
   return values;
 }
 
+template <class T>
+CLI::Option* add_setting(CLI::App& command, const SettingInfo& info, const std::string& usual, T& member) {
+  const std::string name = std::string("--") + info.name;
+  const std::string help = fmt::format("{} [{}]", info.help, usual);
+  if constexpr (std::is_enum_v<T>) {
+    return add_choice<T>(
+        command, name, [&member](T value) { member = value; }, help);
+  } else {
+    return command.add_option(name, member, help)->check(between(info.lowest, info.highest));
+  }
+}
+
 void add_settings(CLI::App& command, Settings& settings) {
   // Options are applied in the order in which they are added, so the preset cannot undo another.
   add_choice<Preset>(
@@ -39,17 +51,22 @@ void add_settings(CLI::App& command, Settings& settings) {
       "Our method, or SD² as published [default]")
       ->group("Settings");
   const auto values = preset_values();
-  for_each_setting(settings, [&]<class T>(const SettingInfo& info, T& member) {
-    const std::string name = std::string("--") + info.name;
-    const std::string help = fmt::format("{} [{}]", info.help, values.at(info.name));
-    if constexpr (std::is_enum_v<T>) {
-      add_choice<T>(
-          command, name, [&member](T value) { member = value; }, help)
-          ->group("Settings");
-    } else {
-      command.add_option(name, member, help)->check(between(info.lowest, info.highest))->group("Settings");
-    }
+  for_each_setting(settings, [&](const SettingInfo& info, auto& member) {
+    add_setting(command, info, values.at(info.name), member)->group("Settings");
   });
+}
+
+void add_details(CLI::App& command, DeconvolveJob& job) {
+  const std::string group = "From the fractions";
+  for_each_detail_setting(job.details, [&](const SettingInfo& info, auto& member) {
+    add_setting(command, info, fmt::format("{}", shown(member)), member)->group(group);
+  });
+  command.add_option("--cells-per-spot", job.details.cells_per_spot, "Their mean number, or a column of nuclei counts")
+      ->group(group);
+  command.add_option("--type-groups", job.type_groups, "Table of each type's group, to sum the fractions by")
+      ->type_name("FILE")
+      ->group(group);
+  command.add_flag("--split-counts", job.split_counts, "Write each type's share of the counts")->group(group);
 }
 
 }  // namespace
@@ -77,6 +94,7 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
       ->transform(between(1e6, 1e15))
       ->transform(CLI::AsSizeValue(true).description(""))
       ->type_name("SIZE");
+  add_details(command, job);
   add_settings(command, job.settings);
 }
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 
+#include "data/axes.hpp"
 #include "objects.hpp"
 
 namespace spotwise::python {
@@ -24,10 +25,37 @@ nb::object to_array(Table table) {
 
 nb::object to_array(Factor factor) { return nb::make_tuple(factor.levels, to_array(std::move(factor.codes))); }
 
+nb::dict to_python(Fractions fractions) {
+  nb::dict tables;
+  tables["fractions"] = to_array(std::move(fractions.values));
+  for (auto& [name, values] : fractions.layers) tables[name.c_str()] = to_array(std::move(values));
+  return tables;
+}
+
+void add_details(Details details, nb::dict& all) {
+  auto& [labels, niches, cells, groups] = details;
+  nb::dict factors;
+  if (labels) {
+    factors["class"] = to_array(std::move(labels->classes));
+    factors["first_type"] = to_array(std::move(labels->first_types));
+    factors["second_type"] = to_array(std::move(labels->second_types));
+  }
+  if (niches) factors["niche"] = to_array(std::move(niches->of_spots));
+  if (cells) all["layers"]["cells"] = to_array(std::move(*cells));
+  all["factors"] = factors;
+  all["probability"] = to_array(labels ? std::move(labels->probabilities) : std::vector<Real>());
+  all["niches"] = nb::none();
+  if (niches) all["niches"] = nb::make_tuple(to_array(niches->compositions), to_array(niches->colocation));
+  all["groups"] = groups ? groups->types : Names();
+  all["group_layers"] = groups ? to_python(std::move(*groups)) : nb::dict();
+}
+
 nb::dict to_python(ObjectResults results) {
   auto& [model, fractions, diagnosis] = results.deconvolution;
-  nb::dict layers;
-  for (auto& [name, values] : fractions.layers) layers[name.c_str()] = to_array(std::move(values));
+  nb::list parts;
+  for (SparseRows& part : results.split.by_type)
+    parts.append(nb::make_tuple(to_array(std::move(part.values)), to_array(std::move(part.columns)),
+                                to_array(std::move(part.offsets))));
   nb::dict tables;
   for (auto& [name, frame] : results.tables) {
     nb::list columns;
@@ -39,14 +67,16 @@ nb::dict to_python(ObjectResults results) {
   nb::dict all;
   all["model"] = model.gcn.layers.empty() ? nb::none() : nb::cast(std::move(model));
   all["types"] = fractions.types;
-  all["fractions"] = to_array(std::move(fractions.values));
-  all["layers"] = layers;
   all["total_counts"] = to_array(std::move(fractions.total_counts));
   all["misfit"] = to_array(std::move(fractions.misfit));
+  all["layers"] = to_python(std::move(fractions));
+  add_details(std::move(results.details), all);
+  all["split"] = nb::make_tuple(results.split.genes, parts);
   all["slices"] = to_array(std::move(results.slices));
   all["tables"] = tables;
   all["fit_views"] = results.views.fit;
   all["expression_views"] = results.views.expression;
+  all["colocation_views"] = results.views.colocation;
   return all;
 }
 
@@ -78,8 +108,9 @@ auto watched(nb::handle watcher, const Work& work) {
 
 nb::dict run_objects(nb::handle watcher, const std::vector<nb::handle>& tissue, nb::handle reference,
                      const Model* model, const NamedOptions& options,
-                     const std::optional<std::array<std::string, 3>>& study_keys, nb::handle proportions) {
-  ObjectJob job{{}, {}, model, options, {}, {}};
+                     const std::optional<std::array<std::string, 3>>& study_keys, nb::handle proportions,
+                     const NamedOptions& type_groups, bool split_counts) {
+  ObjectJob job{{}, {}, model, options, {}, {}, type_groups, split_counts};
   std::ranges::transform(tissue, std::back_inserter(job.tissue), borrow_object);
   if (!reference.is_none()) job.reference = borrow_object(reference);
   if (study_keys) job.study = {(*study_keys)[0], (*study_keys)[1], (*study_keys)[2]};
@@ -96,8 +127,8 @@ nb::dict run_bulk(nb::handle watcher, nb::handle expression, nb::handle prior, c
       watched(watcher, [&](const Context& context) { return run(context, tables[0], tables[1], options); }));
 }
 
-std::string render(nb::handle watcher, nb::handle spots, const std::string& fit_views,
-                   const std::string& expression_views, const Names& warnings) {
+std::string render(nb::handle watcher, nb::handle spots, const std::array<std::string, 3>& views,
+                   const Names& warnings) {
   std::optional<MappedSpots> mapped;
   if (!spots.is_none()) {
     mapped = {nb::cast<Names>(spots["names"]),
@@ -107,9 +138,15 @@ std::string render(nb::handle watcher, nb::handle spots, const std::string& fit_
                .values = to_table<Real>(spots["fractions"]),
                .total_counts = to_vector<Real>(spots["total_counts"]),
                .misfit = to_vector<Real>(spots["misfit"])}};
+    const auto has = [&](const char* key) { return nb::cast<nb::dict>(spots).contains(key); };
+    for (const char* end : {"lower", "upper"}) {
+      if (has(end)) mapped->fractions.layers.push_back({end, to_table<Real>(spots[end])});
+    }
+    if (has("niche")) mapped->details.niches = {to_factor(spots["niche"]), {}, {}};
+    if (has("class")) mapped->details.labels = {to_factor(spots["class"]), to_factor(spots["first_type"]), {}, {}};
   }
   return watched(watcher, [&](const Context& context) {
-    return render_report(context, mapped, {fit_views, expression_views}, warnings);
+    return render_report(context, mapped, {views[0], views[1], views[2]}, warnings);
   });
 }
 
@@ -130,9 +167,15 @@ void define(nb::module_& module) {
   module.def("load_model", load_model);
   module.def("version", version);
   module.def("run_objects", run_objects, "watcher"_a, "tissue"_a, "reference"_a.none(), "model"_a.none(), "options"_a,
-             "study_keys"_a.none(), "proportions"_a.none());
+             "study_keys"_a.none(), "proportions"_a.none(), "type_groups"_a, "split_counts"_a = false);
+  module.def("find_position_key", find_position_key);
+  module.def("choose_axes", choose_axes);
+  module.def("find_usual_axes", [](const Names& columns) {
+    const std::optional<AxisColumns> axes = find_usual_axes(columns);
+    return axes ? std::vector{axes->x, axes->y} : std::vector<std::size_t>();
+  });
   module.def("run_bulk", run_bulk);
-  module.def("render", render, "watcher"_a, "spots"_a.none(), "fit_views"_a, "expression_views"_a, "warnings"_a);
+  module.def("render", render, "watcher"_a, "spots"_a.none(), "views"_a, "warnings"_a);
 }
 
 }  // namespace

@@ -45,7 +45,8 @@ add_library(spotwise_kernels OBJECT
   pipeline/apply_model.cpp
   pipeline/learn_model.cpp
   pipeline/run_paper.cpp
-  pipeline/stream_spots.cpp)
+  pipeline/stream_spots.cpp
+  pipeline/surroundings.cpp)
 target_link_libraries(spotwise_kernels PRIVATE spotwise_kokkos)
 
 add_library(spotwise_host OBJECT
@@ -87,6 +88,8 @@ add_library(spotwise_host OBJECT
   methods/calibrate/slice_factors.cpp
   methods/calibrate/type_separation.cpp
   methods/calibrate/unexplained.cpp
+  methods/details/cell_likelihood.cpp
+  methods/details/niches.cpp
   methods/dsection/posterior.cpp
   methods/genes/gene_scores.cpp
   methods/graph/assemble_graph.cpp
@@ -106,12 +109,15 @@ add_library(spotwise_host OBJECT
   methods/study/study_fit.cpp
   methods/study/study_spots.cpp
   methods/study/unmix_types.cpp
+  pipeline/count_splitter.cpp
   pipeline/data_frames.cpp
   pipeline/deconvolve.cpp
+  pipeline/details.cpp
   pipeline/diagnose.cpp
   pipeline/dsection.cpp
   pipeline/expression.cpp
   pipeline/findings.cpp
+  pipeline/label_cells.cpp
   pipeline/learners.cpp
   pipeline/material.cpp
   pipeline/sample.cpp
@@ -136,6 +142,7 @@ add_library(spotwise_files OBJECT
   app/object_samples.cpp
   app/objects.cpp
   app/pool_sample.cpp
+  app/report/channels.cpp
   app/report/expression_views.cpp
   app/report/fit_views.cpp
   app/report/page.cpp
@@ -144,6 +151,8 @@ add_library(spotwise_files OBJECT
   app/run_record.cpp
   app/simulate/organ.cpp
   app/simulate/simulate.cpp
+  app/slice_pictures.cpp
+  app/split_files.cpp
   app/terminal_log.cpp
   formats/checkpoint.cpp
   formats/codecs.cpp
@@ -164,9 +173,15 @@ add_library(spotwise_files OBJECT
   formats/output/folder_lock.cpp
   formats/output/output_files.cpp
   formats/output/results.cpp
+  formats/output/spot_file.cpp
+  formats/output/spot_tables.cpp
   formats/output/staged_files.cpp
+  formats/parquet/byte_cursor.cpp
+  formats/parquet/parquet_rows.cpp
+  formats/picture.cpp
   formats/row_sorter.cpp
   formats/squares.cpp
+  formats/stored_pictures.cpp
   formats/tenx/matrix_market.cpp
   formats/tenx/mtx_input.cpp
   formats/tenx/space_ranger.cpp
@@ -175,6 +190,7 @@ add_library(spotwise_files OBJECT
   formats/text/csv.cpp
   formats/text/field_splitter.cpp
   formats/text/given_proportions.cpp
+  formats/text/group_table.cpp
   formats/text/joined_tables.cpp
   formats/text/label_table.cpp
   formats/text/line_reader.cpp
@@ -190,7 +206,7 @@ add_library(spotwise_files OBJECT
   formats/zarr/zarr_layout.cpp
   formats/zarr/zarr_node.cpp)
 set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate external::zstd
-  external::blosc)
+  external::blosc external::snappy PNG::PNG)
 
 if(SPOTWISE_MPI)
   add_library(spotwise_ranks OBJECT

@@ -26,16 +26,19 @@ struct DeconvolveJob {
   std::filesystem::path samples;      ///< A sample sheet, in place of `spatial`.
   std::filesystem::path positions;    ///< A table, in place of the tissue's own.
   std::filesystem::path proportions;  ///< For a study, a table that takes the deconvolution's place.
+  std::filesystem::path type_groups;  ///< A table, in place of those in `details`.
   Destination out;
   std::string cell_type_key = "cell_type";
   std::string slice_key;  ///< If empty, a column named "slice" is used where there is one.
   std::string layer;      ///< If empty, the counts are looked for.
   double bin_size = 0;    ///< Unless it is zero, spots are pooled into squares of this side, in their positions' unit.
   Settings settings;
-  bool resume = false;     ///< Go on from the checkpoint in `out`, if there is one.
-  Index memory_limit = 0;  ///< Bytes a rank; if zero, the system's limits apply.
+  DetailOptions details;
+  bool split_counts = false;  ///< Write each type's share of the counts.
+  bool resume = false;        ///< Go on from the checkpoint in `out`, if there is one.
+  Index memory_limit = 0;     ///< Bytes a rank; if zero, the system's limits apply.
   bool write_csv = true;
-  bool write_layers = true;  ///< Of result.h5ad: the intervals, and the two estimates that X is the mean of.
+  bool write_layers = true;  ///< Of result.h5ad: the intervals, the fractions of RNA, and the two estimates behind X.
 };
 
 struct AtlasJob {
@@ -72,17 +75,22 @@ struct ObjectJob {
   NamedOptions options;
   std::optional<StudyKeys> study;  ///< With these it does what `atlas` does, and otherwise what `deconvolve` does.
   std::optional<Fractions> proportions;  ///< For a study: types and values, in place of deconvolving.
+  std::map<std::string, std::string> type_groups{};
+  bool split_counts = false;  ///< Not for a study.
 };
 
-/// What the report shows beside its maps, as JSON that can be stored with an object. Either may be empty.
+/// What the report shows beside its maps, as JSON that can be stored with an object. Any may be empty.
 struct ReportViews {
   std::string fit;
   std::string expression;
+  std::string colocation{};
 };
 
 struct ObjectResults {
-  /// Its fractions and these slices are of all spots, object after object.
+  /// Its fractions, which have the layer "rna" too, and the next three are of all spots, object after object.
   Deconvolution deconvolution;
+  Details details;
+  SplitCounts split;
   Factor slices;
   std::map<std::string, DataFrame> tables;  ///< Under their files' names, without ".tsv".
   ReportViews views;
@@ -100,6 +108,7 @@ struct MappedSpots {
   Positions positions;
   Factor slices;
   Fractions fractions;
+  Details details{};  ///< Of the niches, only `of_spots` is shown, and of the labels their classes and first types.
 };
 
 /// The text of report.html.

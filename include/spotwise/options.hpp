@@ -89,6 +89,17 @@ struct Settings {
 
 [[nodiscard]] Settings preset_settings(Preset preset);
 
+/// What a row of the tissue is. Cells get labels beside their fractions.
+enum class Mode { automatic, spots, cells };
+
+/// What is worked out from the fractions. None of it changes them.
+struct DetailOptions {
+  Mode mode = Mode::automatic;                     ///< That means cells if every sample is known to be segmented.
+  Index niches = 8;                                ///< At most. Zero skips them, and the types' colocation.
+  std::string cells_per_spot;                      ///< Their mean number, or the column of obs that counts each spot's.
+  std::map<std::string, std::string> type_groups;  ///< A type without a group here is one of its own.
+};
+
 /// How a sweep moves the proportions. Both leave the same posterior.
 enum class Sampler {
   slice,       ///< Slice sampling of the ratios of pairs of types.
@@ -147,7 +158,8 @@ using NamedOptions = std::map<std::string, std::string>;
 /// These throw an InputError on an unknown name, a value out of range, or an option that would have no effect.
 [[nodiscard]] Settings parse_settings(const NamedOptions& options);
 [[nodiscard]] BulkOptions parse_bulk_options(const NamedOptions& options);
-/// It removes those that it takes, and leaves the others for parse_settings().
+/// These remove those that they take, and leave the others for parse_settings().
+[[nodiscard]] DetailOptions take_detail_options(NamedOptions& options);
 [[nodiscard]] StudyOptions take_study_options(NamedOptions& options);
 
 }  // namespace spotwise

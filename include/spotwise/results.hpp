@@ -1,5 +1,6 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <variant>
 
 #include "spotwise/model.hpp"
@@ -64,6 +65,36 @@ struct Deconvolution {
   Model model;
   Fractions fractions;
   Diagnosis diagnosis;
+};
+
+/// Of this rank's cells.
+struct CellLabels {
+  Factor classes;                   ///< "singlet", "doublet" or "unsure".
+  Factor first_types;               ///< With groups of types, an unsure cell has its likeliest group.
+  Factor second_types;              ///< Only a doublet has one; the others' code is -1.
+  std::vector<Real> probabilities;  ///< That the first is right.
+};
+
+/// Kinds of neighbourhood, over all slices.
+struct Niches {
+  Factor of_spots;     ///< "1" is the commonest. A spot without counts has the code -1.
+  Table compositions;  ///< Types × niches: their spots' mean fractions. A niche without spots has NaN.
+  /// Types × types: log₂ of how much more of one lies beside the other than if each slice's spots were shuffled.
+  Table colocation;
+};
+
+/// Each is there if it was asked for. Niches also need positions.
+struct Details {
+  std::optional<CellLabels> labels;
+  std::optional<Niches> niches;
+  std::optional<Table> cells;       ///< Spots × types.
+  std::optional<Fractions> groups;  ///< With intervals, under the default preset.
+};
+
+/// This rank's counts, shared out among the types.
+struct SplitCounts {
+  std::vector<std::string> genes;   ///< Those of any sample.
+  std::vector<SparseRows> by_type;  ///< In the order of the fractions' types.
 };
 
 /// A table as the commands write it; docs/expression.md lists the columns. The first is text, and a missing

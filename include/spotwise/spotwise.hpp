@@ -26,6 +26,20 @@ void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions
 [[nodiscard]] Deconvolution deconvolve(const Context& context, Model model, const Tissue& tissue,
                                        const Checkpoint* checkpoint = nullptr);
 
+/// Spots × types: each type's share of a spot's counts, rather than of its cells.
+[[nodiscard]] Table rna_fractions(const Model& model, const Fractions& fractions);
+
+/// Refuses at once what find_details() would, for fractions of those types.
+void check_details(const Context& context, const std::vector<std::string>& types, const Tissue& tissue,
+                   const DetailOptions& options);
+
+/// Goes on from the fractions: to labels, niches, numbers of cells, and groups of types.
+[[nodiscard]] Details find_details(const Context& context, const Deconvolution& done, const Tissue& tissue,
+                                   const DetailOptions& options = {});
+
+/// The parts add up to the counts of every spot that has fractions.
+[[nodiscard]] SplitCounts split_counts(const Context& context, const Deconvolution& done, const Tissue& tissue);
+
 /// Where a study gets its types' sizes and prior profiles.
 using TypeSource = std::variant<const Reference*, const Model*>;
 

@@ -31,14 +31,20 @@ class Model:
 class Results(TypedDict):
     model: Model | None
     types: list[str]
-    fractions: _Floats
     layers: dict[str, _Floats]
+    groups: list[str]
+    group_layers: dict[str, _Floats]
+    factors: dict[str, Factor]
+    probability: _Floats
+    niches: tuple[_Floats, _Floats] | None
+    split: tuple[list[str], list[tuple[_Floats, NDArray[np.int32], NDArray[np.int64]]]]
     total_counts: _Floats
     misfit: _Floats
     slices: Factor
     tables: dict[str, list[tuple[str, Factor | NDArray[Any]]]]
     fit_views: str
     expression_views: str
+    colocation_views: str
 
 def version() -> str: ...
 def load_model(file: str | os.PathLike[str], /) -> Model: ...
@@ -50,8 +56,11 @@ def run_objects(
     options: Mapping[str, str],
     study_keys: Sequence[str] | None,
     proportions: tuple[list[str], _Floats] | None,
+    type_groups: Mapping[str, str],
+    split_counts: bool = False,
 ) -> Results: ...
+def find_position_key(members: Sequence[str], /) -> str: ...
+def find_usual_axes(columns: Sequence[str], /) -> list[int]: ...
+def choose_axes(where: str, columns: Sequence[str], /) -> list[int]: ...
 def run_bulk(watcher: Watcher, expression: _BulkTable, prior: _BulkTable, options: Mapping[str, str], /) -> Results: ...
-def render(
-    watcher: Watcher, spots: Mapping[str, object] | None, fit_views: str, expression_views: str, warnings: list[str]
-) -> str: ...
+def render(watcher: Watcher, spots: Mapping[str, object] | None, views: Sequence[str], warnings: list[str]) -> str: ...

@@ -2,14 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, overload
 
+import numpy as np
+import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from . import _core
-from ._objects import Source, Tissues, name_tissues, table_of
+from ._objects import Source, Tissue, Tissues, name_groups, name_tissues, positions_of, table_of
 from ._running import Setting, Watcher, name_options
 from ._store import store
 
@@ -36,6 +39,10 @@ class Model:
         *,
         slice_key: str | None = None,
         layer: str | None = None,
+        mode: str | None = None,
+        niches: int | None = None,
+        cells_per_spot: float | str | None = None,
+        type_groups: Mapping[str, str] | None = None,
         key_added: str = "spotwise",
         threads: int | None = None,
         progress: bool = True,
@@ -43,10 +50,39 @@ class Model:
         """Adds fractions to `tissue` as `deconvolve` does, without learning again."""
         tissues = name_tissues(tissue)
         sources = [Source(*named) for named in tissues.items()]
-        options = name_options({"slice_key": slice_key, "layer": layer})
+        details = {"mode": mode, "niches": niches, "cells_per_spot": cells_per_spot}
+        options, groups = name_options({"slice_key": slice_key, "layer": layer, **details}), name_groups(type_groups)
         watcher = Watcher(threads, progress)
-        results = watcher.run(lambda w: _core.run_objects(w, sources, None, self._learned, options, None, None))
+        results = watcher.run(lambda w: _core.run_objects(w, sources, None, self._learned, options, None, None, groups))
         store(results, watcher, tissues.values(), key_added)
+
+    def split_counts(
+        self,
+        tissue: Tissue,
+        *,
+        slice_key: str | None = None,
+        layer: str | None = None,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> dict[str, AnnData]:
+        """Each type's share of each spot's counts, by the type's name. They add up to the counts of `tissue`."""
+        data = table_of(tissue, "tissue")
+        sources = [Source("tissue", data)]
+        options = name_options({"slice_key": slice_key, "layer": layer, "mode": "spots", "niches": 0})
+        results = Watcher(threads, progress).run(
+            lambda w: _core.run_objects(w, sources, None, self._learned, options, None, None, {}, split_counts=True)
+        )
+        genes, parts = results["split"]
+        places = {"spatial": np.column_stack(axes)} if (axes := positions_of(data, "tissue")) else {}
+        return {
+            name: AnnData(
+                sparse.csr_matrix(part, (data.n_obs, len(genes))),
+                data.obs.copy(),
+                pd.DataFrame(index=genes),
+                obsm=places,
+            )
+            for name, part in zip(results["types"], parts, strict=True)
+        }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an h5ad file that `load_model` and the command's --model read."""
@@ -79,11 +115,18 @@ def deconvolve(
     cell_type_key: str = ...,
     *,
     preset: Literal["default"] = ...,
+    type_groups: Mapping[str, str] | None = ...,
     **options: Setting,
 ) -> Model: ...
 @overload
 def deconvolve(
-    tissue: Tissues, reference: AnnData, cell_type_key: str = ..., *, preset: Literal["paper"], **options: Setting
+    tissue: Tissues,
+    reference: AnnData,
+    cell_type_key: str = ...,
+    *,
+    preset: Literal["paper"],
+    type_groups: Mapping[str, str] | None = ...,
+    **options: Setting,
 ) -> None: ...
 def deconvolve(  # type: ignore[misc]  # the overloads leave the named options to **options
     tissue: Tissues,
@@ -93,6 +136,10 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     preset: str = "default",
     slice_key: str | None = None,
     layer: str | None = None,
+    mode: str | None = None,
+    niches: int | None = None,
+    cells_per_spot: float | str | None = None,
+    type_groups: Mapping[str, str] | None = None,
     key_added: str = "spotwise",
     threads: int | None = None,
     progress: bool = True,
@@ -115,6 +162,15 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
         The column of `tissue.obs` that tells slices apart. By default "slice", "library_id" or the like.
     layer
         The layer of raw counts. By default the first of `layers["counts"]`, `X` and `raw.X` that has whole numbers.
+    mode
+        "cells" also labels each row, and "spots" does not. By default, what an imaging platform's reader left in `obs`
+        decides.
+    niches
+        How many kinds of neighbourhood to find: 8 by default, and 0 for none.
+    cells_per_spot
+        Their mean number, or the column of `tissue.obs` that counts each spot's nuclei.
+    type_groups
+        Each type's group, to sum the fractions by.
     key_added
         What the results are named after.
     threads
@@ -134,6 +190,14 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
         Its 90% intervals, under the default preset.
     `obs["spotwise_slice"]`, `obs["spotwise_counts"]`, `obs["spotwise_misfit"]`
         Each spot's slice, its counts in the shared genes, and how badly it is fitted.
+    `obsm["spotwise_rna"]`, `obsm["spotwise_cells"]`
+        Each type's share of the spot's counts and, with `cells_per_spot`, its cells.
+    `obsm["spotwise_groups"]`
+        With `type_groups`; its intervals are in "spotwise_groups_lower" and "spotwise_groups_upper".
+    `obs["spotwise_class"]`, `obs["spotwise_first_type"]`, `obs["spotwise_second_type"]`, `obs["spotwise_probability"]`
+        The labels of cells.
+    `obs["spotwise_niche"]`
+        With `uns["spotwise"]["niches"]`, of types by niches, and `uns["spotwise"]["colocation"]`, of types by types.
     `uns["spotwise"]`
         `reference_fit`, which is "good", "partial" or "poor"; `doubts`; and what `report` needs.
 
@@ -146,8 +210,9 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     sources = [Source(*named) for named in tissues.items()]
     cells = Source("reference", table_of(reference, "reference"))
     named = {"cell_type_key": cell_type_key, "preset": preset, "slice_key": slice_key, "layer": layer}
-    options = name_options({**named, **settings})
+    details = {"mode": mode, "niches": niches, "cells_per_spot": cells_per_spot}
+    options, groups = name_options({**named, **details, **settings}), name_groups(type_groups)
     watcher = Watcher(threads, progress)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, None, options, None, None))
+    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups))
     store(results, watcher, tissues.values(), key_added)
     return None if results["model"] is None else Model(results["model"])

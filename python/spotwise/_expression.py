@@ -1,6 +1,6 @@
 """What each cell type expresses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._deconvolve import Model
-from ._objects import Source, Tissues, name_tissues, table_of
+from ._objects import Source, Tissues, name_groups, name_tissues, table_of
 from ._running import Setting, Watcher, name_options
 from ._store import store
 
@@ -82,6 +82,7 @@ def atlas(
     replicate_key: str | None = None,
     baseline: str | None = None,
     proportions: str | None = None,
+    type_groups: Mapping[str, str] | None = None,
     key_added: str = "spotwise",
     threads: int | None = None,
     progress: bool = True,
@@ -109,7 +110,7 @@ def atlas(
     proportions
         The key of a DataFrame in `obsm`, such as "spotwise", to use in place of deconvolving. `tissue` then gains
         nothing.
-    key_added, threads, progress, settings
+    type_groups, key_added, threads, progress, settings
         As for `deconvolve`, with the `atlas` command's too, such as `tiles=50`.
 
     Raises
@@ -129,8 +130,8 @@ def atlas(
     ]
     given = None if proportions is None else _given(proportions, tissues.values())
     options = name_options({"cell_type_key": cell_type_key, "baseline": baseline, **settings})
-    watcher = Watcher(threads, progress)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given))
+    watcher, groups = Watcher(threads, progress), name_groups(type_groups)
+    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups))
     frames = _frames(results)
     frames["profiles"] = frames["profiles"].set_index("gene")
     if given is None:

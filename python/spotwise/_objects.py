@@ -10,7 +10,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._core import InputError
+from ._core import InputError, choose_axes, find_position_key, find_usual_axes
 
 Factor: TypeAlias = tuple[list[str], NDArray[np.int32]]
 
@@ -61,14 +61,23 @@ def to_factor(values: "pd.Series[Any]") -> Factor:
     return [*levels, ""], codes
 
 
+def name_groups(type_groups: Mapping[str, str] | None) -> dict[str, str]:
+    pairs = () if type_groups is None else type_groups.items()
+    return {str(name): "" if pd.isna(group) else str(group) for name, group in pairs}
+
+
 def positions_of(data: AnnData, name: str, rows: slice = slice(None)) -> list[NDArray[np.float64]]:
-    """x, y and perhaps z."""
-    stored = data.obsm["spatial"]
+    """x, y and perhaps z, from where the command would take them; or nothing."""
+    key = find_position_key(list(data.obsm))
+    if not key:
+        axes = find_usual_axes([str(column) for column in data.obs.columns])
+        return [data.obs.iloc[rows, axis].to_numpy(np.float64, na_value=np.nan) for axis in axes]
+    stored = data.obsm[key]
     if stored.ndim != 2 or stored.shape[1] < 2:
-        raise InputError(f"{name}: obsm/spatial has the shape {stored.shape}; it needs x and y for {data.n_obs} spots")
+        raise InputError(f"{name}: obsm/{key} has the shape {stored.shape}; it needs x and y for {data.n_obs} spots")
     if isinstance(stored, pd.DataFrame):
-        has_z = stored.columns.astype(str)[2:3].str.contains(r"(?i)(?:^|[^a-z])z(?:$|[^a-z]|pos|coord)").any()
-        part = stored.iloc[rows, : 3 if has_z else 2].to_numpy(np.float64, na_value=np.nan)
+        axes = choose_axes(f"{name}: obsm/{key}", [str(column) for column in stored.columns])
+        part = stored.iloc[rows, axes].to_numpy(np.float64, na_value=np.nan)
     else:
         part = np.asarray(stored[rows, :3], np.float64)
     return list(np.ascontiguousarray(part.T))
@@ -129,7 +138,7 @@ class Source:
         self.obs = Table(f"{name}: obs", obs)
         self.var = Table(f"{name}: var", data.var)
         self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
-        self.has_positions = "spatial" in data.obsm
+        self.has_positions = bool(find_position_key(list(data.obsm)))
         self._data = data
         self._matrices: list[Matrix] = []
 

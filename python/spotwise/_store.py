@@ -21,7 +21,11 @@ def _describe(results: "Results", watcher: Watcher) -> dict[str, Any]:
         "choices": watcher.choices,
         "fit_views": results["fit_views"],
         "expression_views": results["expression_views"],
+        "colocation_views": results["colocation_views"],
     }
+    if results["niches"] is not None:  # as arrays, since a type's name may be unfit for a saved column
+        record["types"] = results["types"]
+        record["niches"], record["colocation"] = results["niches"]
     if results["fit_views"]:
         views = json.loads(results["fit_views"])
         details = views["reference_fit_details"]
@@ -36,24 +40,34 @@ def _describe(results: "Results", watcher: Watcher) -> dict[str, Any]:
 def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key: str) -> None:
     """Each object gets its run of the rows. What an earlier call stored under that key goes."""
     record = _describe(results, watcher)
-    tables = {"": results["fractions"], **{f"_{end}": results["layers"].get(end) for end in ("lower", "upper")}}
-    measures = {"_counts": results["total_counts"], "_misfit": results["misfit"]}
-    levels, codes = results["slices"]
+    tables = {
+        f"{prefix}_{part}".removesuffix("_fractions"): (layers.get(part), names)
+        for prefix, layers, names in (
+            (key, results["layers"], results["types"]),
+            (f"{key}_groups", results["group_layers"], results["groups"]),
+        )
+        for part in ("fractions", "lower", "upper", *(("rna", "cells") if prefix == key else ()))
+    }
+    numbers = {"counts": results["total_counts"], "misfit": results["misfit"], "probability": results["probability"]}
+    factors = {"slice": results["slices"], **results["factors"]}
     first = 0
     for data in tissues:
         rows = slice(first, first + data.n_obs)
         first = rows.stop
-        for suffix, table in tables.items():
+        for name, (table, names) in tables.items():
             if table is not None:
-                data.obsm[key + suffix] = pd.DataFrame(table[rows], data.obs_names, results["types"], copy=False)
-            elif key + suffix in data.obsm:
-                del data.obsm[key + suffix]
-        for suffix, values in measures.items():
-            if len(values) > 0:
-                data.obs[key + suffix] = values[rows]
-            elif key + suffix in data.obs:
-                del data.obs[key + suffix]
-        data.obs[f"{key}_slice"] = pd.Categorical.from_codes(codes[rows], levels).remove_unused_categories()
+                data.obsm[name] = pd.DataFrame(table[rows], data.obs_names, names, copy=False)
+            elif name in data.obsm:
+                del data.obsm[name]
+        columns = {name: values[rows] for name, values in numbers.items() if len(values) > 0}
+        for name, (levels, codes) in factors.items():
+            columns[name] = pd.Categorical.from_codes(codes[rows], levels)
+        columns["slice"] = pd.Categorical(columns["slice"]).remove_unused_categories()
+        for name in (*numbers, "slice", "class", "first_type", "second_type", "niche"):
+            if name in columns:
+                data.obs[f"{key}_{name}"] = columns[name]
+            elif f"{key}_{name}" in data.obs:
+                del data.obs[f"{key}_{name}"]
         data.uns[key] = dict(record)
 
 

@@ -64,7 +64,7 @@ def spatial(
         raise InputError(f"the types asked for are {names}, and the tissue has {list(fractions.columns)}")
     slices = data.obs[f"{key}_slice"]
     chosen = slices.iloc[0] if slice is None else slice
-    points = np.column_stack(positions_of(data, "tissue")[:2]) if "spatial" in data.obsm else np.full((1, 2), np.nan)
+    points = np.column_stack(positions_of(data, "tissue")[:2] or [np.nan, np.nan])
     shown = (slices == chosen).to_numpy() & np.isfinite(points).all(axis=1)
     if not shown.any():
         raise InputError(

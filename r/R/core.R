@@ -46,9 +46,14 @@ run_objects <- function(sources, reference, cell_type_key, assay, study_keys, se
     cells <- as_reference(reference, cell_type_key, assay)
     settings[["cell_type_key"]] <- cells$key
   }
+  groups <- settings[["type_groups"]]
+  if (length(groups) > 0 && is.null(names(groups))) refuse("type_groups needs the types as its names")
+  split <- isTRUE(settings[["split_counts"]])
+  settings[c("type_groups", "split_counts")] <- NULL
   call <- describe_call(
     settings, threads, verbose,
-    tissue = sources, reference = cells, model_file = model_file, study_keys = as_text(study_keys)
+    tissue = sources, reference = cells, model_file = model_file, study_keys = as_text(study_keys),
+    group_names = as_text(names(groups)), group_values = as_text(groups), split_counts = split
   )
   found <- checked(.Call(core_run_objects, call))
   if (file.exists(model_file)) found$model <- load_model(model_file)

@@ -5,6 +5,18 @@ deconvolve <- function(tissue, reference, cell_type_key = "cell_type", ..., posi
   store(tissue, as_results(found, spots), key_added)
 }
 
+split_counts <- function(tissue, model, ..., positions = NULL, assay = NULL, threads = NULL, verbose = TRUE) {
+  if (!inherits(model, "spotwise_model")) refuse("that is no model; take it from results(tissue)$model")
+  spots <- as_source(tissue, "tissue", assay, positions)
+  settings <- list(..., split_counts = TRUE, mode = "spots", niches = 0)
+  found <- run_objects(list(spots), model, NULL, NULL, NULL, settings, threads, verbose)
+  names <- list(found$split$genes, spots$names)
+  as_matrix <- function(part) {
+    Matrix::sparseMatrix(part[[1]] + 1L, p = part[[2]], x = part[[3]], dims = lengths(names), dimnames = names)
+  }
+  structure(lapply(found$split$parts, as_matrix), names = found$types)
+}
+
 atlas <- function(tissue, reference, cell_type_key = "cell_type", ..., sample_key = "sample",
                   condition_key = "condition", replicate_key = NULL, positions = NULL, assay = NULL,
                   reference_assay = NULL, key_added = "spotwise", threads = NULL, verbose = TRUE) {
@@ -38,6 +50,18 @@ dsection <- function(expression, proportions, conditions, ..., threads = NULL, v
   structure(c(tables, found[c("warnings", "views")]), class = "spotwise_results")
 }
 
+# Each spot's niche and label, as codes that count from 0.
+kinds_of <- function(found) {
+  coded <- function(values, levels) list(as_text(levels), match(values, levels, nomatch = 0L) - 1L)
+  kinds <- list()
+  if (!is.null(found[["niche"]])) kinds$niche <- coded(found[["niche"]], colnames(found$niches))
+  if (!is.null(found[["labels"]])) {
+    kinds$class <- as_codes(found$labels$class)
+    kinds$first_type <- coded(found$labels$first_type, colnames(found$fractions))
+  }
+  kinds
+}
+
 report <- function(object, file, key = "spotwise") {
   found <- unclass(results(object, key))
   call <- found[c("views", "warnings")]
@@ -47,6 +71,7 @@ report <- function(object, file, key = "spotwise") {
     call$types <- as_text(colnames(found$fractions))
     call$slice <- as_codes(found$slice)
     call$positions <- if (is.null(found[["positions"]])) matrix(0, 0, 0) else found$positions
+    call <- c(call, found[intersect(c("lower", "upper"), names(found))], kinds_of(found))
   }
   writeLines(checked(.Call(core_render, call)), file, sep = "", useBytes = TRUE)
   invisible(file)

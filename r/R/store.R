@@ -1,28 +1,46 @@
 # Puts results into objects, and finds them there. What belongs to a spot goes where subsetting keeps it in step.
 
+named_fractions <- function(found, spots) {
+  tables <- found[intersect(names(found), c("fractions", "lower", "upper", "rna", "cells"))]
+  lapply(tables, structure, dimnames = list(spots, found$types))
+}
+
 as_results <- function(found, source) {
-  kept <- found[intersect(names(found), c(
-    "fractions", "lower", "upper", "slice", "counts", "misfit", "reference_fit", "doubts", "warnings", "choices",
-    "model", "views"
-  ))]
-  for (name in intersect(names(kept), c("fractions", "lower", "upper"))) {
-    dimnames(kept[[name]]) <- list(colnames(source$counts), found$types)
+  spots <- colnames(source$counts)
+  kept <- c(named_fractions(found, spots), found[intersect(names(found), c(
+    "slice", "counts", "misfit", "niche", "reference_fit", "doubts", "warnings", "choices", "model", "views"
+  ))])
+  if (!is.null(found[["labels"]])) kept$labels <- list2DF(found$labels)
+  if (!is.null(found[["groups"]])) kept$groups <- named_fractions(found$groups, spots)
+  if (!is.null(found[["niches"]])) {
+    kept$niches <- structure(found$niches, dimnames = list(found$types, seq_len(ncol(found$niches))))
+    kept$colocation <- structure(found$colocation, dimnames = list(found$types, found$types))
   }
   kept$names <- source$names
   kept$positions <- source$positions
   structure(c(kept, as_frames(found$tables)), class = "spotwise_results")
 }
 
+# With NULL for those that this run lacks, which removes an earlier run's.
+spot_columns <- function(found, key) {
+  labelled <- c("class", "first_type", "second_type", "probability")
+  columns <- c(lapply(labelled, function(name) found[["labels"]][[name]]), list(found[["niche"]]))
+  structure(columns, names = paste0(key, ".", c(labelled, "niche")))
+}
+
 store <- function(object, found, key) {
+  columns <- spot_columns(found, key)
   if (methods::is(object, "Seurat")) {
     meta <- methods::slot(object, "meta.data")
     earlier <- methods::slot(object, "misc")[[key]]
     meta[intersect(names(meta), paste0(key, "_", colnames(earlier$fractions)))] <- NULL
     for (type in colnames(found$fractions)) meta[[paste0(key, "_", type)]] <- unname(found$fractions[, type])
+    for (name in names(columns)) meta[[name]] <- columns[[name]]
     methods::slot(object, "meta.data") <- meta # nolint: object_name_linter.
     methods::slot(object, "misc")[[key]] <- found
   } else if (methods::is(object, "SingleCellExperiment")) {
     SingleCellExperiment::reducedDim(object, key) <- found$fractions
+    for (name in names(columns)) object[[name]] <- columns[[name]]
     S4Vectors::metadata(object)[[key]] <- found
   } else {
     object <- found

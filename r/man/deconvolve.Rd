@@ -19,8 +19,8 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \item{tissue}{Raw counts of genes by spots: a Seurat, SpatialExperiment or SingleCellExperiment object, or a matrix.}
 \item{reference}{Raw counts of single cells, in any of those forms; or a model from an earlier call.}
 \item{cell_type_key}{The reference's column of cell types, or a vector with each cell's type.}
-\item{...}{Any setting of the command, such as \code{seed = 1}, \code{slice_key = "section"} or
-  \code{baseline = "control"}.}
+\item{...}{Any setting of the command, such as \code{seed = 1}, \code{slice_key = "section"}, \code{mode = "cells"},
+  \code{cells_per_spot = 5} or \code{baseline = "control"}. \code{type_groups} is a vector of groups, named by the types.}
 \item{positions}{A matrix or data frame of each spot's x, y and perhaps z. Named rows are matched by name. By default
   they come from Seurat's images, from \code{spatialCoords}, or from the reduced dimension \code{"spatial"}.}
 \item{assay, reference_assay}{The assay of raw counts. By default, Bioconductor's \code{"counts"}, or Seurat's default
@@ -35,7 +35,8 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \value{
 \code{tissue} with the fractions added: in a Seurat object as a column \code{spotwise_TYPE} for each type, and in a
 Bioconductor one as the reduced dimension \code{"spotwise"}. \code{\link{fractions}} and \code{\link{results}} take them
-out. For a matrix, it is those results themselves. Bad input is an error of class \code{spotwise_input_error}.
+out. Niches and cells' labels become columns too, such as \code{spotwise.niche} and \code{spotwise.first_type}.
+For a matrix, it is those results themselves. Bad input is an error of class \code{spotwise_input_error}.
 }
 \examples{
 genes <- paste0("gene", 1:60)

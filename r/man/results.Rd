@@ -22,6 +22,10 @@ report(object, file, key = "spotwise")
 \code{results} returns a list:
 \item{fractions, lower, upper}{The fractions, and their 90\% intervals.}
 \item{slice, counts, misfit}{Each spot's slice, its counts in the shared genes, and how badly it is fitted.}
+\item{rna, cells}{Each type's share of the spot's counts and, with \code{cells_per_spot}, its cells.}
+\item{labels}{For cells, their \code{class}, \code{first_type}, \code{second_type} and \code{probability}.}
+\item{niche, niches, colocation}{Each spot's niche, the niches' mean fractions, and which types lie together.}
+\item{groups}{With \code{type_groups}, their \code{fractions}, \code{lower} and \code{upper}.}
 \item{reference_fit, doubts, warnings}{\code{"good"}, \code{"partial"} or \code{"poor"}, and what deserves a look.}
 \item{model}{For more tissue of the same kind and platform.}
 \item{tests, abundance, expression, profiles, replicates, untested}{After \code{atlas}, the command's tables.}

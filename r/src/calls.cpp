@@ -7,9 +7,9 @@ namespace {
 using Rcpp::as;
 using Rcpp::List;
 
-NamedOptions to_options(const List& call) {
-  const auto names = as<Names>(call["option_names"]);
-  const auto values = as<Names>(call["option_values"]);
+NamedOptions to_options(const List& call, const std::string& kind = "option") {
+  const auto names = as<Names>(call[kind + "_names"]);
+  const auto values = as<Names>(call[kind + "_values"]);
   NamedOptions options;
   for (std::size_t i = 0; i < names.size(); ++i) options[names[i]] = values[i];
   return options;
@@ -28,14 +28,48 @@ ContextOptions watching(const List& call) {
               }};
 }
 
-List to_list(const ObjectResults& results, const Context& context) {
-  const auto& [model, fractions, diagnosis] = results.deconvolution;
-  List all;
+void add_fractions(const Fractions& fractions, List& all) {
   all["types"] = to_r(fractions.types);
   all["fractions"] = to_r(fractions.values);
   for (const auto& [name, values] : fractions.layers) {
-    if (name == "lower" || name == "upper") all[name] = to_r(values);
+    if (name == "lower" || name == "upper" || name == "rna") all[name] = to_r(values);
   }
+}
+
+void add_details(const Details& details, List& all) {
+  const auto& [labels, niches, cells, groups] = details;
+  if (labels) {
+    all["labels"] = List::create(Rcpp::Named("class") = to_r(labels->classes),
+                                 Rcpp::Named("first_type") = to_r(labels->first_types),
+                                 Rcpp::Named("second_type") = to_r(labels->second_types),
+                                 Rcpp::Named("probability") = to_r(labels->probabilities));
+  }
+  if (niches) {
+    all["niche"] = to_r(niches->of_spots);
+    all["niches"] = to_r(niches->compositions);
+    all["colocation"] = to_r(niches->colocation);
+  }
+  if (cells) all["cells"] = to_r(*cells);
+  if (groups) {
+    List coarse;
+    add_fractions(*groups, coarse);
+    all["groups"] = coarse;
+  }
+}
+
+List to_list(const SplitCounts& split) {
+  List parts;
+  for (const SparseRows& part : split.by_type)
+    parts.push_back(List::create(Rcpp::wrap(part.columns), to_r(part.offsets), to_r(part.values)));
+  return List::create(Rcpp::Named("genes") = to_r(split.genes), Rcpp::Named("parts") = parts);
+}
+
+List to_list(const ObjectResults& results, const Context& context) {
+  const auto& [model, fractions, diagnosis] = results.deconvolution;
+  List all;
+  add_fractions(fractions, all);
+  add_details(results.details, all);
+  all["split"] = to_list(results.split);
   all["counts"] = to_r(fractions.total_counts);
   all["misfit"] = to_r(fractions.misfit);
   all["slice"] = to_r(results.slices);
@@ -47,7 +81,7 @@ List to_list(const ObjectResults& results, const Context& context) {
   all["doubts"] = to_r(doubts);
   all["warnings"] = to_r(context.warnings());
   all["choices"] = to_r(context.choices());
-  all["views"] = to_r(Names{results.views.fit, results.views.expression});
+  all["views"] = to_r(Names{results.views.fit, results.views.expression, results.views.colocation});
   List tables;
   for (const auto& [name, frame] : results.tables) {
     List columns(frame.columns.size());
@@ -76,6 +110,8 @@ SEXP run_objects(const List& call) {
     job.reference = borrow_source(call["reference"]);
   }
   job.options = to_options(call);
+  job.type_groups = to_options(call, "group");
+  job.split_counts = as<bool>(call["split_counts"]);
   if (const auto keys = as<Names>(call["study_keys"]); keys.size() == 3) job.study = {keys[0], keys[1], keys[2]};
   const Context context(watching(call));
   const ObjectResults results = run(context, job);
@@ -103,9 +139,16 @@ SEXP render(const List& call) {
               .values = to_table<Real>(call["fractions"]),
               .total_counts = as<std::vector<Real>>(call["counts"]),
               .misfit = as<std::vector<Real>>(call["misfit"])}};
+    const auto has = [&](const char* name) { return call.containsElementNamed(name); };
+    for (const char* end : {"lower", "upper"}) {
+      if (has(end)) spots->fractions.layers.push_back({end, to_table<Real>(call[end])});
+    }
+    if (has("niche")) spots->details.niches = {to_factor(call["niche"]), {}, {}};
+    if (has("class")) spots->details.labels = {to_factor(call["class"]), to_factor(call["first_type"]), {}, {}};
   }
   const auto views = as<Names>(call["views"]);
-  return to_r(Names{render_report(Context(), spots, {views.at(0), views.at(1)}, as<Names>(call["warnings"]))});
+  return to_r(
+      Names{render_report(Context(), spots, {views.at(0), views.at(1), views.at(2)}, as<Names>(call["warnings"]))});
 }
 
 SEXP read_model_types(const List& call) { return to_r(load_model(as<std::string>(call["model_file"])).types); }

@@ -19,7 +19,8 @@ inline Rcpp::CharacterVector to_r(const Names& names) {
 inline Rcpp::CharacterVector to_r(const Factor& factor) {
   const Rcpp::CharacterVector levels = to_r(factor.levels);
   Rcpp::CharacterVector text(factor.codes.size());
-  for (R_xlen_t i = 0; i < text.size(); ++i) SET_STRING_ELT(text, i, STRING_ELT(levels, factor.codes[i]));
+  for (R_xlen_t i = 0; i < text.size(); ++i)
+    SET_STRING_ELT(text, i, factor.codes[i] < 0 ? NA_STRING : STRING_ELT(levels, factor.codes[i]));
   return text;
 }
 

@@ -9,6 +9,7 @@
 #include "base/session.hpp"
 #include "data/reference.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "pipeline/details.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
@@ -141,6 +142,7 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
       call.log().warn(fmt::format("atlas would refuse this sheet: {}", error.what()));
     }
     text += describe(tissue.state().reader());
+    if (labels_cells(job.details, tissue.state().reader().samples())) text += line("mode", "cells, which get labels");
   }
   text += line("shared genes", std::to_string(inputs.genes.reference.num_columns));
   text += line("peak memory", fmt::format("{} a rank on {} rank(s)", format_bytes(plan.peak_bytes(ranks)), ranks));

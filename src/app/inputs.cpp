@@ -10,6 +10,7 @@
 #include "data/annotated_data.hpp"
 #include "formats/input_files.hpp"
 #include "formats/refuse_pipe.hpp"
+#include "formats/text/group_table.hpp"
 #include "formats/text/joined_tables.hpp"
 #include "formats/text/label_table.hpp"
 #include "formats/text/position_reader.hpp"
@@ -28,7 +29,7 @@ void pool_input(const DeconvolveJob& job, const SampleInfo& info, const InputOpt
   TissueOptions placing{job.slice_key};
   if (!job.positions.empty()) use_position_table(Communicator(), job.positions, {sample}, placing, log);
   static_cast<Dataset&>(file) = pool_sample(sample, placing, job.bin_size, options.spill, log);
-  file.spatial_folder.clear();
+  file.read_picture = nullptr;
 }
 
 /// Where a file can be read in several ways, the labels or the other side's genes settle which.
@@ -77,7 +78,8 @@ void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
 Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
   if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
-  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions}) refuse_pipe(table);
+  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions, job.type_groups})
+    refuse_pipe(table);
   check_bin_size(job.bin_size);
   Inputs inputs;
   if (!job.model.empty()) inputs.model = load_model(job.model);
@@ -122,6 +124,10 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
   require_same_files(call.comm(), input_files(job, inputs));
   if (!inputs.model) inputs.reference = label_cells(context, inputs.reference_file, job);
   inputs.reference_file.genes.lists.clear();
+  inputs.details = job.details;
+  call.comm().together([&] {
+    if (!job.type_groups.empty()) inputs.details.type_groups = read_type_groups(job.type_groups, inputs.types());
+  });
   return inputs;
 }
 
@@ -137,12 +143,21 @@ Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Input
   if (!job.positions.empty() && !pooled) use_position_table(call.comm(), job.positions, samples, options, call.log());
   const auto state = std::make_shared<TissueState>(call.comm(), std::move(samples), options);
   state->remember_match(inputs.model ? genes_of_model(*inputs.model) : inputs.reference->cells.genes, inputs.genes);
-  if (job.proportions.empty()) state->check_positions(inputs.settings, call.log());
-  return Tissue(state);
+  Tissue tissue(state);
+  if (job.proportions.empty()) {
+    state->check_positions(inputs.settings, call.log());
+    check_details(context, inputs.types(), tissue, inputs.details);
+  } else if (const DetailOptions& asked = inputs.details; job.split_counts || asked.mode == Mode::cells ||
+                                                          !asked.cells_per_spot.empty() || !asked.type_groups.empty()) {
+    refuse(
+        "--mode cells, --cells-per-spot, --type-groups and --split-counts go with deconvolving, which --proportions "
+        "skips");
+  }
+  return tissue;
 }
 
 std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const Inputs& inputs) {
-  std::vector files{job.samples, job.labels, job.positions, job.model, job.proportions};
+  std::vector files{job.samples, job.labels, job.positions, job.model, job.proportions, job.type_groups};
   std::erase(files, "");
   std::ranges::copy(inputs.reference_file.files, std::back_inserter(files));
   for (const Input& input : inputs.spatial) std::ranges::copy(input.files, std::back_inserter(files));

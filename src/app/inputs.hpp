@@ -12,7 +12,8 @@ struct Inputs {
   std::optional<Reference> reference;
   Input reference_file;  ///< Without its genes' names.
   std::optional<Model> model;
-  Settings settings;  ///< The job's, or the model's.
+  Settings settings;      ///< The job's, or the model's.
+  DetailOptions details;  ///< With the table's groups.
   std::vector<SampleInfo> samples;
   std::vector<Input> spatial;  ///< For each of those. Only the first keeps its genes' names.
   SharedGenes genes;

@@ -5,24 +5,40 @@
 #include "app/report/tissue_maps.hpp"
 #include "app/run_json.hpp"
 #include "app/run_record.hpp"
+#include "app/split_files.hpp"
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "formats/model_file.hpp"
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "methods/details/niches.hpp"
+#include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 namespace {
 
-std::vector<std::string> result_names(const DeconvolveJob& job, std::vector<std::string> names) {
-  if (job.proportions.empty()) {
-    if (job.write_csv) names.emplace_back("proportions.csv");
-    names.emplace_back("result.h5ad");
-    if (job.model.empty() && job.settings.preset == Preset::standard) names.emplace_back("model.h5ad");
-  }
+std::vector<std::string> sorted_types(const Inputs& inputs) {
+  std::vector<std::string> types = inputs.types();
+  std::ranges::sort(types);
+  return types;
+}
+
+std::vector<std::string> result_names(const OpenJob& open, std::vector<std::string> names) {
+  const DeconvolveJob& job = open.job;
+  const auto add_if = [&](bool wanted, const char* name) {
+    if (wanted && !open.given) names.emplace_back(name);
+  };
+  const bool grouped = !open.inputs.details.type_groups.empty();
+  add_if(job.write_csv, "proportions.csv");
+  add_if(true, "result.h5ad");
+  add_if(job.model.empty() && job.settings.preset == Preset::standard, "model.h5ad");
+  add_if(labels_cells(job.details, open.tissue.state().reader().samples()), "labels.csv");
+  add_if(grouped && job.write_csv, "groups.csv");
+  add_if(grouped, "groups.h5ad");
+  if (job.split_counts) std::ranges::copy(name_split_files(sorted_types(open.inputs)), std::back_inserter(names));
   names.insert(names.end(), {"report.html", "run.json"});
   return names;
 }
@@ -32,7 +48,8 @@ std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const
   std::vector<std::filesystem::path> files = input_files(job, inputs);
   const std::filesystem::path& out = job.out.folder;
   if (std::error_code absent; equivalent(job.proportions, out / "proportions.csv", absent))
-    files.insert(files.end(), {out / "result.h5ad", out / "model.h5ad"});
+    files.insert(files.end(), {out / "result.h5ad", out / "model.h5ad", out / "labels.csv", out / "groups.csv",
+                               out / "groups.h5ad"});
   return files;
 }
 
@@ -53,13 +70,56 @@ Model obtain_model(const Context& context, const OpenJob& open, CheckpointFolder
   return model;
 }
 
-PictureFolders find_pictures(const OpenJob& open) {
-  PictureFolders pictures;
-  for (std::size_t s = 0; s < open.inputs.samples.size() && open.job.positions.empty(); ++s) {
-    const std::filesystem::path& folder = open.inputs.spatial[s].spatial_folder;
-    if (!folder.empty()) pictures[open.inputs.samples[s].name] = folder;
-  }
-  return pictures;
+ResultPlan plan_pictures(JobFolder& folder, std::vector<std::string> types) {
+  return {.types = std::move(types), .picture_of = [&folder](Index slice) { return folder.pictures->for_h5ad(slice); }};
+}
+
+void find_pictures(const OpenJob& open, JobFolder& folder, RunLog& log) {
+  TissueState& tissue = open.tissue.state();
+  folder.pictures.emplace(open.job, open.inputs, tissue.reader(), tissue.pitches(log), log);
+}
+
+ResultFiles& lay_out(const OpenJob& open, JobFolder& folder, const std::vector<std::string>& types, RunLog& log) {
+  const TissueReader& tissue = open.tissue.state().reader();
+  const DetailOptions& details = open.inputs.details;
+  find_pictures(open, folder, log);
+  log.begin("lay out");
+  ResultPlan plan = plan_pictures(folder, types);
+  if (open.job.write_layers && open.inputs.settings.preset == Preset::standard)
+    plan.layers = {"gcn", "likelihood", "lower", "upper"};
+  if (open.job.write_layers) plan.layers.emplace_back("rna");
+  if (!details.cells_per_spot.empty()) plan.layers.emplace_back("cells");
+  if (labels_cells(details, tissue.samples())) plan.labels = empty_labels(types, group_types(types, details, log));
+  if (finds_niches(details, tissue)) plan.niches = name_niches(details.niches);
+  return folder.results.emplace(tissue, plan, open.job.write_csv ? folder.out.path("proportions.csv") : "",
+                                folder.out.path("result.h5ad"), log);
+}
+
+void write_groups(const OpenJob& open, JobFolder& folder, Fractions groups, RunLog& log) {
+  ResultPlan plan = plan_pictures(folder, groups.types);
+  if (!open.job.write_layers) groups.layers.clear();
+  std::ranges::transform(groups.layers, std::back_inserter(plan.layers), &Fractions::Layer::name);
+  ResultFiles files(open.tissue.state().reader(), plan, open.job.write_csv ? folder.out.path("groups.csv") : "",
+                    folder.out.path("groups.h5ad"), log);
+  files.write_fractions(groups);
+  files.close();
+}
+
+/// Each is freed once it is written, but for those that the report shows.
+void write_details(const Context& context, const OpenJob& open, JobFolder& folder, Deconvolution& done) {
+  const Call call(context);
+  ResultFiles& files = folder.results.value();
+  Details& details = folder.details = find_details(context, done, open.tissue, open.inputs.details);
+  if (open.job.split_counts) write_split_files(context, done, open.tissue, sorted_types(open.inputs), folder.out);
+  call.log().begin("write details");
+  if (details.labels) files.write_labels(*details.labels, folder.out.path("labels.csv"));
+  if (details.niches) files.write_niches(*details.niches);
+  if (details.cells) files.write_layer("cells", *std::exchange(details.cells, {}));
+  if (details.groups) write_groups(open, folder, *std::exchange(details.groups, {}), call.log());
+  if (!open.job.write_layers) return;
+  files.write_layer("rna", rna_fractions(done.model, done.fractions));
+  if (open.inputs.settings.preset == Preset::standard) add_intervals(context, done.diagnosis, done.fractions);
+  for (const auto& [name, values] : done.fractions.layers) files.write_layer(name, values);
 }
 
 }  // namespace
@@ -86,7 +146,7 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
   const Call call(context);
   const Communicator& comm = call.comm();
   const DeconvolveJob& job = open.job;
-  const std::vector<std::string> names = result_names(job, std::move(more_files));
+  const std::vector<std::string> names = result_names(open, std::move(more_files));
   Fingerprint fingerprint = fingerprint_job(job, open.inputs, open.tissue);
   fingerprint.insert(more_options.begin(), more_options.end());
   JobFolder folder{{comm, job.out, names, files_to_keep(job, open.inputs)},
@@ -98,7 +158,7 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
   });
   if (checkpoint.resumed()) call.log().note("resuming from the checkpoint");
   if (job.resume && !checkpoint.resumed() &&
-      is_finished(comm, job.out.folder, names, checkpoint.job_digest(), job.write_layers)) {
+      is_finished(comm, job.out.folder, names, checkpoint.job_digest(), describe_outputs(open))) {
     call.log().note("this job has finished already");
   } else {
     try {
@@ -115,45 +175,32 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
 Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& folder) {
   const Call call(context);
   const Inputs& inputs = open.inputs;
-  const StagedFiles& out = folder.out;
   CheckpointFolder& checkpoint = folder.checkpoint;
   if (open.given) {
-    std::ignore = open.tissue.state().pitches(call.log());
+    std::ignore = open.tissue.state().take_curve(call.log());  // only its pitches are needed
+    find_pictures(open, folder, call.log());
     if (!checkpoint.is_open()) checkpoint.begin([] {});
     return {{}, std::move(*open.given), {}};
   }
-  const auto lay_out = [&](const std::vector<std::string>& types,
-                           const std::vector<std::string>& layers) -> ResultFiles& {
-    call.log().begin("lay out");
-    return folder.results.emplace(open.tissue.state().reader(), types, layers,
-                                  open.job.write_csv ? out.path("proportions.csv") : "", out.path("result.h5ad"),
-                                  call.log());
-  };
   Deconvolution done;
   if (inputs.settings.preset == Preset::paper) {
     done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
     checkpoint.begin([] {});
-    ResultFiles& files = lay_out(done.fractions.types, {});
+    ResultFiles& files = lay_out(open, folder, done.fractions.types, call.log());
     call.log().begin("write");
     files.write_fractions(done.fractions);
-    return done;
+  } else {
+    // These are deconvolve()'s steps, with each part written as soon as it is known, so that the disk works meanwhile.
+    done.model = obtain_model(context, open, checkpoint);
+    ResultFiles& files = lay_out(open, folder, with_sorted_types(done.model).types, call.log());
+    done.fractions = predict(context, done.model, open.tissue, &checkpoint);
+    call.log().begin("write");
+    if (!open.job.write_layers) done.fractions.layers.clear();
+    files.write_fractions(done.fractions);
+    done.fractions.layers.clear();
+    done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
   }
-
-  // These are deconvolve()'s steps, with each part written as soon as it is known, so that the disk works meanwhile.
-  done.model = obtain_model(context, open, checkpoint);
-  const std::vector<std::string> layers{"gcn", "likelihood", "lower", "upper"};
-  ResultFiles& files =
-      lay_out(with_sorted_types(done.model).types, open.job.write_layers ? layers : std::vector<std::string>());
-  done.fractions = predict(context, done.model, open.tissue, &checkpoint);
-  call.log().begin("write");
-  if (!open.job.write_layers) done.fractions.layers.clear();
-  files.write_fractions(done.fractions);
-  done.fractions.layers.clear();
-  done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
-  if (open.job.write_layers) {
-    add_intervals(context, done.diagnosis, done.fractions);
-    files.write_layers(std::exchange(done.fractions.layers, {}));
-  }
+  write_details(context, open, folder, done);
   return done;
 }
 
@@ -165,12 +212,15 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
   Json facts = open.given ? Json::object() : describe_verdict(done.diagnosis);
   facts.update(describe_run(call.comm(), open, folder.checkpoint, done));
   facts.update(more_facts, true);
-  Json report{
-      {"tissue", describe_maps(tissue.reader(), done.fractions, tissue.pitches(call.log()), find_pictures(open))}};
+  const Details& details = folder.details;
+  if (details.labels) facts["labels"] = count_classes(call.comm(), *details.labels);
+  Json report{{"tissue", describe_maps(tissue.reader(), done.fractions, details, tissue.pitches(call.log()))}};
   call.comm().together([&] {
     if (call.comm().rank() == call.comm().size() - 1 && folder.out.has("model.h5ad"))
       write_model(done.model, folder.out.path("model.h5ad"));
     if (!call.comm().is_root()) return;
+    for (Index s = 0; Json & slice : report["tissue"]["slices"]) slice["picture"] = folder.pictures->for_report(s++);
+    if (details.niches) report["colocation"] = describe_colocation(details.niches->colocation);
     if (!open.given) report["fit"] = describe_fit(done.diagnosis);
     if (!expression_views.is_null()) report["expression"] = expression_views;
     OutputFile(folder.out.path("report.html")).write(0, render_page(std::move(report), context.warnings()));

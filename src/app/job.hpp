@@ -1,5 +1,6 @@
 #pragma once
 #include "app/memory_plan.hpp"
+#include "app/slice_pictures.hpp"
 #include "formats/output/results.hpp"
 #include "formats/output/staged_files.hpp"
 #include "methods/study/design.hpp"
@@ -22,7 +23,9 @@ struct OpenJob {
 struct JobFolder {
   StagedFiles out;
   CheckpointFolder checkpoint;
+  std::optional<SlicePictures> pictures{};
   std::optional<ResultFiles> results{};
+  Details details{};  ///< Those that the report shows.
 };
 
 /// Takes the output folder, and does `work` unless the job is resumed and has finished already. Beside the
@@ -30,7 +33,8 @@ struct JobFolder {
 void work_in_folder(const Context& context, const OpenJob& open, std::vector<std::string> more_files,
                     const Fingerprint& more_options, const std::function<void(JobFolder&)>& work);
 
-/// Deconvolves, or goes on from the checkpoint, and writes the fractions. Given fractions are passed on.
+/// Deconvolves, or goes on from the checkpoint, and writes the fractions and their details. Given fractions are passed
+/// on.
 [[nodiscard]] Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& folder);
 
 /// Writes the model, the report and run.json, with what a study adds to each, and gives all files their names.

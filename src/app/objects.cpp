@@ -24,6 +24,7 @@ struct ObjectOptions {
   std::string layer;
   Settings settings;
   StudyOptions study;
+  DetailOptions details;
 };
 
 ObjectOptions parse_options(const ObjectJob& job) {
@@ -33,7 +34,10 @@ ObjectOptions parse_options(const ObjectJob& job) {
                         take_option(left, "slice-key"),
                         take_option(left, "layer"),
                         {},
-                        {}};
+                        {},
+                        take_detail_options(left)};
+  options.details.type_groups = job.type_groups;
+  if (job.study && job.split_counts) refuse("counts are split apart from a study");
   if (job.study) options.study = take_study_options(left);
   options.settings = parse_settings(left);
   options.study.sampling.seed = (job.model != nullptr ? job.model->settings : options.settings).seed;
@@ -67,11 +71,22 @@ void restore_order(const std::vector<Index>& rows, ObjectResults& results) {
   if (rows.empty()) return;
   std::vector<Index> order(rows.size());
   for (Index i = 0; i < std::ssize(rows); ++i) order[rows[i]] = i;
-  Fractions& fractions = results.deconvolution.fractions;
-  for (Table* table : {&fractions.values, &fractions.embedding}) reorder(table->values, order, table->columns);
-  for (Fractions::Layer& layer : fractions.layers) reorder(layer.values.values, order, layer.values.columns);
-  reorder(fractions.total_counts, order);
-  reorder(fractions.misfit, order);
+  const auto restore = [&](Fractions& fractions) {
+    for (Table* table : {&fractions.values, &fractions.embedding}) reorder(table->values, order, table->columns);
+    for (Fractions::Layer& layer : fractions.layers) reorder(layer.values.values, order, layer.values.columns);
+    reorder(fractions.total_counts, order);
+    reorder(fractions.misfit, order);
+  };
+  restore(results.deconvolution.fractions);
+  auto& [labels, niches, cells, groups] = results.details;
+  if (groups) restore(*groups);
+  if (cells) reorder(cells->values, order, cells->columns);
+  if (niches) reorder(niches->of_spots.codes, order);
+  if (labels) {
+    for (Factor* column : {&labels->classes, &labels->first_types, &labels->second_types})
+      reorder(column->codes, order);
+    reorder(labels->probabilities, order);
+  }
   reorder(results.slices.codes, order);
 }
 
@@ -103,9 +118,15 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
                                       split.rows, tissue.total_spots());
   if (job.study) check_study(context, types, tissue, options.study, job.proportions ? &done.fractions : nullptr);
   if (!job.proportions) {
+    check_details(context, reference ? types_of(reference->labels) : job.model->types, tissue, options.details);
     done =
         reference ? deconvolve(context, *reference, tissue, options.settings) : deconvolve(context, *job.model, tissue);
     results.views.fit = dump_json(describe_fit(done.diagnosis));
+    results.details = find_details(context, done, tissue, options.details);
+    if (results.details.niches)
+      results.views.colocation = dump_json(describe_colocation(results.details.niches->colocation));
+    if (job.split_counts) results.split = split_counts(context, done, tissue);
+    done.fractions.layers.push_back({"rna", rna_fractions(done.model, done.fractions)});
   }
   if (job.study) {
     Expression expression = estimate_expression(context, types, tissue, done.fractions, options.study);
@@ -140,9 +161,13 @@ std::string render_report(const Context& context, const std::optional<MappedSpot
   const Fractions& fractions = spots->fractions;
   const Index rows = fractions.values.rows;
   if (rows == 0) refuse("there are no spots to report on");
-  for (const std::size_t size : {spots->names.size(), fractions.misfit.size(), fractions.total_counts.size()}) {
-    if (static_cast<Index>(size) != rows) refuse("the spots' results differ in length");
-  }
+  std::vector sizes{spots->names.size(), fractions.misfit.size(), fractions.total_counts.size()};
+  for (const Fractions::Layer& layer : fractions.layers)
+    sizes.push_back(layer.values.columns == fractions.values.columns ? layer.values.rows : 0);
+  if (const auto& niches = spots->details.niches) sizes.push_back(niches->of_spots.codes.size());
+  if (const auto& labels = spots->details.labels)
+    sizes.insert(sizes.end(), {labels->classes.codes.size(), labels->first_types.codes.size()});
+  if (std::ranges::count(sizes, rows) < std::ssize(sizes)) refuse("the spots' results differ in shape");
   if (!views.fit.empty()) {
     data["fit"] = Json::parse(views.fit);
     if (data["fit"]["types"] != fractions.types)
@@ -153,7 +178,9 @@ std::string render_report(const Context& context, const std::optional<MappedSpot
     return std::vector(spots->names.begin() + part.begin, spots->names.begin() + part.end);
   };
   const Tissue tissue(context, std::move(placed));
-  data["tissue"] = describe_maps(tissue.state().reader(), fractions, tissue.state().pitches(call.log()), {});
+  data["tissue"] =
+      describe_maps(tissue.state().reader(), fractions, spots->details, tissue.state().pitches(call.log()));
+  if (!views.colocation.empty()) data["colocation"] = Json::parse(views.colocation);
   return render_page(std::move(data), warnings);
 }
 

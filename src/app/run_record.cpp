@@ -4,6 +4,7 @@
 
 #include "base/parallel/transport.hpp"
 #include "formats/input_files.hpp"
+#include "pipeline/details.hpp"
 #include "pipeline/settings.hpp"
 
 namespace spotwise {
@@ -14,7 +15,7 @@ Json describe_options(const DeconvolveJob& job, const Settings& settings) {
                {"cell-type-key", job.cell_type_key},
                {"slice-key", job.slice_key},
                {"layer", job.layer},
-               {"no-layers", !job.write_layers}};
+               {"bin-size", job.bin_size}};
   for_each_setting(settings, [&](const SettingInfo& info, auto value) {
     if (info.applies_to(settings.preset)) options[info.name] = shown(value);
   });
@@ -34,6 +35,22 @@ Json describe_model(const Model& model) {
 
 }  // namespace
 
+Json describe_outputs(const OpenJob& open) {
+  const DetailOptions& details = open.inputs.details;
+  return {{"no-layers", !open.job.write_layers},
+          {"mode", labels_cells(details, open.tissue.state().reader().samples()) ? "cells" : "spots"},
+          {"niches", details.niches},
+          {"cells-per-spot", details.cells_per_spot},
+          {"type-groups", details.type_groups}};
+}
+
+Json count_classes(const Communicator& comm, const CellLabels& labels) {
+  Json counts;
+  for (SmallIndex code = 0; const std::string& name : labels.classes.levels)
+    counts[name] = comm.sum(std::ranges::count(labels.classes.codes, code++));
+  return counts;
+}
+
 Json describe_run(const Communicator& comm, const OpenJob& open, const CheckpointFolder& checkpoint,
                   const Deconvolution& done) {
   const DeconvolveJob& job = open.job;
@@ -50,6 +67,7 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
   for (const Input& file : inputs.spatial) spatial.push_back(describe(file, "spots"));
   Json record{{"job_digest", checkpoint.job_digest()},
               {"options", describe_options(job, inputs.settings)},
+              {"outputs", describe_outputs(open)},
               {"seed", inputs.settings.seed},
               {"transport", comm.transport().name()},
               {"reference", inputs.reference ? describe(inputs.reference_file, "cells") : Json()},
@@ -74,13 +92,12 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
 }
 
 bool is_finished(const Communicator& comm, const std::filesystem::path& out, const std::vector<std::string>& names,
-                 const std::string& job_digest, bool with_layers) {
+                 const std::string& job_digest, const Json& outputs) {
   bool finished = false;
   comm.on_root([&] {
     if (!is_regular_file(out / "run.json")) return;
     Json record = Json::parse(std::ifstream(out / "run.json"), nullptr, false);
-    finished = record.is_object() && record["job_digest"] == job_digest &&
-               record.value("/options/no-layers"_json_pointer, Json(false)) == !with_layers &&
+    finished = record.is_object() && record["job_digest"] == job_digest && record["outputs"] == outputs &&
                std::ranges::all_of(names, [&](const std::string& name) {
                  return name == "run.json" ||
                         (is_regular_file(out / name) && record["files"][name] == checksum_file(out / name));

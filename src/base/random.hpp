@@ -33,6 +33,8 @@ enum class Purpose : std::uint64_t {
   twin_types,
   expression_clusters,
   type_groups,
+  niche_sample,
+  niche_centres,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.

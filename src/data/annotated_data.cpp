@@ -51,20 +51,6 @@ GeneNames name_genes(const AnnotatedData& data, const CountMatrix& matrix, RunLo
   return genes;
 }
 
-std::vector<double> read_numbers(const Annotations& table, const std::string& column, Range rows) {
-  const Factor text = table.read(column, rows);
-  std::vector<double> levels(text.levels.size(), NAN);
-  for (std::size_t k = 0; k < levels.size(); ++k) {
-    const std::string& level = text.levels[k];
-    const char* end = level.data() + level.size();
-    if (std::from_chars(level.data(), end, levels[k]).ptr != end)
-      refuse("{}: the column '{}' should hold positions, and has '{:.40}'", table.where, column, level);
-  }
-  std::vector<double> numbers(text.codes.size());
-  std::ranges::transform(text.codes, numbers.begin(), [&](SmallIndex code) { return levels[code]; });
-  return numbers;
-}
-
 /// By what the imaging platforms' readers leave in obs, or by Space Ranger's names for cells.
 bool is_segmented(const Dataset& data) {
   const auto has = [&](const char* column) { return has_column(data.obs, column); };
@@ -81,8 +67,8 @@ void add_column_positions(Dataset& data, RunLog& log) {
   const std::string x = obs.columns[axes->x];
   const std::string y = obs.columns[axes->y];
   data.read_positions = [=](Range rows) {
-    return Positions{read_numbers(obs, x, rows), read_numbers(obs, y, rows),
-                     has_column(obs, "z") ? read_numbers(obs, "z", rows) : std::vector<double>()};
+    return Positions{read_numbers(obs, x, "--positions", rows), read_numbers(obs, y, "--positions", rows),
+                     has_column(obs, "z") ? read_numbers(obs, "z", "--positions", rows) : std::vector<double>()};
   };
   log.record(fmt::format("{}: positions are the columns '{}' and '{}' of obs", data.source, x, y));
 }
@@ -97,6 +83,20 @@ Factor read_column(const Annotations& table, const std::string& name, const char
   if (has_column(table, name)) return table.read(name, rows);
   refuse("{} has no column '{}'; it has {}. Name one with {}", table.where, name,
          table.columns.empty() ? "none" : fmt::format("'{}'", fmt::join(table.columns, "', '")), option);
+}
+
+std::vector<double> read_numbers(const Annotations& table, const std::string& column, const char* option, Range rows) {
+  const Factor text = read_column(table, column, option, rows);
+  std::vector<double> levels(text.levels.size(), NAN);
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    const std::string& level = text.levels[k];
+    const char* end = level.data() + level.size();
+    if (std::from_chars(level.data(), end, levels[k]).ptr != end)
+      refuse("{}: the column '{}' should hold numbers, and has '{:.40}'", table.where, column, level);
+  }
+  std::vector<double> numbers(text.codes.size());
+  std::ranges::transform(text.codes, numbers.begin(), [&](SmallIndex code) { return levels[code]; });
+  return numbers;
 }
 
 Dataset find_counts(const AnnotatedData& data, const std::string& layer, RunLog& log) {

@@ -10,6 +10,10 @@ namespace spotwise {
 /// @throws InputError, which lists the columns and points to `option`, if there is none of that name.
 [[nodiscard]] Factor read_column(const Annotations& table, const std::string& name, const char* option, Range rows);
 
+/// Likewise, and if it holds text. A missing value is NaN.
+[[nodiscard]] std::vector<double> read_numbers(const Annotations& table, const std::string& column, const char* option,
+                                               Range rows);
+
 [[nodiscard]] Dataset find_counts(const AnnotatedData& data, const std::string& layer, RunLog& log);
 
 /// @throws InputError if the user named a layer, and it is none of the matrices that were found.

@@ -1,9 +1,12 @@
 #include "data/axes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <regex>
 
+#include "base/error.hpp"
 #include "data/names.hpp"
 
 namespace spotwise {
@@ -58,6 +61,16 @@ std::optional<AxisColumns> find_axes(const std::vector<std::string>& columns) {
   }
   if (found[0].size() != 1 || found[1].size() != 1) return std::nullopt;
   return AxisColumns{found[0][0], found[1][0]};
+}
+
+std::vector<std::size_t> choose_axes(const std::string& where, const std::vector<std::string>& columns) {
+  const std::optional<AxisColumns> named = find_axes(columns);
+  if (!named && (columns.size() < 2 || !may_be_coordinate(columns[0]) || !may_be_coordinate(columns[1])))
+    refuse("{} has the columns '{}'; it needs two named x and y", where, fmt::join(columns, "', '"));
+  std::vector<std::size_t> axes{named ? named->x : 0, named ? named->y : 1};
+  const auto z = std::ranges::find_if(columns, [](const std::string& name) { return names_axis(name, 'z'); });
+  if (z != columns.end()) axes.push_back(z - columns.begin());
+  return axes;
 }
 
 std::string find_position_key(const std::vector<std::string>& members) {

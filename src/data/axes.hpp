@@ -17,6 +17,9 @@ struct AxisColumns {
 [[nodiscard]] std::optional<AxisColumns> find_usual_axes(const std::vector<std::string>& columns);
 /// Those, or else the only column that names x and the only one that names y.
 [[nodiscard]] std::optional<AxisColumns> find_axes(const std::vector<std::string>& columns);
+/// x, y and perhaps z of a data frame that holds positions.
+/// @throws InputError, which names `where`, if its columns say that they are something else.
+[[nodiscard]] std::vector<std::size_t> choose_axes(const std::string& where, const std::vector<std::string>& columns);
 /// The member of obsm that has the positions, or the empty text.
 [[nodiscard]] std::string find_position_key(const std::vector<std::string>& members);
 /// Whether a column of this name could be any coordinate, as V1 or row could and volume could not.

@@ -79,15 +79,21 @@ Range TissueReader::within(std::size_t sample, Range rows) const {
 }
 
 void TissueReader::read_counts(std::span<const Index> rows, const GeneMaps& genes, Counts& out) {
-  out.clear();
   out.rows.num_columns = genes.num_columns();
+  read_counts(
+      rows, [&](std::size_t sample) { return genes.of_file(sample); }, out);
+}
+
+void TissueReader::read_counts(std::span<const Index> rows, const std::function<GeneMap(std::size_t)>& map_of,
+                               Counts& out) {
+  out.clear();
   for (std::size_t s = 0; s < samples_.size(); ++s) {
     std::vector<Index> in_sample(std::ranges::lower_bound(rows, first_rows_[s]),
                                  std::ranges::lower_bound(rows, first_rows_[s + 1]));
     for (Index& row : in_sample) row -= first_rows_[s];
     if (in_sample.empty()) continue;
     if (s != last_read_) readers_[std::exchange(last_read_, s)].rest();
-    readers_[s].read(in_sample, genes.of_file(s), out);
+    readers_[s].read(in_sample, map_of(s), out);
   }
 }
 
@@ -118,6 +124,38 @@ std::vector<std::string> TissueReader::read_names(Range rows) const {
   return names;
 }
 
+const Annotations& TissueReader::obs_of(std::size_t sample, const std::string& column, const char* option) const {
+  const Dataset& data = samples_[sample].spots;
+  if (!data.obs)
+    refuse("{} has no column '{}' for {}, as only h5ad, zarr and objects that are not pooled have columns", data.source,
+           column, option);
+  return *data.obs;
+}
+
+Factor TissueReader::read_column(const std::string& column, const char* option) const {
+  Factor all;
+  LevelCoder coder(all);
+  for (std::size_t s = 0; s < samples_.size(); ++s) {
+    if (within(s, layout_.own()).size() == 0) continue;
+    const Factor part = spotwise::read_column(obs_of(s, column, option), column, option, within(s, layout_.own()));
+    std::vector<SmallIndex> codes(part.levels.size());
+    std::ranges::transform(part.levels, codes.begin(), std::ref(coder));
+    for (const SmallIndex code : part.codes) all.codes.push_back(codes[code]);
+  }
+  return all;
+}
+
+std::vector<double> TissueReader::read_numbers(const std::string& column, const char* option) const {
+  std::vector<double> numbers;
+  for (std::size_t s = 0; s < samples_.size(); ++s) {
+    for_each_piece(within(s, layout_.own()), 1 << 18, [&](Range rows) {
+      std::ranges::copy(spotwise::read_numbers(obs_of(s, column, option), column, option, rows),
+                        std::back_inserter(numbers));
+    });
+  }
+  return numbers;
+}
+
 PlacedSpots TissueReader::read_spots(const TissueOptions& options) const {
   const std::string key = options.slice_key.empty() ? "slice" : options.slice_key;
   const bool key_required = !options.slice_key.empty() && !options.place_gives_slices;
@@ -135,7 +173,7 @@ PlacedSpots TissueReader::read_spots(const TissueOptions& options) const {
       refuse("{} has no column '{}' for --slice-key; give one in a --positions table", data.source, key);
     Factor slices{{""}, std::vector<SmallIndex>(part.size())};
     if (key_required || has_column(data.obs, key)) {
-      slices = read_column(*data.obs, key, "--slice-key", part);
+      slices = spotwise::read_column(*data.obs, key, "--slice-key", part);
     } else if (data.read_slides) {
       slices = data.read_slides(part);
     }

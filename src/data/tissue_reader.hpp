@@ -48,6 +48,8 @@ class TissueReader {
 
   /// Sets `out` to the counts of `rows`, which must ascend within this rank's share.
   void read_counts(std::span<const Index> rows, const GeneMaps& genes, Counts& out);
+  /// Likewise, by a map for each sample.
+  void read_counts(std::span<const Index> rows, const std::function<GeneMap(std::size_t)>& map_of, Counts& out);
   /// How many of those rows have counts. It stops reading once it has found `enough`.
   [[nodiscard]] Index count_filled(std::span<const Index> rows, const GeneMaps& genes, Index enough);
   /// How many of the spots read so far had an absurd count.
@@ -56,10 +58,16 @@ class TissueReader {
   /// The barcodes of any rows.
   [[nodiscard]] std::vector<std::string> read_names(Range rows) const;
 
+  /// This rank's values of a column of obs.
+  /// @throws InputError, which names `option`, if a sample lacks it.
+  [[nodiscard]] Factor read_column(const std::string& column, const char* option) const;
+  [[nodiscard]] std::vector<double> read_numbers(const std::string& column, const char* option) const;
+
   [[noreturn]] void refuse_as_empty() const;
 
  private:
   [[nodiscard]] PlacedSpots read_spots(const TissueOptions& options) const;
+  [[nodiscard]] const Annotations& obs_of(std::size_t sample, const std::string& column, const char* option) const;
   /// The part of `rows` that lies in a sample, as that numbers them.
   [[nodiscard]] Range within(std::size_t sample, Range rows) const;
 

@@ -2,6 +2,7 @@
 
 #include <blosc.h>
 #include <boost/crc.hpp>
+#include <snappy-c.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -64,6 +65,15 @@ std::optional<std::string> unpack_deflate(std::string_view packed) {
   });
 }
 
+std::optional<std::string> unpack_snappy(std::string_view packed) {
+  std::size_t size = 0;
+  if (snappy_uncompressed_length(packed.data(), packed.size(), &size) != SNAPPY_OK || size > most_bytes)
+    return std::nullopt;
+  std::string plain(size, '\0');
+  if (snappy_uncompress(packed.data(), packed.size(), plain.data(), &size) != SNAPPY_OK) return std::nullopt;
+  return plain;
+}
+
 std::optional<std::string> check_crc32c(std::string_view packed) {
   std::uint32_t stated = 0;
   if (packed.size() < sizeof(stated)) return std::nullopt;
@@ -79,6 +89,7 @@ std::optional<std::string> check_crc32c(std::string_view packed) {
 std::optional<std::string> unpack(Codec codec, std::string_view packed) {
   if (codec == Codec::blosc) return unpack_blosc(packed);
   if (codec == Codec::zstd) return unpack_zstd(packed);
+  if (codec == Codec::snappy) return unpack_snappy(packed);
   if (codec == Codec::crc32c) return check_crc32c(packed);
   return unpack_deflate(packed);
 }

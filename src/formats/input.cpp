@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "formats/parquet/parquet_rows.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/line_reader.hpp"
 #include "formats/text/table_reader.hpp"
@@ -23,6 +24,7 @@ std::vector<Input> open_file(const std::filesystem::path& file, const InputOptio
     }
     return genomes;
   }
+  if (is_parquet(file)) return open_text_matrix(file, options, log);
   LineReader lines(file);
   std::string_view first;
   if (lines.next(first) && lower_case(std::string(first.substr(0, 14))) == "%%matrixmarket")

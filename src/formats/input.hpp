@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "data/slides.hpp"
+#include "formats/picture.hpp"
 #include "formats/row_sorter.hpp"
 
 namespace spotwise {
@@ -12,8 +13,8 @@ struct Input : Dataset {
   std::string format;
   std::vector<std::filesystem::path> files;  ///< All that it is read from.
   std::filesystem::path matrix_file;
-  std::filesystem::path spatial_folder;  ///< Space Ranger's, if its pixels are the positions.
-  bool binned = false;                   ///< Its rows are the squares of --bin-size.
+  std::function<std::optional<Picture>(const PictureWish&)> read_picture;  ///< May be empty.
+  bool binned = false;                                                     ///< Its rows are the squares of --bin-size.
 };
 
 /// What a job's inputs share.

@@ -34,6 +34,13 @@ void add_ranger_positions(const std::filesystem::path& matrix, Input& input, Run
 
 /// Adds the positions that Xenium, CosMx, MERSCOPE or Space Ranger wrote beside a matrix of cells.
 void add_cell_positions(const std::filesystem::path& matrix, Input& input, RunLog& log);
+/// From Space Ranger's folder `spatial`, for positions that are its pixels.
+[[nodiscard]] std::optional<Picture> read_ranger_picture(const std::filesystem::path& folder, const PictureWish& wish);
+/// Likewise, and turned to lie under the grid of Visium HD's barcodes.
+[[nodiscard]] std::optional<Picture> read_grid_picture(const std::filesystem::path& folder, const PictureWish& wish);
+/// From uns/spatial, as scanpy and squidpy keep it.
+[[nodiscard]] std::optional<Picture> read_h5ad_picture(const Hdf5Node& root, const PictureWish& wish);
+
 /// The files in a folder whose names end in `ending`, perhaps with .gz after it, in order.
 [[nodiscard]] std::vector<std::filesystem::path> files_ending(const std::filesystem::path& folder,
                                                               const std::string& ending);

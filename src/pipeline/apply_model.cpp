@@ -14,23 +14,6 @@ namespace {
 /// The C library keeps much of it, and all of it once SuperLU_DIST, which PETSc may bring, has changed its settings.
 void release_freed_memory() { malloc_trim(0); }
 
-std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots) {
-  std::vector<SmallIndex> rows(spots.own.size());
-  std::ranges::transform(spots.own, rows.begin(),
-                         [](const Spot& spot) { return static_cast<SmallIndex>(spot.input_row); });
-  return rows;
-}
-
-/// Sends row i of a matrix distributed by `from` to input_rows[i], in rounds that bound the buffers.
-void push_to_input(const Layout& from, const Matrix& rows, const std::vector<SmallIndex>& input_rows,
-                   const Layout& input, const Matrix& placed) {
-  for_each_piece({0, from.most_rows()}, 1 << 16, [&](Range round) {
-    std::vector<RowMove> moves;
-    for (Index i = round.begin; i < std::min(round.end, from.own_rows()); ++i) moves.push_back({i, input_rows[i]});
-    push_rows(rows, moves, input, placed);
-  });
-}
-
 /// Blanks the rows of empty spots in both estimates, and returns their weighted mean.
 Matrix blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, Real gcn_weight) {
   Matrix blended = allocate_matrix("spotwise::pipeline::blended", num_rows(gcn), num_columns(gcn));
@@ -54,7 +37,7 @@ Table embed_spots(const CountEncoder& encoder, const SparseRows& counts) {
 
 Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input) {
   const Matrix placed = to_device("spotwise::pipeline::in_input_order", Table(input.own_rows(), rows.columns, NAN));
-  push_to_input(spots.layout, to_device("spotwise::pipeline::rows", rows), input_rows_of(spots), input, placed);
+  push_all_rows(spots.layout, to_device("spotwise::pipeline::rows", rows), input_rows_of(spots), input, placed);
   return to_host(placed);
 }
 
@@ -81,7 +64,7 @@ Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spo
   Matrix on_curve = propagate(model.gcn, *graph, streamed.messages.widen(), layout.block_rows());
   graph.reset();
   Matrix gcn = allocate_matrix("spotwise::pipeline::gcn", input.own_rows(), model.gcn.types);
-  push_to_input(layout, std::exchange(on_curve, {}), input_rows, input, gcn);
+  push_all_rows(layout, std::exchange(on_curve, {}), input_rows, input, gcn);
   release_freed_memory();
   if (model.gcn.corrects_guess) correct_guess(streamed.likelihood, gcn);
   Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},

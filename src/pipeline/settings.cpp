@@ -10,13 +10,6 @@
 namespace spotwise {
 namespace {
 
-/// NaN unless all of it is a number.
-double to_number(const std::string& text) {
-  double value = NAN;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
-}
-
 template <class T>
 void set_from_text(const SettingInfo& info, const std::string& text, T& member) {
   if constexpr (std::is_enum_v<T>) {
@@ -80,6 +73,12 @@ SamplingOptions sampling_with(Sampler sampler) {
   return {.moves = {sampler}, .burn_in = 2000, .draws = 5000};  // the manual's
 }
 
+double to_number(const std::string& text) {
+  double value = NAN;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
+}
+
 std::string fault_of_number(const std::string& text, double lowest, double highest) {
   const double value = to_number(text);
   return value >= lowest && value <= highest ? ""
@@ -90,6 +89,12 @@ void check_options(const Settings& settings) {
   for_each_setting(settings, check_range);
   if (settings.pseudo.min_cells > settings.pseudo.max_cells)
     refuse("--min-cells ({}) is above --max-cells ({})", settings.pseudo.min_cells, settings.pseudo.max_cells);
+}
+
+void check_options(const DetailOptions& options) {
+  for_each_detail_setting(options, check_range);
+  const std::string fault = fault_of_number(options.cells_per_spot, 1e-3, 1e6);
+  if (!std::isnan(to_number(options.cells_per_spot)) && !fault.empty()) refuse("--cells-per-spot: {}", fault);
 }
 
 void check_options(const StudyOptions& options) { check_sampling(options); }
@@ -130,6 +135,14 @@ Settings parse_settings(const NamedOptions& options) {
   refuse_others(left);
   check_options(settings);
   return settings;
+}
+
+DetailOptions take_detail_options(NamedOptions& options) {
+  DetailOptions details;
+  details.cells_per_spot = take_option(options, "cells-per-spot");
+  for_each_detail_setting(details, taker_from(options));
+  check_options(details);
+  return details;
 }
 
 StudyOptions take_study_options(NamedOptions& options) {

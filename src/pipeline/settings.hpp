@@ -34,6 +34,9 @@ inline Choices<GeneSelection> choices(GeneSelection /*kind*/) {
 inline Choices<Embedding> choices(Embedding /*kind*/) {
   return {{"autoencoder", Embedding::autoencoder}, {"svd", Embedding::svd}};
 }
+inline Choices<Mode> choices(Mode /*kind*/) {
+  return {{"auto", Mode::automatic}, {"spots", Mode::spots}, {"cells", Mode::cells}};
+}
 inline Choices<Sampler> choices(Sampler /*kind*/) {
   return {{"slice", Sampler::slice}, {"metropolis", Sampler::metropolis}};
 }
@@ -119,14 +122,24 @@ void for_each_sampling_setting(AnyOptions& o, const Visit& visit) {
   }
 }
 
+template <class AnyOptions, class Visit>
+void for_each_detail_setting(AnyOptions& o, const Visit& visit) {
+  visit(SettingInfo{"mode", "Cells get labels beside their fractions; auto goes by the input"}, o.mode);
+  visit(SettingInfo{"niches", "Kinds of neighbourhood to find; 0 for none", 0, 200}, o.niches);
+}
+
 /// With the numbers of sweeps that go with it.
 [[nodiscard]] SamplingOptions sampling_with(Sampler sampler);
+
+/// NaN unless all of it is a number.
+[[nodiscard]] double to_number(const std::string& text);
 
 /// Empty if `text` is a number within the bounds, and otherwise the reason to refuse it.
 [[nodiscard]] std::string fault_of_number(const std::string& text, double lowest, double highest);
 
 /// These refuse values that are out of range, or at odds with each other.
 void check_options(const Settings& settings);
+void check_options(const DetailOptions& options);
 void check_options(const StudyOptions& options);
 void check_options(const BulkOptions& options);
 

@@ -16,6 +16,13 @@ std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input) {
   return nodes;
 }
 
+std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots) {
+  std::vector<SmallIndex> rows(spots.own.size());
+  std::ranges::transform(spots.own, rows.begin(),
+                         [](const Spot& spot) { return static_cast<SmallIndex>(spot.input_row); });
+  return rows;
+}
+
 std::vector<Index> find_empty_nodes(const std::vector<Index>& nodes, const std::vector<Real>& totals) {
   std::vector<Index> empty;
   for (std::size_t i = 0; i < totals.size(); ++i) {

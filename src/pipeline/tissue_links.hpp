@@ -8,6 +8,9 @@ namespace spotwise {
 /// The place on the curve of each of this rank's input rows. Collective.
 [[nodiscard]] std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input);
 
+/// The other way: the input row of each of this rank's nodes.
+[[nodiscard]] std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots);
+
 /// A rank's rows of the whole tissue's graph, and what they were made from.
 struct TissueLinks {
   SpatialEdgeOptions options;

@@ -54,8 +54,8 @@ void TissueState::check_positions(const Settings& settings, RunLog& log) const {
   for (const Sample& sample : reader_.samples()) {
     if (sample.spots.read_positions || placed_by_table_) continue;
     refuse(
-        "{} has no positions: not in obsm/spatial or obs, in Visium HD barcodes, or in a CSV file of its instrument, "
-        "such as spatial/tissue_positions.csv or cells.csv.gz (Parquet is not read). Give a table of spot, x and y "
+        "{} has no positions: not in obsm/spatial or obs, in Visium HD barcodes, or in a table of its instrument, "
+        "such as spatial/tissue_positions.csv or cells.csv.gz. Give a table of spot, x and y "
         "with --positions, or learn with --spatial-neighbours 0",
         sample.spots.source);
   }
@@ -93,11 +93,16 @@ ModelGenes TissueState::match_model(Model& model, RunLog& log) {
   return adapt_model(model, match_genes({model.source, model.shared_genes}), log);
 }
 
+Shared<Spot> TissueState::make_curve() const {
+  return order_along_curve(reader_.layout().comm(), reader_.layout().owners(), reader_.own_spots(),
+                           std::ssize(reader_.slices()));
+}
+
 const Shared<Spot>& TissueState::curve(RunLog& log) {
   if (curve_) return *curve_;
   log.begin("partition");
   const Index slices = std::ssize(reader_.slices());
-  curve_ = order_along_curve(reader_.layout().comm(), reader_.layout().owners(), reader_.own_spots(), slices);
+  curve_ = make_curve();
   if (pitches_.empty()) pitches_ = slice_pitches(*curve_, slices);
   return *curve_;
 }
@@ -137,7 +142,7 @@ std::optional<TissueLinks> TissueState::take_links(const SpatialEdgeOptions& opt
 }
 
 const std::vector<double>& TissueState::pitches(RunLog& log) {
-  if (pitches_.empty()) std::ignore = take_curve(log);
+  if (pitches_.empty()) std::ignore = curve(log);
   return pitches_;
 }
 

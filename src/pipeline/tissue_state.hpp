@@ -40,6 +40,8 @@ class TissueState {
   /// The spots along the curve. The last stage that needs them may take them.
   [[nodiscard]] const Shared<Spot>& curve(RunLog& log);
   [[nodiscard]] Shared<Spot> take_curve(RunLog& log);
+  /// Anew, for a stage that comes after that one.
+  [[nodiscard]] Shared<Spot> make_curve() const;
   /// On the ranks that are not learners, and only if the learners hold no spots: reads the counts, to find the spots
   /// without any, and links the rest.
   void link_ahead(const Learners& learners, const GeneMaps& genes, const SpatialEdgeOptions& options, RunLog& log);

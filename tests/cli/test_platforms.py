@@ -131,7 +131,9 @@ def test_labels_whose_levels_lie_apart(study, same, writer):
             file.update({"obs/cell_type": labels.codes, "obs/__categories/cell_type": levels})
         else:
             del file["obs"], file["var"]
-            file["obs"] = np.rec.fromarrays([np.array(list(cells.obs_names), "S"), labels.codes], names="index,cell_type")
+            file["obs"] = np.rec.fromarrays(
+                [np.array(list(cells.obs_names), "S"), labels.codes], names="index,cell_type"
+            )
             file["var"] = np.rec.fromarrays([np.array(list(cells.var_names), "S")], names="index")
             file["uns/cell_type_categories"] = levels
             file["X"].attrs.clear()

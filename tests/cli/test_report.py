@@ -16,7 +16,8 @@ from playwright.sync_api import sync_playwright
 from test_dsection import QUICK as QUICK_CHAINS
 from test_dsection import Mixtures, as_in_manual
 
-TISSUE_FIGURES = ["map", "misfit", "training", "each-type", "composition-by-slice", "type-and-markers", "components"]
+TISSUE_FIGURES = """map misfit training each-type interval-maps composition-by-slice composition-by-niche niches-by-slice
+    colocation type-and-markers components""".split()
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +68,14 @@ def hover(page, x=440, y=348):
     return page.inner_text("#tip")
 
 
+def read_shares(lines):
+    """Each type's fraction and the ends of its interval."""
+    return {
+        name: [float(n) / 100 for n in re.findall(r"([\d.]+)%", numbers)]
+        for numbers, name in (line.split(")  ") for line in lines)
+    }
+
+
 def doubts(page):
     return " ".join(page.locator("li.doubt").all_inner_texts())
 
@@ -92,9 +101,11 @@ def test_a_sound_run_has_every_view_and_no_doubts(show, clean):
 
 def test_the_reader_can_pick_zoom_and_hover(show, clean):
     page = show(clean.folder)
+    assert page.input_value("#view") == "Dominant type"
     seen = [picture(page, "map")]
     for act in (
-        lambda: page.select_option("#view", "Dominant type"),
+        lambda: page.select_option("#view", "Pie charts"),
+        lambda: page.select_option("#view", "Niche"),
         lambda: page.select_option("#view", "type2"),
         lambda: page.select_option("#slice", "slice2"),
         lambda: page.click("#map button:text-is('+')"),
@@ -102,11 +113,23 @@ def test_the_reader_can_pick_zoom_and_hover(show, clean):
         act()
         seen.append(picture(page, "map"))
     assert len(set(seen)) == len(seen)
-    spot, *shares, _ = next(filter(None, (hover(page, 440 + step, 348 + step) for step in (0, 20)))).splitlines()
+    spot, niche, *shares, _ = next(filter(None, (hover(page, 440 + step, 348 + step) for step in (0, 20)))).splitlines()
     assert clean.table.loc[spot, "slice"] == "slice2"
     assert len(shares) == 4
-    for percent, name in (line.split("%  ") for line in shares):
-        assert float(percent) / 100 == pytest.approx(clean.table.loc[spot, name], abs=0.008)
+    result = clean.h5ad()[spot]
+    assert niche == f"Niche {result.obs['niche'].iloc[0]}"
+    for name, shown in read_shares(shares).items():
+        stored = [result[:, name].to_df(layer).iloc[0, 0] for layer in (None, "lower", "upper")]
+        np.testing.assert_allclose(shown, stored, atol=0.008)
+
+
+def test_cells_open_on_their_labels(show, study):
+    result = study.run("--mode", "cells")
+    page = show(result.folder)
+    assert page.input_value("#view") == "Label"
+    spot, label, *_ = next(filter(None, (hover(page, 440 + step, 348 + step) for step in (0, 20)))).splitlines()
+    stored = result.h5ad().obs.loc[spot]
+    assert label == f"Label: {'unsure' if stored['class'] == 'unsure' else stored['first_type']}"
 
 
 def test_the_report_is_the_same_on_any_ranks(study, clean):
@@ -205,14 +228,24 @@ def test_a_large_slice_is_an_image_with_the_right_values(show, tmp_path_factory)
     out = tmp_path_factory.mktemp("out")
     spotwise(*large.arguments(out, "--sample-spots", 600), ranks=2)
     page = show(out)
-    assert page.locator("#view option").all_text_contents() == ["Dominant type", "type1", "type2", "type3", "type4"]
+    assert page.locator("#view option").all_text_contents() == [
+        "Dominant type",
+        "Niche",
+        "type1",
+        "type2",
+        "type3",
+        "type4",
+    ]
     page.click("#map button:text-is('+')", click_count=3)
     picture(page, "map")
-    shown = dict(reversed(line.split("%  ")) for line in hover(page, 446, 354).splitlines()[1:-1])
+    _, niche, *shares, _ = hover(page, 446, 354).splitlines()
     result = anndata.read_h5ad(out / "result.h5ad")
     place = result.obsm["spatial"]
     centre = np.abs(place - place.mean(0) - 0.1).sum(1).argmin()
-    np.testing.assert_allclose([float(shown[name]) / 100 for name in result.var_names], result.X[centre], atol=0.008)
+    np.testing.assert_allclose(
+        [read_shares(shares)[name][0] for name in result.var_names], result.X[centre], atol=0.008
+    )
+    assert niche == f"Niche {result.obs['niche'].iloc[centre]}"
 
 
 def test_dsection_shows_its_tests_and_chains(show, tmp_path):

@@ -35,7 +35,11 @@ def copy_group(source, target, options):
             copy_group(member, target.create_group(name), options)
             continue
         chunks = tuple(max(1, length // 7 + 1) for length in member.shape)
-        shards = {"shards": tuple(options["shards"] * length for length in chunks)} if "shards" in options and chunks else {"shards": None}
+        shards = (
+            {"shards": tuple(options["shards"] * length for length in chunks)}
+            if "shards" in options and chunks
+            else {"shards": None}
+        )
         layout = {"shape": member.shape, "dtype": member.dtype, "chunks": chunks, "attributes": dict(member.attrs)}
         target.create_array(name, **layout, **options | shards)[...] = member[...]
 
@@ -52,7 +56,10 @@ def write_store(path, data, layout="3"):
 def test_zarr_in_any_layout(study, clean, tmp_path, layout):
     cells, spots = study.load("reference"), study.load("spots")
     cells.X, spots.X = cells.X.toarray().astype(">u2" if "2" in layout else "i8"), spots.X.tocsc()
-    stores = {"reference": write_store(tmp_path / "a", cells, layout), "spots": write_store(tmp_path / "b", spots, layout)}
+    stores = {
+        "reference": write_store(tmp_path / "a", cells, layout),
+        "spots": write_store(tmp_path / "b", spots, layout),
+    }
     assert study.run(**stores, ranks=2).csv == clean.csv
 
 
@@ -96,11 +103,37 @@ def test_h5ad_under_hdf5plugins_filters(study, clean, number, codec):
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [(b"PAR1\x15\x04\0", "Parquet"), (b"PK\3\4\0", "zip"), (gzip.compress(b"X\n\0\0\0\3", mtime=0), "R object")],
+    [(b"PAR1\x15\x04\0", "as Parquet"), (b"PK\3\4\0", "zip"), (gzip.compress(b"X\n\0\0\0\3", mtime=0), "R object")],
 )
 def test_a_file_of_another_kind_is_refused_by_its_kind(tmp_path, start, cause):
     (tmp_path / "spots").write_bytes(start)
     assert cause in refusal(spotwise("check", "--spatial", tmp_path / "spots", status=2))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"compression": "zstd", "use_dictionary": False, "row_group_size": 250},
+        {"compression": "gzip", "data_page_version": "2.0", "data_page_size": 200, "write_batch_size": 30},
+        {"compression": None, "version": "1.0", "dictionary_pagesize_limit": 300, "write_batch_size": 30},
+    ],
+)
+def test_a_table_may_be_parquet(study, tmp_path, layout):
+    spots = study.load("spots")
+    table = pd.DataFrame(spots.obsm["spatial"], spots.obs_names, ["x", "y"]).astype({"y": "f4"})
+    table = table.assign(slice=spots.obs["slice"], good=table["x"] > 3, count=np.arange(len(table)), nothing=None)
+    table.iloc[::50, 0] = np.nan
+    table.to_csv(tmp_path / "where.csv")
+    table.to_parquet(path := tmp_path / "where.parquet", **layout)
+    assert study.run("--positions", path).csv == study.run("--positions", tmp_path / "where.csv").csv
+
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    path.write_bytes(whole[:-20])
+    assert "truncated or damaged" in refusal(spotwise("check", "--spatial", path, status=2))
+    for place in random.integers(5, len(whole), 10):
+        path.write_bytes(whole[:place] + random.bytes(40) + whole[place + 40 :])
+        spotwise("check", "--spatial", path, status=2)
 
 
 @pytest.fixture(scope="module")
@@ -167,9 +200,13 @@ def test_gef_of_cells(study, squares, tmp_path):
 def test_any_spots_pool_within_their_slices(study, tmp_path, by_table):
     spots = study.load("spots")
     size = 2 * np.diff(np.unique(spots.obsm["spatial"][:, 0])).min()
-    corners = pd.DataFrame(spots.obsm["spatial"] // size * size, columns=["x", "y"]).assign(slice=list(spots.obs["slice"]))
+    corners = pd.DataFrame(spots.obsm["spatial"] // size * size, columns=["x", "y"]).assign(
+        slice=list(spots.obs["slice"])
+    )
     square, kept = corners.groupby(["slice", "x", "y"], sort=False).ngroup(), corners.drop_duplicates()
-    pooled = anndata.AnnData(scipy.sparse.csr_matrix((np.ones(len(square)), (square, corners.index))) @ spots.X, var=spots.var)
+    pooled = anndata.AnnData(
+        scipy.sparse.csr_matrix((np.ones(len(square)), (square, corners.index))) @ spots.X, var=spots.var
+    )
     pooled.obs["slice"], pooled.obsm["spatial"] = list(kept["slice"]), kept[["x", "y"]].to_numpy()
     table = pd.DataFrame(spots.obsm["spatial"], spots.obs_names, ["x", "y"]).assign(slice=spots.obs["slice"])
     table.to_csv(tmp_path / "where.csv")

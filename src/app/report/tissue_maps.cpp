@@ -1,74 +1,18 @@
 #include "app/report/tissue_maps.hpp"
 
 #include <algorithm>
-#include <fstream>
 
+#include "app/report/channels.hpp"
 #include "app/report/page.hpp"
 #include "base/parallel/exact_sums.hpp"
 
 namespace spotwise {
 namespace {
 
-namespace fs = std::filesystem;
-
-// With base64's extra third, the markers and the tests, these keep the page under 20 MB.
+// With base64's extra third, the pictures, the markers and the tests, these keep the page under 20 MB.
 constexpr double map_bytes = 7e6;
-constexpr std::uintmax_t picture_bytes = 4'500'000;
+constexpr Index most_compared_types = 100;
 constexpr double most_squares = 400'000;  // of one slice
-
-/// A spot's values: each type's fraction, its misfit, and log(1 + counts).
-class Channels {
- public:
-  /// Fractions that were given come without the last two.
-  Channels(const Fractions& estimates, bool measured)
-      : estimates_(estimates), types_(estimates.values.columns), measured_(measured) {}
-
-  [[nodiscard]] Index size() const { return types_ + (measured_ ? 2 : 0); }
-  [[nodiscard]] bool has(Index spot) const { return !std::isnan(estimates_.values(spot, 0)); }
-
-  void read(Index spot, Real* values) const {
-    std::ranges::copy(estimates_.values.row(spot), values);
-    if (!measured_) return;
-    values[types_] = std::isnan(estimates_.misfit[spot]) ? 0 : estimates_.misfit[spot];
-    values[types_ + 1] = std::log1p(estimates_.total_counts[spot]);
-  }
-
-  /// `value(i, channel)` for this rank's `count` marks. Each channel spans its own range. The root gets all ranks'
-  /// marks, and only as bytes. Collective.
-  template <class Value>
-  [[nodiscard]] Json encode(const Communicator& comm, Index count, const Value& value) const {
-    DoubleTable ends(size(), 2, -HUGE_VAL);  // -low and high
-    for (Index c = 0; c < size(); ++c) {
-      for (Index i = 0; i < count && c >= types_; ++i) {
-        ends(c, 0) = std::fmax(ends(c, 0), -value(i, c));
-        ends(c, 1) = std::fmax(ends(c, 1), value(i, c));
-      }
-    }
-    comm.maximise(ends.values);
-    const auto low = [&](Index c) { return c < types_ ? 0 : -ends(c, 0); };
-    const auto high = [&](Index c) { return c < types_ ? 1 : ends(c, 1); };
-    std::vector<std::uint8_t> by_mark(count * size());
-    std::vector<double> values(count);
-    for (Index c = 0; c < size(); ++c) {
-      for (Index i = 0; i < count; ++i) values[i] = value(i, c);
-      const std::vector<std::uint8_t> levels = to_levels(values, low(c), high(c));
-      for (Index i = 0; i < count; ++i) by_mark[i * size() + c] = levels[i];
-    }
-    by_mark = comm.gather(std::move(by_mark));
-    Json channels = Json::array();
-    std::vector<std::uint8_t> levels(by_mark.size() / size());
-    for (Index c = 0; c < size(); ++c) {
-      for (Index i = 0; i < std::ssize(levels); ++i) levels[i] = by_mark[i * size() + c];
-      channels.push_back({{"low", low(c)}, {"high", high(c)}, {"levels", encode_bytes(levels)}});
-    }
-    return channels;
-  }
-
- private:
-  const Fractions& estimates_;
-  Index types_;
-  bool measured_;
-};
 
 /// This rank's spots of one slice that have an answer.
 struct SliceSpots {
@@ -98,16 +42,26 @@ Json describe_points(const SliceSpots& slice, const std::vector<std::string>& ow
 }
 
 /// This rank's run of the `count` squares, each with the sums of its spots' channels and then their number, in fixed
-/// point. `squares` are those of the slice's placed spots. Collective.
+/// point. Kinds cannot be summed, so a square has those of its last spot. `squares` are those of the slice's placed
+/// spots. Collective.
 TableOf<Index> sum_squares(const SliceSpots& slice, const std::vector<Index>& squares, Index count) {
   constexpr double units = 0x1p16;
   const Index stride = slice.channels.size() + 1;
   const Index first = squares.empty() ? 0 : std::ranges::min(squares);
   TableOf<Index> own(squares.empty() ? 0 : std::ranges::max(squares) + 1 - first, stride);
+  const Range kinds = slice.channels.kinds();
+  const auto join = [&](const Index* from, Index* to) {
+    for (Index c = 0; c < stride; ++c) to[c] = kinds.contains(c) ? std::max(to[c], from[c]) : to[c] + from[c];
+  };
   std::vector<Real> values(stride, 1);
+  std::vector<Index> terms(stride);
   for (std::size_t n = 0; n < squares.size(); ++n) {
     slice.channels.read(slice.placed[n], values.data());
-    for (Index c = 0; c < stride; ++c) own(squares[n] - first, c) += static_cast<Index>(units * values[c]);
+    const Index row = slice.tissue.own_spots()[slice.placed[n]].input_row;
+    for (Index c = 0; c < stride; ++c) terms[c] = static_cast<Index>(units * values[c]);
+    for (Index c = kinds.begin; c < kinds.end; ++c)
+      terms[c] = (row + 1) * Channels::most_kinds + static_cast<Index>(values[c]);
+    join(terms.data(), &own(squares[n] - first, 0));
   }
 
   const Layout layout(slice.comm(), count, 1);
@@ -121,10 +75,8 @@ TableOf<Index> sum_squares(const SliceSpots& slice, const std::vector<Index>& sq
   own = {};
   TableOf<Index> sums(layout.own_rows(), stride);
   for (const std::vector<Index>& parcel : slice.comm().exchange(std::move(parcels))) {
-    for (auto next = parcel.begin(); next != parcel.end(); next += 1 + stride) {
-      Index* row = &sums(*next - layout.own().begin, 0);
-      std::transform(row, row + stride, next + 1, row, std::plus());
-    }
+    for (std::size_t next = 0; next < parcel.size(); next += 1 + stride)
+      join(&parcel[next + 1], &sums(parcel[next] - layout.own().begin, 0));
   }
   return sums;
 }
@@ -148,28 +100,11 @@ Json describe_squares(const SliceSpots& slice, const std::array<double, 4>& box,
   });
   const TableOf<Index> sums = sum_squares(slice, squares, rows * columns);
   const auto mean = [&](Index square, Index c) {
+    if (slice.channels.kinds().contains(c)) return static_cast<double>(sums(square, c) % Channels::most_kinds);
     return static_cast<double>(sums(square, c)) / static_cast<double>(sums(square, sums.columns - 1));
   };
   return {{"grid", {{"left", left}, {"top", top}, {"side", side}, {"columns", columns}, {"rows", rows}}},
           {"channels", slice.channels.encode(slice.comm(), sums.rows, mean)}};
-}
-
-/// The sharper of Space Ranger's two pictures that fits, if it has its scale.
-Json describe_picture(const fs::path& folder, std::uintmax_t affordable) {
-  if (!fs::is_regular_file(folder / "scalefactors_json.json")) return {};
-  Json scales = Json::parse(std::ifstream(folder / "scalefactors_json.json"), nullptr, false);
-  for (const std::string size : {"hires", "lowres"}) {
-    const fs::path file = folder / ("tissue_" + size + "_image.png");
-    const std::string key = "tissue_" + size + "_scalef";
-    std::error_code absent;
-    if (!scales.is_object() || !scales[key].is_number() || !(scales[key] > 0) ||
-        fs::file_size(file, absent) > affordable)
-      continue;
-    std::vector<char> bytes(fs::file_size(file));
-    std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes));
-    return {{"png", encode_bytes(bytes)}, {"scale", scales[key]}};
-  }
-  return {};
 }
 
 /// Slices × (types, then all spots with an answer).
@@ -185,15 +120,36 @@ ExactSums sum_compositions(const TissueReader& tissue, const Table& fractions) {
   return sums;
 }
 
+/// Each niche's mean fractions, and its spots in each slice.
+Json describe_niches(const TissueReader& tissue, const Table& fractions, const Factor& niches) {
+  const Index types = fractions.columns;
+  ExactSums sums(std::ssize(niches.levels), types + std::ssize(tissue.slices()), 0x1p24);
+  for (Index i = 0; i < fractions.rows; ++i) {
+    if (niches.codes[i] < 0 || std::isnan(fractions(i, 0))) continue;
+    sums.add_scaled(niches.codes[i], 0, 1, fractions.row(i));
+    sums.add(niches.codes[i], types + tissue.own_spots()[i].slice, 1);
+  }
+  sums.add_up(tissue.layout().comm());
+  const DoubleTable table = sums.table();
+  Json described = Json::array();
+  for (Index n = 0; n < table.rows; ++n) {
+    const std::span<const double> row = table.row(n);
+    described.push_back({{"name", niches.levels[n]},
+                         {"cells", std::vector(row.begin(), row.begin() + types)},
+                         {"spots", std::vector(row.begin() + types, row.end())}});
+  }
+  return described;
+}
+
 }  // namespace
 
-Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const std::vector<double>& pitches,
-                   const PictureFolders& pictures) {
+Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const Details& details,
+                   const std::vector<double>& pitches) {
   const Communicator& comm = tissue.layout().comm();
   const Index types = estimates.values.columns;
   const Index count = std::ssize(tissue.slices());
   const auto total = static_cast<double>(tissue.layout().total_rows());
-  const Channels channels(estimates, comm.sum(std::ssize(estimates.misfit)) > 0);
+  const Channels channels(comm, estimates, details);
   std::vector<SliceSpots> slices(count, {tissue, channels, {}});
   for (SmallIndex i = 0; i < estimates.values.rows; ++i) {
     const Spot& spot = tissue.own_spots()[i];
@@ -224,11 +180,18 @@ Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const
       slice.update(by_spot ? describe_points(slices[s], names) : describe_squares(slices[s], box, pitch, affordable));
     }
     if (!comm.is_root()) continue;
-    if (const auto folder = pictures.find(tissue.slices()[s]); folder != pictures.end())
-      slice["picture"] = describe_picture(folder->second, picture_bytes / pictures.size());
     described.push_back(std::move(slice));
   }
-  return {{"types", estimates.types}, {"spots", tissue.layout().total_rows()}, {"slices", std::move(described)}};
+  Json maps{{"types", estimates.types},
+            {"spots", tissue.layout().total_rows()},
+            {"slices", std::move(described)},
+            {"channels", channels.describe()}};
+  if (details.niches) maps["niches"] = describe_niches(tissue, estimates.values, details.niches->of_spots);
+  return maps;
+}
+
+Json describe_colocation(const Table& colocation) {
+  return colocation.rows > most_compared_types ? Json() : Json(encode_bytes(colocation.values));
 }
 
 }  // namespace spotwise

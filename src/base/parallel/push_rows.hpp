@@ -20,6 +20,17 @@ void copy_rows(const Matrix& source, const Matrix& target);
 /// `target` is this rank's part. Collective.
 void push_rows(const Matrix& source, const std::vector<RowMove>& moves, const Layout& layout, const Matrix& target);
 
+/// Sends row i of a matrix distributed by `from` to row places[i], in rounds that bound the buffers. Collective.
+template <class Place>
+void push_all_rows(const Layout& from, const Matrix& rows, const std::vector<Place>& places, const Layout& to,
+                   const Matrix& target) {
+  for_each_piece({0, from.most_rows()}, 1 << 16, [&](Range round) {
+    std::vector<RowMove> moves;
+    for (Index i = round.begin; i < std::min(round.end, from.own_rows()); ++i) moves.push_back({i, places[i]});
+    push_rows(rows, moves, to, target);
+  });
+}
+
 /// This rank's part of a matrix distributed by `to`, whose row i is row `first` + i of one distributed by `from`, or
 /// zero if that has no such row. Collective.
 [[nodiscard]] Matrix deal_rows(const Layout& from, const Matrix& own, Index first, const Layout& to);

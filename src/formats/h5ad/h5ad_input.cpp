@@ -1,4 +1,3 @@
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -37,14 +36,11 @@ Positions read_positions(const Node& root, const std::string& path, Index rows, 
   const Node spatial = root[path];
   if (spatial.is_group()) {
     const std::vector<std::string> order = spatial.text_attributes("column-order");
-    if (order.size() < 2) refuse("{} needs two columns, x and y", spatial.where());
-    const Frame frame(root, spatial.name(), rows);
-    const AxisColumns axes = find_axes(order).value_or(AxisColumns{0, 1});
-    if (!find_axes(order) && !(may_be_coordinate(order[0]) && may_be_coordinate(order[1])))
-      refuse("{} has the columns '{}'; name two of them x and y", spatial.where(), fmt::join(order, "', '"));
-    const auto z = std::ranges::find_if(order, [](const std::string& name) { return names_axis(name, 'z'); });
-    return {frame.column(order[axes.x]).read_numbers(spots), frame.column(order[axes.y]).read_numbers(spots),
-            z != order.end() ? frame.column(*z).read_numbers(spots) : std::vector<double>()};
+    const Frame frame(root, path, rows);
+    Positions positions;
+    for (std::size_t axis = 0; const std::size_t column : choose_axes(spatial.where(), order))
+      positions[axis++] = frame.column(order[column]).read_numbers(spots);
+    return positions;
   }
   const std::vector<Index> shape = spatial.shape(2);
   if (shape[0] != rows || shape[1] < 2)
@@ -78,14 +74,19 @@ Input open_h5ad(const Node& root, const InputOptions& options, RunLog& log) {
     return Frame(open(), "obs", *rows).index().read_text(part);
   };
   // A reference needs no positions, so they are not opened until they are read.
-  if (const std::string key = find_position_key(root.has("obsm") ? root["obsm"].members() : std::vector<std::string>());
-      !key.empty()) {
+  const std::string key = find_position_key(root.has("obsm") ? root["obsm"].members() : std::vector<std::string>());
+  if (!key.empty()) {
     data.read_positions = [open = root.opener(), key, rows](Range spots) {
       return read_positions(open(), "obsm/" + key, *rows, spots);
     };
     if (key != "spatial") log.record(fmt::format("{}: positions are obsm/{}", data.source, key));
   }
-  return {find_counts(data, options.layer, log), "h5ad", {}, {}, {}, false};
+  Input input{find_counts(data, options.layer, log), "h5ad", {}, {}, {}, false};
+  if (root.hdf5() != nullptr && key == "spatial")
+    input.read_picture = [open = root.hdf5()->opener()](const PictureWish& wish) {
+      return read_h5ad_picture(open(), wish);
+    };
+  return input;
 }
 
 }  // namespace spotwise

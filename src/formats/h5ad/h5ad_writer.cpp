@@ -19,6 +19,8 @@ Hdf5Id space_of(const std::vector<Index>& shape) {
   return Hdf5Id(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }
 
+hid_t index_type_for(Index entries) { return entries <= INT32_MAX ? hdf5_type<SmallIndex>() : hdf5_type<Index>(); }
+
 }  // namespace
 
 template <class Status>
@@ -93,11 +95,37 @@ void H5adWriter::add_categorical(const std::string& path, Index rows, const std:
   write_text(path + "/categories", 0, categories);
 }
 
-void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns, Index most_entries) {
-  const hid_t index_type = most_entries <= INT32_MAX ? hdf5_type<SmallIndex>() : hdf5_type<Index>();
-  const Hdf5Id matrix = add_group(path, "csr_matrix", "0.1.0");
+void H5adWriter::add_number(const std::string& path, double value) {
+  add_dataset(path, hdf5_type<double>(), {}, "numeric-scalar");
+  check(H5Dwrite(open(path), hdf5_type<double>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &value));
+}
+
+void H5adWriter::add_string(const std::string& path, const std::string& value) {
+  add_dataset(path, text_type_, {}, "string");
+  check(H5Dwrite(open(path), text_type_, H5S_ALL, H5S_ALL, H5P_DEFAULT, c_strings({value}).data()));
+}
+
+void H5adWriter::add_link(const std::string& path, const std::string& element) {
+  check(H5Lcreate_hard(file_, element.c_str(), file_, path.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+}
+
+Hdf5Id H5adWriter::add_sparse_group(const std::string& path, Index rows, Index columns) {
+  Hdf5Id matrix = add_group(path, "csr_matrix", "0.1.0");
   const std::vector shape{rows, columns};
   set_attribute(matrix, "shape", hdf5_type<Index>(), {2}, shape.data());
+  return matrix;
+}
+
+void H5adWriter::add_whole_sparse(const std::string& path, Index rows, Index columns, Index entries) {
+  add_sparse_group(path, rows, columns);
+  add_array<Real>(path + "/data", {entries});
+  add_dataset(path + "/indices", index_type_for(entries), {entries}, "array");
+  add_dataset(path + "/indptr", index_type_for(entries), {rows + 1}, "array");
+}
+
+void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns, Index most_entries) {
+  const hid_t index_type = index_type_for(most_entries);
+  const Hdf5Id matrix = add_sparse_group(path, rows, columns);
   const hsize_t empty = 0;
   const hsize_t unlimited = H5S_UNLIMITED;
   const hsize_t chunk = 1 << 16;

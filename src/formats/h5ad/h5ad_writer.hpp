@@ -21,9 +21,16 @@ class H5adWriter {
   void add_array(const std::string& path, const std::vector<Index>& shape) {
     add_dataset(path, hdf5_type<T>(), shape, "array");
   }
+  /// A matrix of that many entries, whose three arrays are stored as those above.
+  void add_whole_sparse(const std::string& path, Index rows, Index columns, Index entries);
   /// A matrix to be filled by append_rows(). SciPy needs its indices and its offsets to be of one type, which is
   /// 32-bit if `most_entries` allows.
   void add_sparse(const std::string& path, Index rows, Index columns, Index most_entries);
+
+  void add_number(const std::string& path, double value);
+  void add_string(const std::string& path, const std::string& value);
+  /// A second name for an element.
+  void add_link(const std::string& path, const std::string& element);
 
   void write_text(const std::string& path, Index first_row, const std::vector<std::string>& text);
   template <class T>
@@ -46,6 +53,7 @@ class H5adWriter {
   Status check(Status status) const;
   [[nodiscard]] Hdf5Id open(const std::string& path) const;
   Hdf5Id add_group(const std::string& path, const char* encoding, const char* version);
+  Hdf5Id add_sparse_group(const std::string& path, Index rows, Index columns);
   void add_dataset(const std::string& path, hid_t type, const std::vector<Index>& shape, const char* encoding);
   void set_attribute(hid_t object, const char* name, hid_t type, const std::vector<Index>& shape, const void* values);
   void set_encoding(hid_t object, const char* encoding, const char* version);

@@ -240,6 +240,13 @@ void Hdf5Node::read_as(hid_t type, Range rows, void* out) const {
   refuse_as_damaged();
 }
 
+double Hdf5Node::read_scalar() const {
+  double value = NAN;
+  if (H5Sget_simple_extent_npoints(Hdf5Id(H5Dget_space(id_))) == 1)
+    H5Dread(id_, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, &value);
+  return value;
+}
+
 std::vector<std::string> Hdf5Node::read_text(Range elements) const {
   if (length() < elements.end || kind() != ValueKind::text) refuse_as_damaged();
   std::vector<std::string> text;

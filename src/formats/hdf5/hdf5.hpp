@@ -37,6 +37,7 @@ template <class T>
 hid_t hdf5_type() {
   if constexpr (std::is_same_v<T, float>) return H5T_NATIVE_FLOAT;
   if constexpr (std::is_same_v<T, double>) return H5T_NATIVE_DOUBLE;
+  if constexpr (std::is_same_v<T, std::uint8_t>) return H5T_NATIVE_UINT8;
   if constexpr (std::is_same_v<T, std::int32_t>) return H5T_NATIVE_INT32;
   if constexpr (std::is_same_v<T, std::int64_t>) return H5T_NATIVE_INT64;
   return H5I_INVALID_HID;
@@ -100,6 +101,8 @@ class Hdf5Node {
     read(elements, values.data());
     return values;
   }
+  /// NaN unless it is one number.
+  [[nodiscard]] double read_scalar() const;
   [[nodiscard]] std::vector<std::string> read_text(Range elements) const;
 
   [[noreturn]] void refuse_as_damaged() const;

@@ -28,8 +28,11 @@ std::optional<fs::path> find_companion(const fs::path& matrix) {
     for (const auto& [mark, companion] : companions) {
       if (name.find(mark) == std::string::npos) continue;
       const fs::path file = named.parent_path() / (name.substr(0, name.find(mark)) + companion);
-      return is_regular_file(file) || !fs::is_regular_file(file.string() + ".gz") ? file
-                                                                                  : fs::path(file.string() + ".gz");
+      for (const fs::path& saved :
+           {file, fs::path(file.string() + ".gz"), fs::path(file).replace_extension("parquet")}) {
+        if (is_regular_file(saved)) return saved;
+      }
+      return file;
     }
     if (name.find(".mtx") == std::string::npos) break;
   }
@@ -112,6 +115,9 @@ void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
   const auto read_names = input.read_names;
   if (file.extension() == ".geojson") {
     input.read_positions = [=](Range rows) { return read_outlines(file, read_names(rows)); };
+    input.read_picture = [folder = file.parent_path() / "spatial"](const PictureWish& wish) {
+      return read_ranger_picture(folder, wish);
+    };
     log.record(fmt::format("{}: positions are the centres of the outlines in {}", input.source, file.string()));
   } else {
     const NameColumn naming =

@@ -1,268 +1,124 @@
 #include "formats/output/results.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <numeric>
+#include <set>
 
-#include "base/host_tasks.hpp"
-#include "base/parallel/any_repeat.hpp"
 #include "formats/h5ad/h5ad_writer.hpp"
-#include "formats/hdf5/text_heap.hpp"
-#include "formats/output/output_files.hpp"
-#include "formats/text/csv.hpp"
+#include "formats/output/spot_tables.hpp"
 
 namespace spotwise {
 namespace {
 
 using Names = std::vector<std::string>;
-constexpr Index rows_per_task = 8192;
 
-/// Each file reads them anew, as an atlas's would take much memory in between.
-Names read_own_names(const TissueReader& tissue) {
-  Names names;
-  tissue.layout().comm().together([&] { names = tissue.read_names(tissue.layout().own()); });
-  return names;
+constexpr std::array label_columns{std::pair("class", &CellLabels::classes),
+                                   std::pair("first_type", &CellLabels::first_types),
+                                   std::pair("second_type", &CellLabels::second_types)};
+
+Names columns_of(const ResultPlan& plan) {
+  Names columns{"total_counts", "misfit"};
+  if (plan.labels) columns.insert(columns.end(), {"class", "first_type", "second_type", "probability"});
+  if (!plan.niches.empty()) columns.emplace_back("niche");
+  return columns;
 }
 
-/// By way of 64-bit hashes.
-bool any_repeat(const Communicator& comm, const Names& names) {
-  std::vector<std::uint64_t> hashes(names.size());
-  std::ranges::transform(names, hashes.begin(), std::hash<std::string>());
-  return spotwise::any_repeat(comm, std::move(hashes));
+/// Under each of the two names that scanpy and squidpy look for.
+void add_pictures(H5adWriter& file, const Names& slices, const ResultPlan& plan) {
+  file.add_dict("uns/spatial");
+  std::set<std::string> taken{"", "."};
+  for (Index s = 0; s < std::ssize(slices); ++s) {
+    std::string library = slices[s];
+    std::ranges::replace(library, '/', '_');  // which no member's name may have
+    while (!taken.insert(library).second) library += '_';
+    const std::string path = "uns/spatial/" + library;
+    const Picture picture = plan.picture_of(s);
+    for (const char* dict : {"", "/images", "/scalefactors"}) file.add_dict(path + dict);
+    file.add_array<std::uint8_t>(path + "/images/hires", {picture.height, picture.width, 3});
+    file.write(path + "/images/hires", {0, picture.height}, picture.colours.data());
+    file.add_link(path + "/images/lowres", path + "/images/hires");
+    for (const char* key : {"tissue_hires_scalef", "tissue_lowres_scalef"})
+      file.add_number(path + "/scalefactors/" + key, picture.scale);
+    file.add_number(path + "/scalefactors/spot_diameter_fullres", picture.spot_diameter);
+  }
 }
 
-/// Where each task's piece of this rank's rows starts, when all ranks' pieces lie end to end; then where they end.
-template <class Measure>
-std::vector<Index> place_pieces(const Layout& layout, const Measure& bytes_of) {
-  std::vector<Index> starts(divide_up(layout.own_rows(), rows_per_task) + 1);
-  run_host_tasks({0, layout.own_rows()}, rows_per_task,
-                 [&](Range rows) { starts[rows.begin / rows_per_task + 1] = bytes_of(rows); });
-  starts[0] = layout.comm().sum_before(std::reduce(starts.begin(), starts.end()));
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  return starts;
-}
-
-/// Makes the pieces of this rank's rows on all threads, and writes them in order from this one.
-template <class Make, class Write>
-void make_and_write(const Layout& layout, const Make& make, const Write& write) {
-  for_each_piece({0, layout.own_rows()}, 2 * host_threads() * rows_per_task, [&](Range batch) {
-    std::vector<decltype(make(batch))> made(divide_up(batch.size(), rows_per_task));
-    run_host_tasks(std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(batch, rows_per_task, n)); });
-    for (Index n = 0; n < std::ssize(made); ++n) write(fixed_piece(batch, rows_per_task, n), made[n]);
-  });
-}
-
-/// Each rank also does its `other_writes`. Half of them do those first, as the writers of one file take turns.
-std::unique_ptr<SharedFile> write_csv(const TissueReader& tissue, const Names& names, const Fractions& estimates,
-                                      const std::filesystem::path& path, const std::function<void()>& other_writes) {
-  const Layout& layout = tissue.layout();
-  const std::vector<Spot>& spots = tissue.own_spots();
-  const Table& fractions = estimates.values;
-  Names slices = tissue.slices();
-  for (std::string& slice : slices) slice = ',' + csv_field(slice);
-  const std::vector<Index> starts = place_pieces(layout, [&](Range rows) {
-    Index bytes = 0;
-    for (Index i = rows.begin; i < rows.end; ++i)
-      bytes +=
-          std::ssize(csv_field(names[i])) + std::ssize(slices[spots[i].slice]) + fractions_length(fractions.row(i));
-    return bytes;
-  });
-  const auto format = [&](Range rows) {
-    const Index piece = rows.begin / rows_per_task;
-    std::string text;
-    text.reserve(starts[piece + 1] - starts[piece]);
-    for (Index i = rows.begin; i < rows.end; ++i)
-      append_fractions(fractions.row(i), text.append(csv_field(names[i])).append(slices[spots[i].slice]));
-    return text;
+Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& plan) {
+  const Index spots = tissue.layout().total_rows();
+  const Index types = std::ssize(plan.types);
+  file.add_frame("var", types, {});
+  file.write_text("var/_index", 0, plan.types);
+  Names arrays;
+  const auto add_numbers = [&](const std::string& path, const std::vector<Index>& shape) {
+    file.add_array<Real>(arrays.emplace_back(path), shape);
   };
-  const std::string header = proportions_header(estimates.types);
-  auto file = open_shared_file(layout.comm(), path);
-  layout.comm().on_root([&] { file->write(0, header); });
-  layout.comm().together([&] {
-    const bool others_first = layout.comm().rank() % 2 == 0;
-    if (others_first) other_writes();
-    make_and_write(layout, format, [&](Range rows, const std::string& text) {
-      file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
-    });
-    if (!others_first) other_writes();
-  });
-  return file;
-}
-
-/// The root lays the file out through HDF5, and each rank fills in its rows of the arrays, which parallel HDF5 could
-/// not do for text of variable length. Both steps are collective.
-class H5adPieces {
- public:
-  /// `keys` are the index where barcodes repeat.
-  H5adPieces(const TissueReader& tissue, const Names& names, const std::optional<Names>& keys, const Names& types,
-             const Names& layers, const std::filesystem::path& path)
-      : tissue_(tissue), path_(path) {
-    const Communicator& comm = tissue.layout().comm();
-    if (comm.sum(std::ranges::count(tissue.own_spots(), 0, &Spot::z)) < tissue.layout().total_rows()) axes_ = 3;
-    numbers_ = {"X", "obs/total_counts", "obs/misfit"};
-    for (const std::string& name : layers) numbers_.push_back("layers/" + name);
-    text_ = {{"obs/_index", keys ? &*keys : &names}};
-    if (keys) text_.push_back({"obs/spot", &names});
-    heap_starts_ = place_pieces(tissue.layout(), [&](Range rows) {
-      Index bytes = 0;
-      for (const Text& column : text_) bytes += text_heap_bytes(column.of(rows));
-      return bytes;
-    });
-    const Index heap_bytes = comm.sum(heap_starts_.back() - heap_starts_.front());
-    comm.on_root([&] { offsets_ = lay_out(types, heap_bytes, path); });
-    comm.broadcast(offsets_);
-  }
-
-  /// Where the arrays of numbers start, which write() leaves empty.
-  [[nodiscard]] std::map<std::string, Index> offsets_of_numbers() const {
-    std::map<std::string, Index> offsets;
-    for (std::size_t n = 0; n < numbers_.size(); ++n) offsets[numbers_[n]] = offsets_[n];
-    return offsets;
-  }
-
-  [[nodiscard]] std::unique_ptr<SharedFile> write() const {
-    auto file = open_shared_file(tissue_.layout().comm(), path_);
-    tissue_.layout().comm().together([&] {
-      make_and_write(
-          tissue_.layout(), [&](Range rows) { return encode_text(rows); },
-          [&](Range rows, const std::vector<TextHeap>& heaps) { write_rows(*file, rows, heaps); });
-    });
-    return file;
-  }
-
- private:
-  struct Text {
-    std::string path;
-    const Names* values;
-
-    [[nodiscard]] std::span<const std::string> of(Range rows) const {
-      return std::span(*values).subspan(rows.begin, rows.size());
-    }
+  const auto add_factor = [&](const std::string& name, const Names& levels) {
+    file.add_categorical("obs/" + name, spots, levels);
+    arrays.push_back("obs/" + name + "/codes");
   };
-
-  [[nodiscard]] Index heap_address(Range rows) const {
-    return offsets_.back() + heap_starts_[rows.begin / rows_per_task];
+  add_numbers("X", {spots, types});
+  for (const char* column : {"obs/total_counts", "obs/misfit"}) add_numbers(column, {spots});
+  for (const std::string& name : plan.layers) add_numbers("layers/" + name, {spots, types});
+  if (plan.labels) {
+    for (const auto& [name, column] : label_columns) add_factor(name, (*plan.labels.*column).levels);
+    add_numbers("obs/probability", {spots});
   }
-
-  [[nodiscard]] std::vector<TextHeap> encode_text(Range rows) const {
-    std::vector<TextHeap> heaps;
-    Index address = heap_address(rows);
-    for (const Text& column : text_)
-      address += std::ssize(heaps.emplace_back(encode_text_heap(column.of(rows), address)).collection);
-    return heaps;
+  if (!plan.niches.empty()) {
+    add_factor("niche", plan.niches);
+    for (const char* dict : {"varm", "varp"}) file.add_dict(dict);
+    add_numbers("varm/niches", {types, std::ssize(plan.niches)});
+    add_numbers("varp/colocation", {types, types});
   }
-
-  void write_rows(const SharedFile& file, Range rows, const std::vector<TextHeap>& heaps) const {
-    auto offset = offsets_.begin() + std::ssize(numbers_);
-    const auto write_next = [&](const void* values, Index row_bytes) {
-      file.write(*offset++ + (tissue_.layout().own().begin + rows.begin) * row_bytes, values, rows.size() * row_bytes);
-    };
-    Index address = heap_address(rows);
-    for (const TextHeap& heap : heaps) {
-      file.write(address, heap.collection);
-      address += std::ssize(heap.collection);
-      write_next(heap.references.data(), text_reference_bytes);
-    }
-    std::vector<SmallIndex> slices;
-    std::vector<double> positions;
-    for (const Spot& spot : std::span(tissue_.own_spots()).subspan(rows.begin, rows.size())) {
-      slices.push_back(spot.slice);
-      positions.insert(positions.end(), {spot.x, spot.y});
-      if (axes_ == 3) positions.push_back(spot.z);
-    }
-    write_next(slices.data(), sizeof(SmallIndex));
-    write_next(positions.data(), axes_ * sizeof(double));
-  }
-
-  /// Returns where each array starts, the numbers first and the rest as write() fills them, and then where the heap
-  /// does.
-  [[nodiscard]] std::vector<Index> lay_out(const Names& types, Index heap_bytes,
-                                           const std::filesystem::path& path) const {
-    const Index spots = tissue_.layout().total_rows();
-    H5adWriter file(path);
-    for (const char* dict : {"layers", "obsm", "uns"}) file.add_dict(dict);
-    file.add_frame("var", std::ssize(types), {});
-    file.write_text("var/_index", 0, types);
-    Names columns = text_.size() > 1 ? Names{"spot", "slice"} : Names{"slice"};
-    columns.insert(columns.end(), {"total_counts", "misfit"});
-    file.add_frame("obs", spots, columns);
-    if (text_.size() > 1) file.add_text("obs/spot", spots);
-    file.add_categorical("obs/slice", spots, tissue_.slices());
-    file.add_array<double>("obsm/spatial", {spots, axes_});
-
-    std::vector<Index> offsets;
-    for (const std::string& array : numbers_) {
-      file.add_array<Real>(array,
-                           array.starts_with("obs/") ? std::vector{spots} : std::vector{spots, std::ssize(types)});
-      offsets.push_back(file.offset_of(array));
-    }
-    for (const Text& column : text_) offsets.push_back(file.offset_of(column.path));
-    offsets.insert(offsets.end(),
-                   {file.offset_of("obs/slice/codes"), file.offset_of("obsm/spatial"), file.reserve(heap_bytes)});
-    file.close();
-    return offsets;
-  }
-
-  const TissueReader& tissue_;
-  std::filesystem::path path_;
-  Index axes_ = 2;
-  Names numbers_;
-  std::vector<Text> text_;
-  std::vector<Index> heap_starts_;
-  std::vector<Index> offsets_;
-};
+  if (plan.picture_of) add_pictures(file, tissue.slices(), plan);
+  return arrays;
+}
 
 }  // namespace
 
-ResultFiles::ResultFiles(const TissueReader& tissue, const Names& types, const Names& layers, std::filesystem::path csv,
+ResultFiles::ResultFiles(const TissueReader& tissue, const ResultPlan& plan, std::filesystem::path csv,
                          const std::filesystem::path& h5ad, RunLog& log)
-    : tissue_(tissue), csv_path_(std::move(csv)) {
-  const Layout& layout = tissue.layout();
-  const Names names = read_own_names(tissue);
-  std::optional<Names> keys;
-  if (any_repeat(layout.comm(), names)) {
-    keys = names;
-    for (Index i = 0; i < layout.own_rows(); ++i)
-      (*keys)[i].insert(0, tissue.slices()[tissue.own_spots()[i].slice] + ':');
-    if (any_repeat(layout.comm(), *keys)) {
-      log.warn(
-          "barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
-    }
-  }
-  const H5adPieces pieces(tissue, names, keys, types, layers, h5ad);
-  offsets_ = pieces.offsets_of_numbers();
-  h5ad_ = pieces.write();
-}
-
-void ResultFiles::write_array(const std::string& path, const std::vector<Real>& values, Index width) const {
-  constexpr Index piece_values = 1 << 20;
-  const Index first = offsets_.at(path) + tissue_.layout().own().begin * width * Index{sizeof(Real)};
-  for_each_piece({0, std::ssize(values)}, piece_values, [&](Range piece) {
-    h5ad_->write(first + piece.begin * Index{sizeof(Real)}, &values[piece.begin], piece.size() * sizeof(Real));
-  });
-}
-
-void ResultFiles::write_layers(const std::vector<Fractions::Layer>& layers) const {
-  tissue_.layout().comm().together([&] {
-    for (const auto& [name, table] : layers) write_array("layers/" + name, table.values, table.columns);
-  });
-}
+    : tissue_(tissue),
+      csv_path_(std::move(csv)),
+      h5ad_(
+          tissue, SpotNames(tissue, log), columns_of(plan),
+          [&](H5adWriter& file) { return lay_out(file, tissue, plan); }, h5ad) {}
 
 void ResultFiles::write_fractions(const Fractions& estimates) {
   const auto write_arrays = [&] {
-    write_array("X", estimates.values.values, estimates.values.columns);
-    write_array("obs/total_counts", estimates.total_counts, 1);
-    write_array("obs/misfit", estimates.misfit, 1);
-    for (const auto& [name, table] : estimates.layers) write_array("layers/" + name, table.values, table.columns);
+    h5ad_.write_own("X", estimates.values.values, estimates.values.columns);
+    h5ad_.write_own("obs/total_counts", estimates.total_counts);
+    h5ad_.write_own("obs/misfit", estimates.misfit);
+    for (const auto& [name, table] : estimates.layers) h5ad_.write_own("layers/" + name, table.values, table.columns);
   };
   if (csv_path_.empty()) return tissue_.layout().comm().together(write_arrays);
-  csv_ = write_csv(tissue_, read_own_names(tissue_), estimates, csv_path_, write_arrays);
+  tables_.push_back(write_fractions_csv(tissue_, estimates, csv_path_, write_arrays));
+}
+
+void ResultFiles::write_layer(const std::string& name, const Table& values) const {
+  tissue_.layout().comm().together([&] { h5ad_.write_own("layers/" + name, values.values, values.columns); });
+}
+
+void ResultFiles::write_labels(const CellLabels& labels, const std::filesystem::path& csv) {
+  tissue_.layout().comm().together([&] {
+    for (const auto& [name, column] : label_columns)
+      h5ad_.write_own(std::string("obs/") + name + "/codes", (labels.*column).codes);
+    h5ad_.write_own("obs/probability", labels.probabilities);
+  });
+  tables_.push_back(write_labels_csv(tissue_, labels, csv));
+}
+
+void ResultFiles::write_niches(const Niches& niches) const {
+  const Communicator& comm = tissue_.layout().comm();
+  comm.together([&] {
+    h5ad_.write_own("obs/niche/codes", niches.of_spots.codes);
+    if (!comm.is_root()) return;
+    h5ad_.write("varm/niches", 0, niches.compositions.values);
+    h5ad_.write("varp/colocation", 0, niches.colocation.values);
+  });
 }
 
 void ResultFiles::close() {
-  h5ad_->close();
-  if (csv_) csv_->close();
+  h5ad_.close();
+  for (const std::unique_ptr<SharedFile>& table : tables_) table->close();
 }
 
 }  // namespace spotwise

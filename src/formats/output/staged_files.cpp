@@ -75,7 +75,12 @@ void StagedFiles::prepare() {
         refuse("{} is a folder, where a result must go", (out_.folder / name).string());
     }
     if (!out_.overwrite) refuse_losses();
-    fs::remove(path("proportions.csv"));  // a killed run may have left one, which this run need not write
+    // A killed run may have left files that this run need not write.
+    for (const char* name : {"proportions.csv", "labels.csv", "groups.csv", "groups.h5ad"}) fs::remove(path(name));
+    for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(out_.folder), {})) {
+      if (const std::string name = file.filename(); name.starts_with(".counts-") && name.ends_with(".h5ad.partial"))
+        fs::remove(file);
+    }
     for (const std::string& name : names_) {
       fs::remove(path(name));
       const OutputFile created(path(name));

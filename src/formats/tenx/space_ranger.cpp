@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "formats/readers.hpp"
@@ -96,8 +97,9 @@ fs::path raw_name(const fs::path& matrix) {
   return {};
 }
 
-/// Visium HD says which bins are in the tissue in a Parquet file, and by its filtered matrix.
-void keep_filtered_bins(const fs::path& raw, Input& input, RunLog& log) {
+/// Visium HD says which bins are in the tissue by its filtered matrix, and in a Parquet `table` that takes longer to
+/// read.
+void keep_filtered_bins(const fs::path& raw, const fs::path& table, Input& input, RunLog& log) {
   const std::string name = raw.filename().string();
   const std::string stem = name.substr(0, name.find("raw_feature_bc_matrix")) + "filtered_feature_bc_matrix";
   for (const fs::path& filtered : {raw.parent_path() / (stem + ".h5"), raw.parent_path() / stem}) {
@@ -109,9 +111,18 @@ void keep_filtered_bins(const fs::path& raw, Input& input, RunLog& log) {
     return keep_in_tissue(
         input, filtered, [&](const std::string& bin) { return bins.contains(bin); }, log);
   }
+  if (is_regular_file(table)) {
+    std::unordered_set<std::string> inside;
+    for (PositionReader bins(table, ""); bins.next();) {
+      if (bins.row().in_tissue) inside.insert(bins.row().spot);
+    }
+    input.files.push_back(table);
+    return keep_in_tissue(
+        input, table, [&](const std::string& bin) { return inside.contains(bin); }, log);
+  }
   refuse(
-      "{} is a raw Visium HD matrix, which has bins outside the tissue too. Give the filtered matrix, or put it beside "
-      "this one, or save spatial/tissue_positions.parquet as tissue_positions.csv",
+      "{} is a raw Visium HD matrix, which has bins outside the tissue too. Give the filtered matrix, or put it or "
+      "spatial/tissue_positions.parquet beside this one",
       raw.string());
 }
 
@@ -157,7 +168,11 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
   const fs::path raw = raw_name(matrix);
   const fs::path file = find_positions(matrix);
   if (file.empty()) {
-    if (!raw.empty() && !std::isnan(grid_position(input.read_names({0, 1})[0])[0])) keep_filtered_bins(raw, input, log);
+    if (std::isnan(grid_position(input.read_names({0, 1})[0])[0])) return;
+    const fs::path folder =
+        (matrix.extension() == ".h5" ? matrix : fs::absolute(matrix).parent_path()).parent_path() / "spatial";
+    if (!raw.empty()) keep_filtered_bins(raw, folder / "tissue_positions.parquet", input, log);
+    input.read_picture = [folder](const PictureWish& wish) { return read_grid_picture(folder, wish); };
     return;
   }
   const RangerPositions known = read_ranger_positions(file);
@@ -179,7 +194,9 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
     return positions;
   };
   input.files.push_back(file);
-  input.spatial_folder = file.parent_path();
+  input.read_picture = [folder = file.parent_path()](const PictureWish& wish) {
+    return read_ranger_picture(folder, wish);
+  };
   log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
 }
 

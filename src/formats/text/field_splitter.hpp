@@ -5,24 +5,21 @@
 #include <vector>
 
 #include "formats/text/line_reader.hpp"
+#include "formats/text/row_splitter.hpp"
 
 namespace spotwise {
 
 /// Cuts a text file into rows of fields, quoted as in RFC 4180, at whichever delimiter its first lines show.
-class FieldSplitter {
+class FieldSplitter : public RowSplitter {
  public:
   static constexpr std::size_t sample_lines = 30;
 
   FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once);
-  ~FieldSplitter();
-  FieldSplitter(const FieldSplitter&) = delete;
-  FieldSplitter& operator=(const FieldSplitter&) = delete;
+  ~FieldSplitter() override;
 
-  [[nodiscard]] const std::string& file() const { return lines_.file(); }
-  [[nodiscard]] char delimiter() const { return delimiter_; }
-
-  /// Gives the next row and the line on which it starts; false at the end.
-  bool next(Index& line, std::vector<std::string>& fields);
+  [[nodiscard]] const std::string& file() const override { return lines_.file(); }
+  [[nodiscard]] char delimiter() const override { return delimiter_; }
+  bool next(Index& line, std::vector<std::string>& fields) override;
 
  private:
   bool read_line(std::pair<Index, std::string>& line);

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "data/names.hpp"
+#include "formats/parquet/parquet_rows.hpp"
 #include "formats/text/field_splitter.hpp"
 
 namespace spotwise {
@@ -43,7 +44,8 @@ std::string lower_case(std::string text) {
 }
 
 TableReader::TableReader(const std::filesystem::path& file, TableOptions options)
-    : source_(std::make_unique<FieldSplitter>(file, options.comments, options.read_once)) {
+    : source_(is_parquet(file) ? open_parquet(file)
+                               : std::make_unique<FieldSplitter>(file, options.comments, options.read_once)) {
   for (Row row; waiting_.size() < FieldSplitter::sample_lines && source_->next(row.line, row.fields);) {
     if (filled(row.fields) > 0) waiting_.push_back(row);
   }

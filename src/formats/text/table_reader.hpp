@@ -10,7 +10,7 @@
 
 namespace spotwise {
 
-class FieldSplitter;
+class RowSplitter;
 
 struct TableOptions {
   bool comments = false;  ///< As in DSection's manual: `//` at the start of a field or after a space, but not `///`.
@@ -61,7 +61,7 @@ class TableReader {
   void note_separator(const std::string& text, std::size_t column);
   [[nodiscard]] std::string where(std::size_t column) const;
 
-  std::unique_ptr<FieldSplitter> source_;
+  std::unique_ptr<RowSplitter> source_;
   std::deque<Row> waiting_;
   std::size_t margin_ = 0;  ///< Empty columns to the left of the table.
   Fields header_;

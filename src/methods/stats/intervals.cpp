@@ -28,8 +28,8 @@ constexpr double bulk_weight = 0.8;
 constexpr double even_weight = 0.2;
 constexpr Index task_spots = 1 << 12;
 
-/// Octaves of depth × types: the spread of a typical spot's estimate.
-Table tabulate_spreads(const Calibration& calibration) {
+/// Octaves of depth × groups: the spread of a typical spot's estimate. `members` is groups × types, of zeros and ones.
+Table tabulate_spreads(const Calibration& calibration, const Eigen::MatrixXd& members) {
   const Table basis = calibration.basis();
   const Index types = basis.rows;
   Eigen::MatrixXd shares = to_matrix(basis);
@@ -39,7 +39,7 @@ Table tabulate_spreads(const Calibration& calibration) {
   const Eigen::ArrayXd typical = shares.transpose() * (bulk_weight * bulk + even_weight * bulk.mean()).matrix();
   const Eigen::ArrayXd excess = as_array(calibration.excess).cast<double>();
 
-  Table spreads(depth_octaves, types);
+  Table spreads(depth_octaves, members.rows());
   run_host_tasks(depth_octaves, [&](Index octave) {
     const double depth = std::exp2(octave);
     const Eigen::VectorXd weights = (depth / (typical * (1 + depth * typical * excess) + 1e-30)).sqrt();
@@ -47,18 +47,22 @@ Table tabulate_spreads(const Calibration& calibration) {
     Eigen::MatrixXd information = static_cast<double>(types) * Eigen::MatrixXd::Identity(types, types);
     information.selfadjointView<Eigen::Lower>().rankUpdate(shares * weights.asDiagonal());
     const Eigen::MatrixXd covariance = information.llt().solve(Eigen::MatrixXd::Identity(types, types));
-    for (Index k = 0; k < types; ++k) {
+    const Eigen::VectorXd variances = (members * covariance).cwiseProduct(members).rowwise().sum();
+    const Eigen::VectorXd sizes = members * bulk.matrix();
+    for (Index k = 0; k < spreads.columns; ++k)
       spreads(octave, k) =
-          static_cast<Real>(base_spread * std::pow(covariance(k, k) / (bulk(k) + rarest_share), variance_power));
-    }
+          static_cast<Real>(base_spread * std::pow(variances(k) / (sizes(k) + rarest_share), variance_power));
   });
   return spreads;
 }
 
 }  // namespace
 
-Intervals fraction_intervals(const Calibration& calibration, const Table& fractions, const SpotEvidence& evidence) {
-  const Table spreads = tabulate_spreads(calibration);
+Intervals fraction_intervals(const Calibration& calibration, const Table& fractions, const SpotEvidence& evidence,
+                             std::span<const SmallIndex> groups) {
+  Eigen::MatrixXd members = Eigen::MatrixXd::Zero(fractions.columns, calibration.profiles.rows);
+  for (Index k = 0; k < members.cols(); ++k) members(groups.empty() ? k : groups[k], k) = 1;
+  const Table spreads = tabulate_spreads(calibration, members);
   const auto of_tissue = static_cast<Real>(disagreement_weight * (1 - evidence.agreement));
   Intervals intervals{fractions, fractions};
   run_host_tasks({0, fractions.rows}, task_spots, [&](Range part) {

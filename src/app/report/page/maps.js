@@ -23,12 +23,12 @@ class Slice {
     for (let k = 1; k < this.types.length; ++k) best = this.levels[k][mark] > this.levels[best][mark] ? k : best;
     return best;
   }
-  /** How a channel is coloured. Its scale ends short of the few most extreme marks. */
-  scale(channel) {
-    const high = this.quantile(channel, 0.995);
+  /** How a channel is coloured. Its scale ends short of the few most extreme marks of channel `like`. */
+  scale(channel, like = channel) {
+    const high = this.quantile(like, 0.995);
     const make = (colours, from, to, label) =>
         ({key: channel, colours, ends: [from, to].map(label), colourOf: (mark) => colours((this.value(channel, mark) - from) / (to - from))});
-    if (channel < this.types.length) return make(rising, 0, Math.max(0.1, Math.ceil(20 * high) / 20), (v) => `${Math.round(100 * v)}%`);
+    if (like < this.types.length) return make(rising, 0, Math.max(0.1, Math.ceil(20 * high) / 20), (v) => `${Math.round(100 * v)}%`);
     if (channel > this.types.length) return make(rising, this.quantile(channel, 0.005), high, (v) => whole(Math.expm1(v)));
     const reach = Math.max(0.2, high);
     return make(diverging, -reach, reach, (v) => v.toFixed(2));
@@ -38,20 +38,25 @@ class Slice {
     const shares = range(types).sort((a, b) => this.levels[b][mark] - this.levels[a][mark]).slice(0, 6);
     const across = this.grid && Math.round(this.grid.side / this.pitch);
     const lines = [this.names?.[mark] ?? (across > 1 ? `Mean of about ${across} × ${across} spots` : 'One spot')];
-    lines.push(...shares.map((k) => `${percent(this.value(k, mark))}  ${this.types[k]}`));
+    const {lower, upper, niche, label} = data.tissue.channels;
+    const interval = (k) => upper ? ` (${percent(this.value(lower + k, mark))} to ${percent(this.value(upper + k, mark))})` : '';
+    if (label) lines.push(`Label: ${this.types[this.levels[label][mark]] ?? 'unsure'}`);
+    if (niche) lines.push(`Niche ${data.tissue.niches[this.levels[niche][mark]].name}`);
+    lines.push(...shares.map((k) => `${percent(this.value(k, mark))}${interval(k)}  ${this.types[k]}`));
     if (this.levels.length > types) {
       lines.push(`about ${whole(Math.expm1(this.value(types + 1, mark)))} counts, misfit ${this.value(types, mark).toFixed(2)}`);
     }
     return lines.join('\n');
   }
-  gridImage({key, colourOf}) {
+  gridImage({key: style, colourOf}, opacity) {
+    const key = `${style} ${opacity}`;
     if (!this.images.has(key)) {
       const canvas = Object.assign(document.createElement('canvas'), {width: this.grid.columns, height: this.grid.rows});
       const pixels = new ImageData(canvas.width, canvas.height);
       const known = {};
       for (const mark of this.marks) {
         const colour = colourOf(mark);
-        pixels.data.set(known[colour] ??= [...toRgb(colour), 255], 4 * mark);
+        pixels.data.set(known[colour] ??= [...toRgb(colour), opacity], 4 * mark);
       }
       canvas.getContext('2d').putImageData(pixels, 0, 0);
       this.images.set(key, canvas);
@@ -84,7 +89,7 @@ class Slice {
       if (photo) pen.image(photo, ...shift, ...[photo.naturalWidth, photo.naturalHeight].map((n) => n * scale / this.picture.scale), true);
       if (this.grid) {
         const {left, top, side, columns, rows} = this.grid;
-        pen.image(this.gridImage(style), ...place(left, top), scale * side * columns, scale * side * rows, scale * side < 1);
+        pen.image(this.gridImage(style, photo ? 170 : 255), ...place(left, top), scale * side * columns, scale * side * rows, scale * side < 1);
       }
       points.forEach(([x, y], i) => {
         if (!inside(x, y, radius)) return;
@@ -167,8 +172,12 @@ function showMaps(tissue) {
   let styles;
   const reset = () => {
     const slice = choice.slice;
+    const {niche, label: cellLabel} = tissue.channels;
+    const kinds = (channel, names, colours) => () => ({key: channel, names, kindColour: colours, colourOf: (mark) => colours(slice.levels[channel][mark])});
     styles = [['Dominant type', () => ({key: 'dominant', colourOf: (mark) => typeColour(slice.dominant(mark))})]];
-    if (!slice.grid && slice.marks.length <= 6000) styles[slice.marks.length <= 1500 ? 'unshift' : 'push'](['Pie charts', () => ({pies: true})]);
+    if (cellLabel) styles.unshift(['Label', kinds(cellLabel, [...types, 'unsure'], (k) => k < types.length ? typeColour(k) : faint)]);
+    if (niche) styles.push(['Niche', kinds(niche, tissue.niches.map(nameNiche), typeColour)]);
+    if (!slice.grid && slice.marks.length <= 6000) styles.push(['Pie charts', () => ({pies: true})]);
     styles.push(...types.map((name, k) => [name, () => slice.scale(k)]));
     setOptions(select, styles.map(([name]) => name));
     Object.assign(view, {zoom: 1, x: 0, y: 0});
@@ -184,7 +193,7 @@ function showMaps(tissue) {
       pen.text('Fraction of cells', 900, 42);
       colourBar(pen, 900, 54, 170, style.colours, ...style.ends);
     } else {
-      legend(pen, 894, 30, 630, types);
+      legend(pen, 894, 30, 630, style.names ?? types, style.kindColour);
     }
     view.photo = showPhoto.checked && photo;
     return choice.slice.draw(pen, frame, style, view);
@@ -195,13 +204,13 @@ function showMaps(tissue) {
   return choice;
 }
 
-/** Small maps side by side, one for each of `panels`: a title and a channel. */
+/** Small maps side by side, one for each of `panels`: a title, a channel, and perhaps another for its scale. They may change. */
 function mapPanels(parent, id, choice, panels, columns, width) {
   const height = width + 34;
   const figure = new Figure(parent, id, columns * width, Math.ceil(panels.length / columns) * height, (pen) => {
-    const hovers = panels.map(([title, channel], n) => {
+    const hovers = panels.map(([title, channel, like], n) => {
       const [x, y] = [n % columns * width, Math.floor(n / columns) * height];
-      const style = choice.slice.scale(channel);
+      const style = choice.slice.scale(channel, like);
       pen.text(clip(title, Math.floor(width / 7.5)), x + width / 2, y + 12, {weight: 'bold', align: 'center', size: 13});
       colourBar(pen, x + width / 2 - 60, y + height - 32, 120, style.colours, ...style.ends);
       return choice.slice.draw(pen, {x: x + 8, y: y + 24, width: width - 16, height: height - 62}, style);
@@ -209,6 +218,7 @@ function mapPanels(parent, id, choice, panels, columns, width) {
     return (x, y) => hovers.map((hover) => hover(x, y)).join('');
   });
   choice.followers.push(() => figure.redraw());
+  return figure;
 }
 
 function showEachType(tissue, choice) {
@@ -219,28 +229,14 @@ function showEachType(tissue, choice) {
   mapPanels(box, 'each-type', choice, shown.map((name, k) => [name, k]), columns, Math.floor(1116 / columns));
 }
 
-function showComposition({types, slices}) {
-  const box = section('composition', 'Composition', 'The mean fractions of each slice\'s spots.');
-  const step = Math.max(4, Math.min(38, 900 / slices.length));
-  const lines = Math.min(20, Math.ceil(types.length / 4));
-  const top = step * slices.length + 28;
-  new Figure(box, 'composition-by-slice', 1116, top + 19 * lines, (pen) => {
-    const place = (share) => 170 + 920 * share;
-    slices.forEach((slice, s) => {
-      if (s % Math.ceil(12 / step) === 0) pen.text(clip(slice.name, 24), 162, step * (s + 0.45), {align: 'end'});
-      let done = 0;
-      slice.composition.forEach((share, k) => pen.rect(place((done += share) - share), step * s, 920 * share, 0.86 * step, typeColour(k)));
-    });
-    for (const share of [0, 0.25, 0.5, 0.75, 1]) pen.text(`${100 * share}%`, place(share), step * slices.length + 10, {align: 'center', size: 11});
-    for (const column of range(4)) {
-      const names = types.slice(column * lines, column < 3 ? (column + 1) * lines : undefined);
-      legend(pen, 170 + 230 * column, top, 19 * lines, names, (k) => typeColour(column * lines + k));
-    }
-    return (x, y) => {
-      const slice = slices[Math.floor(y / step)];
-      let done = 0;
-      const k = x < place(0) || !slice ? -1 : slice.composition.findIndex((share) => place(done += share) > x);
-      return k < 0 ? '' : `${slice.name}: ${whole(slice.spots)} spots\n${percent(slice.composition[k])}  ${types[k]}`;
-    };
-  });
+function showIntervals({types, channels: {lower, upper}}, choice) {
+  const box = section('intervals', 'Intervals', 'The ends of each spot\'s 90% interval, on the scale of its estimate. Where the lower end is bright, the type is surely there.');
+  const select = picker(row(box, 'controls'), 'interval-type', 'Type', types);
+  const panelsOf = (k) => [['Lower end', lower + k, k], ['Estimate', k], ['Upper end', upper + k, k]];
+  const panels = panelsOf(0);
+  const figure = mapPanels(box, 'interval-maps', choice, panels, 3, 372);
+  select.onchange = () => {
+    Object.assign(panels, panelsOf(select.selectedIndex));
+    figure.redraw();
+  };
 }

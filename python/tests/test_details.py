@@ -1,0 +1,47 @@
+import anndata
+import numpy as np
+import pandas as pd
+import spotwise
+from conftest import QUICK, command
+
+GROUPS = {"type1": "first", "type2": "first"}
+
+
+def test_the_details_are_the_commands(files, tissue, reference, tmp_path):
+    pd.Series(GROUPS).to_csv(tmp_path / "table.csv")
+    inputs = {"reference": files / "reference.h5ad", "spatial": files / "spots.h5ad", "out": tmp_path}
+    options = {"mode": "cells", "niches": 5, "cells_per_spot": 4, **QUICK}
+    command("deconvolve", "--split-counts", type_groups=tmp_path / "table.csv", **inputs, **options)
+    model = spotwise.deconvolve(tissue, reference, type_groups=GROUPS, **options)
+
+    result, groups = (anndata.read_h5ad(tmp_path / name) for name in ("result.h5ad", "groups.h5ad"))
+    for column in ("class", "first_type", "second_type", "probability", "niche"):
+        pd.testing.assert_series_equal(tissue.obs[f"spotwise_{column}"], result.obs[column], check_names=False)
+    for layer in ("rna", "cells"):
+        pd.testing.assert_frame_equal(tissue.obsm[f"spotwise_{layer}"], result.to_df(layer))
+    pd.testing.assert_frame_equal(tissue.obsm["spotwise_groups"], groups.to_df())
+    pd.testing.assert_frame_equal(tissue.obsm["spotwise_groups_lower"], groups.to_df("lower"))
+    np.testing.assert_array_equal(tissue.uns["spotwise"]["colocation"], result.varp["colocation"])
+    part = model.split_counts(tissue)["type2"]
+    pd.testing.assert_frame_equal(part.to_df(), anndata.read_h5ad(tmp_path / "counts-2-type2.h5ad").to_df())
+
+    tissue.write_h5ad(tmp_path / "saved.h5ad")
+    spotwise.report(anndata.read_h5ad(tmp_path / "saved.h5ad"), tmp_path / "page.html")
+    assert all(
+        f'"{part}":' in (tmp_path / "page.html").read_text() for part in ("label", "niche", "upper", "colocation")
+    )
+
+    model.predict(tissue, niches=0)
+    assert not {"spotwise_class", "spotwise_niche", "spotwise_cells", "spotwise_groups"} & {*tissue.obs, *tissue.obsm}
+
+
+def test_positions_under_their_usual_names(tissue, reference, expected):
+    x, y = tissue.obsm.pop("spatial").T
+    tissue.obsm["X_spatial"] = pd.DataFrame({"volume": x + y, "center_y": y, "center_x": x}, tissue.obs_names)
+    model = spotwise.deconvolve(tissue, reference, **QUICK)
+    np.testing.assert_allclose(tissue.obsm["spotwise"], expected, atol=1e-5)
+    del tissue.obsm["X_spatial"]
+    tissue.obs = tissue.obs.assign(y_centroid=y, x_centroid=x)
+    model.predict(tissue)
+    np.testing.assert_allclose(tissue.obsm["spotwise"], expected, atol=1e-5)
+    assert spotwise.pl.spatial(tissue, "type1").axes

@@ -1,0 +1,112 @@
+#include "app/split_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/session.hpp"
+#include "formats/h5ad/h5ad_writer.hpp"
+#include "formats/output/spot_file.hpp"
+#include "pipeline/count_splitter.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index most_open_files = 64;
+
+class SparseFile {
+ public:
+  SparseFile(const TissueReader& tissue, const SpotNames& names, const std::string& type,
+             const std::vector<std::string>& genes, Index own_entries, const std::filesystem::path& path)
+      : entries_(tissue.layout().comm().sum(own_entries)),
+        next_entry_(tissue.layout().comm().sum_before(own_entries)),
+        file_(
+            tissue, names, {},
+            [&](H5adWriter& file) { return lay_out(file, tissue.layout().total_rows(), type, genes); }, path) {}
+
+  void append(Index first_row, const SparseRows& rows) {
+    std::vector<Index> ends(rows.offsets.begin() + (first_row == 0 ? 0 : 1), rows.offsets.end());
+    for (Index& end : ends) end += next_entry_;
+    file_.write("X/data", next_entry_, rows.values);
+    write_indices("X/indices", next_entry_, rows.columns);
+    write_indices("X/indptr", first_row == 0 ? 0 : first_row + 1, ends);
+    next_entry_ += std::ssize(rows.values);
+  }
+  void close() { file_.close(); }
+
+ private:
+  std::vector<std::string> lay_out(H5adWriter& file, Index spots, const std::string& type,
+                                   const std::vector<std::string>& genes) const {
+    file.add_frame("var", std::ssize(genes), {});
+    file.write_text("var/_index", 0, genes);
+    file.add_string("uns/cell_type", type);
+    file.add_whole_sparse("X", spots, std::ssize(genes), entries_);
+    if (entries_ == 0) return {"X/indptr"};  // an empty array has no place
+    return {"X/indptr", "X/indices", "X/data"};
+  }
+
+  template <class T>
+  void write_indices(const std::string& array, Index first, const std::vector<T>& values) const {
+    if (entries_ > INT32_MAX) return file_.write(array, first, std::vector<Index>(values.begin(), values.end()));
+    file_.write(array, first, std::vector<SmallIndex>(values.begin(), values.end()));
+  }
+
+  Index entries_;
+  Index next_entry_;
+  SpotFile file_;
+};
+
+}  // namespace
+
+std::vector<std::string> name_split_files(const std::vector<std::string>& types) {
+  std::vector<std::string> names;
+  for (const std::string& type : types) {
+    std::string plain = type.substr(0, 60);
+    std::ranges::replace_if(
+        plain, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '_');
+    names.push_back(fmt::format("counts-{:0{}}-{}.h5ad", names.size() + 1, std::to_string(types.size()).size(), plain));
+  }
+  return names;
+}
+
+void write_split_files(const Context& context, const Deconvolution& done, const Tissue& tissue,
+                       const std::vector<std::string>& listed, const StagedFiles& out) {
+  const Call call(context);
+  const Communicator& comm = call.comm();
+  const TissueReader& reader = tissue.state().reader();
+  const std::vector<std::string>& types = done.fractions.types;
+  const std::vector<std::string> paths = name_split_files(listed);
+  const auto path_of = [&](const std::string& type) {
+    return out.path(paths.at(std::ranges::find(listed, type) - listed.begin()));
+  };
+  const CountSplitter splitter(done, tissue.state(), call.log());
+  const SpotNames names(reader, call.log());
+  for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {
+    const auto for_each_part = [&](const auto& visit) {
+      comm.together([&] {
+        for_each_piece({0, reader.layout().own_rows()}, CountSplitter::piece_rows, [&](Range rows) {
+          for (Index n = 0; const SparseRows& part : splitter.split(rows, batch))
+            visit(n++, reader.layout().own().begin + rows.begin, part);
+        });
+      });
+    };
+    std::vector<Index> entries(batch.size());
+    for_each_part([&](Index n, Index /*first_row*/, const SparseRows& part) { entries[n] += std::ssize(part.values); });
+    std::deque<SparseFile> files;
+    for (Index k = batch.begin; k < batch.end; ++k)
+      files.emplace_back(reader, names, types[k], splitter.genes(), entries[k - batch.begin], path_of(types[k]));
+    for_each_part([&](Index n, Index first_row, const SparseRows& part) { files[n].append(first_row, part); });
+    for (SparseFile& file : files) file.close();
+  });
+  for (const std::string& type : listed) {
+    if (std::ranges::count(types, type) > 0) continue;
+    SparseFile file(reader, names, type, splitter.genes(), 0, path_of(type));
+    SparseRows nothing;
+    nothing.offsets.resize(reader.layout().own_rows() + 1);
+    comm.together([&] { file.append(reader.layout().own().begin, nothing); });
+    file.close();
+  }
+}
+
+}  // namespace spotwise

@@ -1,0 +1,16 @@
+#pragma once
+#include "data/tissue_reader.hpp"
+#include "formats/output/output_files.hpp"
+#include "spotwise/results.hpp"
+
+// CSV files with a row for each spot, which are left to be closed. Both are collective.
+namespace spotwise {
+
+/// Each rank also does its `other_writes`. Half of them do those first, as the writers of one file take turns.
+[[nodiscard]] std::unique_ptr<SharedFile> write_fractions_csv(const TissueReader& tissue, const Fractions& fractions,
+                                                              const std::filesystem::path& path,
+                                                              const std::function<void()>& other_writes);
+[[nodiscard]] std::unique_ptr<SharedFile> write_labels_csv(const TissueReader& tissue, const CellLabels& labels,
+                                                           const std::filesystem::path& path);
+
+}  // namespace spotwise

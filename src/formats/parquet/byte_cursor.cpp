@@ -1,0 +1,86 @@
+#include "formats/parquet/byte_cursor.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+namespace spotwise {
+namespace {
+
+enum ThriftType : std::uint8_t { yes = 1, no = 2, byte = 3, real = 7, binary = 8, map = 11, structure = 12 };
+
+}  // namespace
+
+std::string_view ByteCursor::take(std::size_t count) {
+  return std::exchange(rest_, rest_.substr(count)).substr(0, count);
+}
+
+std::uint64_t ByteCursor::take_varint() {
+  std::uint64_t value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const std::uint64_t byte = take<std::uint8_t>();
+    value |= byte % 128 << shift;
+    if (byte < 128) break;
+  }
+  return value;
+}
+
+std::int64_t ByteCursor::take_signed() {
+  const std::uint64_t zigzag = take_varint();
+  return static_cast<std::int64_t>(zigzag % 2 == 0 ? zigzag / 2 : ~(zigzag / 2));
+}
+
+Json ByteCursor::take_value(unsigned type, int depth) {
+  constexpr int deepest = 16;
+  if (depth > deepest || type > structure || type == map) throw std::out_of_range("no Parquet file has that");
+  if (type <= byte) return take<std::int8_t>();
+  if (type < real) return take_signed();
+  if (type == real) return take<double>();
+  if (type == binary) return take(take_varint());
+  if (type == structure) return take_struct(depth + 1);
+  const unsigned head = take<std::uint8_t>();
+  Json items = Json::array();
+  for (std::uint64_t left = head / 16 == 15 ? take_varint() : head / 16; left > 0; --left)
+    items.push_back(take_value(head % 16, depth + 1));
+  return items;
+}
+
+Json ByteCursor::take_struct(int depth) {
+  Json fields = Json::object();
+  std::int16_t number = 0;
+  while (const unsigned head = take<std::uint8_t>()) {
+    number = static_cast<std::int16_t>(head / 16 == 0 ? take_signed() : number + static_cast<int>(head / 16));
+    const unsigned type = head % 16;
+    fields[std::to_string(number)] = type == yes || type == no ? Json(type == yes) : take_value(type, depth);
+  }
+  return fields;
+}
+
+std::vector<std::uint32_t> ByteCursor::take_bits(std::size_t count, unsigned width) {
+  std::vector<std::uint32_t> values(count);
+  std::uint64_t held = 0;
+  unsigned bits = 0;
+  for (std::uint32_t& value : values) {
+    for (; bits < width; bits += 8) held |= std::uint64_t{take<std::uint8_t>()} << bits;
+    value = held % (std::uint64_t{1} << width);
+    held >>= width;
+    bits -= width;
+  }
+  return values;
+}
+
+std::vector<std::uint32_t> ByteCursor::take_runs(std::size_t count, unsigned width) {
+  if (width > 32) throw std::out_of_range("too many bits");
+  std::vector<std::uint32_t> values;
+  while (values.size() < count) {
+    const std::uint64_t head = take_varint();
+    const std::size_t length = std::min(count - values.size(), head / 2 * (head % 2 == 0 ? 1 : 8));
+    if (head % 2 == 0) {
+      values.insert(values.end(), length, take_bits(1, width)[0]);
+    } else {
+      std::ranges::copy(take_bits(length, width), std::back_inserter(values));
+    }
+  }
+  return values;
+}
+
+}  // namespace spotwise

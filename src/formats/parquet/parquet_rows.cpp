@@ -1,0 +1,207 @@
+#include "formats/parquet/parquet_rows.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "formats/codecs.hpp"
+#include "formats/parquet/byte_cursor.hpp"
+
+namespace spotwise {
+namespace {
+
+// The numbers here, and those of the fields, are from the format's parquet.thrift.
+enum ValueType : std::uint8_t { boolean = 0, int32 = 1, int64 = 2, float32 = 4, float64 = 5, bytes = 6 };
+enum PageKind : std::uint8_t { data_page = 0, dictionary_page = 2, data_page_2 = 3 };
+enum Encoding : std::uint8_t { plain = 0, plain_dictionary = 2, runs = 3, runs_dictionary = 8 };
+constexpr std::size_t most_page_values = 1 << 26;
+
+using Text = std::vector<std::string>;
+
+struct File {
+  std::string name;
+  std::ifstream stream;
+  std::size_t size;
+
+  std::string read(std::size_t offset, std::size_t count) {
+    if (offset > size || count > size - offset) throw std::out_of_range("past the end");
+    std::string found(count, '\0');
+    if (!stream.seekg(static_cast<Index>(offset)).read(found.data(), std::ssize(found)))
+      throw std::out_of_range("unread");
+    return found;
+  }
+  [[noreturn]] void refuse_feature(const char* feature) const {
+    refuse("{} is a Parquet file with {} that cannot be read; save it as CSV", name, feature);
+  }
+};
+
+/// One column of one group of rows, a page at a time.
+class ColumnCursor {
+ public:
+  ColumnCursor(File& file, const Json& description, bool has_nulls)
+      : file_(file),
+        type_(description.at("1")),
+        codec_(description.at("4")),
+        has_nulls_(has_nulls),
+        offset_(description.value("11", Index{0}) > 0 ? description.at("11") : description.at("9")) {}
+
+  std::string next() {
+    while (next_ == page_.size()) read_page();
+    return std::move(page_[next_++]);
+  }
+
+ private:
+  [[nodiscard]] std::string unpacked(std::string_view packed) const {
+    static const std::map<int, Codec> codecs{{1, Codec::snappy}, {2, Codec::gzip}, {6, Codec::zstd}};
+    if (codec_ == 0 || packed.empty()) return std::string(packed);
+    if (!codecs.contains(codec_)) file_.refuse_feature("a compression");
+    return unpack(codecs.at(codec_), packed).value();
+  }
+
+  [[nodiscard]] Text decode(ByteCursor page, std::size_t count, int encoding) const {
+    Text values(count);
+    if (count == 0) return values;
+    if (encoding == plain_dictionary || encoding == runs_dictionary) {
+      const unsigned width = page.take<std::uint8_t>();
+      std::ranges::transform(page.take_runs(count, width), values.begin(),
+                             [&](std::uint32_t code) { return dictionary_.at(code); });
+    } else if (type_ == boolean) {
+      if (encoding == runs) page.take<std::uint32_t>();
+      std::ranges::transform(encoding == runs ? page.take_runs(count, 1) : page.take_bits(count, 1), values.begin(),
+                             [](std::uint32_t bit) { return std::to_string(bit); });
+    } else {
+      if (encoding != plain) file_.refuse_feature("an encoding");
+      std::ranges::generate(values, [&] { return decode_one(page); });
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::string decode_one(ByteCursor& page) const {
+    if (type_ == int32) return std::to_string(page.take<std::int32_t>());
+    if (type_ == int64) return std::to_string(page.take<std::int64_t>());
+    if (type_ == float32) return fmt::format("{}", double{page.take<float>()});
+    if (type_ == float64) return fmt::format("{}", page.take<double>());
+    if (type_ != bytes) file_.refuse_feature("a type of column");
+    return std::string(page.take(page.take<std::uint32_t>()));
+  }
+
+  void read_page() {
+    constexpr std::size_t longest_header = 1 << 15;
+    const std::string start = file_.read(offset_, std::min(longest_header, file_.size - offset_));
+    ByteCursor after(start);
+    const Json header = after.take_struct();
+    offset_ += start.size() - after.rest().size();
+    const std::string packed = file_.read(offset_, header.at("3"));
+    offset_ += packed.size();
+    const int kind = header.at("1");
+    const Json& details = header.at(kind == data_page ? "5" : kind == dictionary_page ? "7" : "8");
+    const std::size_t count = details.at("1");
+    if (count > most_page_values) file_.refuse_feature("a size of page");
+    if (kind == dictionary_page) {
+      dictionary_ = decode(ByteCursor(unpacked(packed)), count, plain);
+    } else if (kind == data_page) {
+      const std::string whole = unpacked(packed);
+      ByteCursor page(whole);
+      const std::string_view presence = page.take(has_nulls_ ? page.take<std::uint32_t>() : 0);
+      fill_page(presence, page.rest(), count, details.at("2"));
+    } else {
+      ByteCursor page(packed);
+      const std::string_view presence = page.take(details.at("5"));
+      fill_page(presence, details.value("7", true) ? unpacked(page.rest()) : std::string(page.rest()), count,
+                details.at("4"));
+    }
+  }
+
+  void fill_page(std::string_view presence, std::string_view values, std::size_t count, int encoding) {
+    const std::vector<std::uint32_t> present =
+        has_nulls_ ? ByteCursor(presence).take_runs(count, 1) : std::vector<std::uint32_t>(count, 1);
+    Text found = decode(ByteCursor(values), std::ranges::count(present, 1), encoding);
+    page_.assign(count, "");
+    for (std::size_t i = 0, taken = 0; i < count; ++i) {
+      if (present[i] == 1) page_[i] = std::move(found[taken++]);
+    }
+    next_ = 0;
+  }
+
+  File& file_;
+  int type_;
+  int codec_;
+  bool has_nulls_;
+  std::size_t offset_;
+  Text dictionary_;
+  Text page_;
+  std::size_t next_ = 0;
+};
+
+class ParquetRows : public RowSplitter {
+ public:
+  explicit ParquetRows(const std::filesystem::path& path)
+      : file_{path.string(), std::ifstream(path, std::ios::binary), file_size(path)} {}
+
+  [[nodiscard]] const std::string& file() const override { return file_.name; }
+  [[nodiscard]] char delimiter() const override { return ','; }
+
+  bool next(Index& line, Text& fields) override {
+    line = ++line_;
+    fields.clear();
+    try {
+      return line == 1 ? read_header(fields) : read_row(fields);
+    } catch (const InputError&) {
+      throw;
+    } catch (const std::exception&) {
+      refuse("{} cannot be read as Parquet; the file is truncated or damaged", file_.name);
+    }
+  }
+
+ private:
+  bool read_header(Text& fields) {
+    const std::string end = file_.read(file_.size - 8, 8);
+    if (!end.ends_with("PAR1")) throw std::out_of_range("no footer");
+    const std::size_t length = ByteCursor(end).take<std::uint32_t>();
+    const Json footer = ByteCursor(file_.read(file_.size - 8 - length, length)).take_struct();
+    groups_ = footer.at("4");
+    for (std::size_t j = 1; j < footer.at("2").size(); ++j) {
+      const Json& column = footer.at("2").at(j);
+      if (column.value("5", 0) > 0 || column.at("3") > 1) file_.refuse_feature("nested columns");
+      has_nulls_.push_back(column.at("3") == 1);
+      fields.push_back(column.at("4"));
+    }
+    return !fields.empty();
+  }
+
+  bool read_row(Text& fields) {
+    for (; rows_left_ <= 0; ++next_group_) {
+      if (next_group_ == groups_.size()) return false;
+      const Json& group = groups_.at(next_group_);
+      rows_left_ = group.at("3");
+      columns_.clear();
+      for (std::size_t j = 0; j < has_nulls_.size(); ++j)
+        columns_.emplace_back(file_, group.at("1").at(j).at("3"), has_nulls_[j]);
+    }
+    --rows_left_;
+    for (ColumnCursor& column : columns_) fields.push_back(column.next());
+    return true;
+  }
+
+  File file_;
+  Json groups_;
+  std::vector<bool> has_nulls_;
+  std::vector<ColumnCursor> columns_;
+  std::size_t next_group_ = 0;
+  Index rows_left_ = 0;
+  Index line_ = 0;
+};
+
+}  // namespace
+
+bool is_parquet(const std::filesystem::path& file) {
+  std::string start(5, ' ');
+  if (std::error_code absent; is_regular_file(file, absent)) std::ifstream(file).read(start.data(), std::ssize(start));
+  return start == "PAR1\x15";  // and the first field of a page's header, which no text has
+}
+
+std::unique_ptr<RowSplitter> open_parquet(const std::filesystem::path& file) {
+  return std::make_unique<ParquetRows>(file);
+}
+
+}  // namespace spotwise

@@ -1,0 +1,31 @@
+#pragma once
+#include "pipeline/tissue_state.hpp"
+
+namespace spotwise {
+
+/// Shares each count out among the types, by their fractions of the spot's RNA and their rates of that gene.
+class CountSplitter {
+ public:
+  static constexpr Index piece_rows = 1024;  ///< A good number to split at once.
+
+  /// The model has the rates of its own genes. The others' are fitted to a sample of the spots. Collective.
+  CountSplitter(const Deconvolution& done, TissueState& tissue, RunLog& log);
+
+  /// Those of any sample, in the order in which they first come.
+  [[nodiscard]] const std::vector<std::string>& genes() const { return genes_; }
+  /// The parts of those `types` in some of this rank's rows, which are numbered from zero.
+  [[nodiscard]] std::vector<SparseRows> split(Range rows, Range types) const;
+
+ private:
+  void list_genes();
+  [[nodiscard]] Counts read(const std::vector<Index>& rows) const;
+  void fit_rates(const std::vector<bool>& known);
+
+  TissueReader& tissue_;
+  Table rna_;
+  std::vector<std::string> genes_;
+  std::vector<std::shared_ptr<const std::vector<SmallIndex>>> columns_;  ///< Of each sample's genes.
+  Table rates_;                                                          ///< Genes × types.
+};
+
+}  // namespace spotwise

@@ -1,0 +1,15 @@
+#pragma once
+#include "pipeline/tissue_links.hpp"
+
+namespace spotwise {
+
+/// The fractions around each of this rank's spots, in input order. A row sums to 1, or is zero if nothing is there.
+struct Surroundings {
+  Table near;  ///< Of its neighbours.
+  Table wide;  ///< Of itself, its neighbours and theirs.
+};
+
+/// Collective.
+[[nodiscard]] Surroundings find_surroundings(const TissueReader& tissue, Shared<Spot> curve, const Table& fractions);
+
+}  // namespace spotwise
