@@ -40,6 +40,8 @@ struct SpatialEdgeOptions {
   Index neighbours = 6;  ///< A spot on a hexagonal array touches six others. Zero gives no edges.
   /// The longest edge, in a slice's typical distance to a nearest spot, so that gaps in the tissue stay gaps.
   double longest_pitches = 1.5;
+
+  bool operator==(const SpatialEdgeOptions&) const = default;
 };
 
 enum class Embedding { autoencoder, svd };

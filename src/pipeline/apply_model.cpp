@@ -7,6 +7,7 @@
 #include "methods/nn/first_guess.hpp"
 #include "methods/nn/gcn.hpp"
 #include "pipeline/stream_spots.hpp"
+#include "pipeline/tissue_graph.hpp"
 
 namespace spotwise {
 namespace {
@@ -41,30 +42,30 @@ Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout&
   return to_host(placed);
 }
 
-Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
-                      std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log) {
+Applied apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
+                    std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log) {
   const Settings& settings = model.settings;
   const TissueReader& tissue = source.tissue;
   const Layout& input = tissue.layout();
   const Layout layout = curve.layout;
   log.begin("stream");
-  std::vector<Index> nodes = find_nodes(curve, input);
+  std::vector<Index> nodes = find_nodes(layout, input_rows_of(curve), input);
   Streamed streamed = stream_spots(model, source, layout, nodes, checkpoint, log.progress());
 
   // The messages are most of an atlas's memory, so nothing outlives its use while they are held.
   log.begin("link");
   std::vector<Index> empty = find_empty_nodes(std::exchange(nodes, {}), streamed.totals);
-  const std::vector<SmallIndex> input_rows = input_rows_of(curve);
+  std::vector<SmallIndex> input_rows = input_rows_of(curve);
   if (layout.comm().sum(links && links->serve(settings.spatial, empty) ? 0 : 1) > 0)
     links = link_spots(std::move(curve), std::ssize(tissue.slices()), settings.spatial, std::move(empty));
-  std::optional<GraphOperator> graph(std::in_place, layout, std::exchange(links, {})->graph, settings.graph_operator);
+  auto graph = std::make_shared<TissueGraph>(layout, std::move(input_rows), *links, settings.graph_operator);
+  links.reset();
 
   log.begin("propagate");
   release_freed_memory();
-  Matrix on_curve = propagate(model.gcn, *graph, streamed.messages.widen(), layout.block_rows());
-  graph.reset();
+  Matrix on_curve = propagate(model.gcn, graph->mean, streamed.messages.widen(), layout.block_rows());
   Matrix gcn = allocate_matrix("spotwise::pipeline::gcn", input.own_rows(), model.gcn.types);
-  push_all_rows(layout, std::exchange(on_curve, {}), input_rows, input, gcn);
+  push_all_rows(layout, std::exchange(on_curve, {}), graph->input_rows, input, gcn);
   release_freed_memory();
   if (model.gcn.corrects_guess) correct_guess(streamed.likelihood, gcn);
   Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
@@ -73,7 +74,8 @@ Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spo
   estimates.values = to_host(blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings.gcn_weight)));
   estimates.layers.push_back({"gcn", to_host(std::exchange(gcn, {}))});
   estimates.layers.push_back({"likelihood", to_host(streamed.likelihood)});
-  return estimates;
+  if (settings.graph_operator == OperatorKind::petsc) graph.reset();  // its matrix must not outlive the call
+  return {std::move(estimates), graph};
 }
 
 }  // namespace spotwise

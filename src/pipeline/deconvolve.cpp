@@ -89,9 +89,11 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
   state.check_positions(model.settings, call.log());
   Shared<Spot> curve = state.take_curve(call.log());
   const SliceCorrection& correction = state.correction(adapted, genes, call.log());
-  return finish(apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve),
-                            state.take_links(model.settings.spatial), checkpoint, call.log()),
-                state.reader(), call.log());
+  state.kept_graph().reset();
+  Applied applied = apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve),
+                                state.take_links(model.settings.spatial), checkpoint, call.log());
+  state.kept_graph() = applied.graph;
+  return finish(std::move(applied.fractions), state.reader(), call.log());
 }
 
 void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions& fractions) {

@@ -166,8 +166,9 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
   Surroundings around;
   if ((labelled || options.niches > 0) && has_positions(reader)) {
     call.log().begin("neighbours");
-    around = find_surroundings(reader, state.make_curve(), fractions.values);
+    around = find_surroundings(state, sorted.settings, fractions);
   }
+  state.kept_graph().reset();
   if (finds_niches(options, reader)) {
     call.log().begin("niches");
     details.niches =

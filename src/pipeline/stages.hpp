@@ -22,10 +22,15 @@ struct TissueSource {
   const SliceCorrection& correction;
 };
 
+struct Applied {
+  Fractions fractions;
+  std::shared_ptr<TissueGraph> graph;  ///< May be null.
+};
+
 /// Its second half: streams every spot through the model once, or takes it from the checkpoint, then runs the GCN over
 /// the whole tissue's graph. That is made here, unless `links` will do.
-[[nodiscard]] Fractions apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
-                                    std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log);
+[[nodiscard]] Applied apply_model(const Model& model, const TissueSource& source, Shared<Spot> curve,
+                                  std::optional<TissueLinks> links, const Checkpoint* checkpoint, RunLog& log);
 
 /// Not collective.
 [[nodiscard]] Table embed_spots(const CountEncoder& encoder, const SparseRows& counts);

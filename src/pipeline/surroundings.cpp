@@ -1,13 +1,35 @@
 #include "pipeline/surroundings.hpp"
 
 #include "base/parallel/for_each.hpp"
-#include "methods/graph/graph_operator.hpp"
+#include "pipeline/tissue_graph.hpp"
 
 namespace spotwise {
 namespace {
 
-/// They reach further than the GCN's, as cells lie less evenly than spots do.
-constexpr SpatialEdgeOptions surrounding_edges{.neighbours = 6, .longest_pitches = 3};
+/// Cells lie less evenly than spots, so the GCN's edges leave them few neighbours, and these take their place.
+constexpr SpatialEdgeOptions wider_edges{.neighbours = 6, .longest_pitches = 3};
+constexpr Index fewest_mean_links = 5;
+
+std::shared_ptr<TissueGraph> choose_graph(TissueState& tissue, const Settings& settings,
+                                          const std::vector<Real>& totals) {
+  const Layout& input = tissue.reader().layout();
+  const auto link = [&](const SpatialEdgeOptions& options) {
+    Shared<Spot> curve = tissue.make_curve();
+    const Layout layout = curve.layout;
+    std::vector<SmallIndex> rows = input_rows_of(curve);
+    std::vector<Index> empty = find_empty_nodes(find_nodes(layout, rows, input), totals);
+    const TissueLinks links =
+        link_spots(std::move(curve), std::ssize(tissue.reader().slices()), options, std::move(empty));
+    return std::make_shared<TissueGraph>(layout, std::move(rows), links, settings.graph_operator);
+  };
+  const Index empty = std::count(totals.begin(), totals.end(), Real{0});
+  std::shared_ptr<TissueGraph> graph = std::exchange(tissue.kept_graph(), nullptr);
+  const bool serves = graph && graph->options == settings.spatial && graph->own_empty == empty;
+  if (input.comm().sum(serves ? 0 : 1) > 0) graph = link(settings.spatial);
+  if (input.comm().sum(graph->own_links - fewest_mean_links * (input.own_rows() - empty)) >= 0) return graph;
+  graph.reset();
+  return link(wider_edges);
+}
 
 void zero_blanks(const Matrix& fractions) {
   for_each(
@@ -26,25 +48,24 @@ void weigh_own_and_near(const Matrix& own, const Matrix& near) {
 
 }  // namespace
 
-Surroundings find_surroundings(const TissueReader& tissue, Shared<Spot> curve, const Table& fractions) {
-  const Layout& input = tissue.layout();
-  const Layout layout = curve.layout;
-  std::vector<Index> nodes = find_nodes(curve, input);
-  const std::vector<SmallIndex> input_rows = input_rows_of(curve);
-  GraphOperator graph(layout, link_spots(std::move(curve), std::ssize(tissue.slices()), surrounding_edges, {}).graph,
-                      OperatorKind::kernel);
+Surroundings find_surroundings(TissueState& tissue, const Settings& settings, const Fractions& estimates) {
+  const Table& fractions = estimates.values;
+  const Layout& input = tissue.reader().layout();
+  const std::shared_ptr<TissueGraph> graph = choose_graph(tissue, settings, estimates.total_counts);
+  const Layout& layout = graph->nodes;
 
   Matrix own = allocate_matrix("spotwise::pipeline::own_fractions", layout.own_rows(), fractions.columns);
-  push_all_rows(input, to_device("spotwise::pipeline::fractions", fractions), std::exchange(nodes, {}), layout, own);
+  push_all_rows(input, to_device("spotwise::pipeline::fractions", fractions),
+                find_nodes(layout, graph->input_rows, input), layout, own);
   zero_blanks(own);
   Matrix near = allocate_matrix("spotwise::pipeline::near", layout.own_rows(), fractions.columns);
-  graph.apply(own, near);
+  graph->mean.apply(own, near);
   weigh_own_and_near(own, near);
-  graph.add(near, own);
+  graph->mean.add(near, own);
 
   const auto in_input_order = [&](Matrix& rows) {
     const Matrix placed = allocate_matrix("spotwise::pipeline::surroundings", input.own_rows(), fractions.columns);
-    push_all_rows(layout, std::exchange(rows, {}), input_rows, input, placed);
+    push_all_rows(layout, std::exchange(rows, {}), graph->input_rows, input, placed);
     return rows_to_one(to_host(placed));
   };
   return {in_input_order(near), in_input_order(own)};

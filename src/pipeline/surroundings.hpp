@@ -1,5 +1,5 @@
 #pragma once
-#include "pipeline/tissue_links.hpp"
+#include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 
@@ -10,6 +10,6 @@ struct Surroundings {
 };
 
 /// Collective.
-[[nodiscard]] Surroundings find_surroundings(const TissueReader& tissue, Shared<Spot> curve, const Table& fractions);
+[[nodiscard]] Surroundings find_surroundings(TissueState& tissue, const Settings& settings, const Fractions& estimates);
 
 }  // namespace spotwise

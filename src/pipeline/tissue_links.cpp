@@ -4,10 +4,10 @@
 
 namespace spotwise {
 
-std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input) {
-  std::vector<Edge> pairs(curve.own.size());
-  const Index first_node = curve.layout.own().begin;
-  for (Index i = 0; i < std::ssize(pairs); ++i) pairs[i] = {first_node + i, curve.own[i].input_row};
+std::vector<Index> find_nodes(const Layout& curve, const std::vector<SmallIndex>& input_rows, const Layout& input) {
+  std::vector<Edge> pairs(input_rows.size());
+  const Index first_node = curve.own().begin;
+  for (Index i = 0; i < std::ssize(pairs); ++i) pairs[i] = {first_node + i, input_rows[i]};
   std::vector<Index> nodes(input.own_rows());
   const Index first_row = input.own().begin;
   for (const auto& [node, row] :

@@ -6,10 +6,13 @@
 namespace spotwise {
 
 /// The place on the curve of each of this rank's input rows. Collective.
-[[nodiscard]] std::vector<Index> find_nodes(const Shared<Spot>& curve, const Layout& input);
+[[nodiscard]] std::vector<Index> find_nodes(const Layout& curve, const std::vector<SmallIndex>& input_rows,
+                                            const Layout& input);
 
 /// The other way: the input row of each of this rank's nodes.
 [[nodiscard]] std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots);
+
+struct TissueGraph;
 
 /// A rank's rows of the whole tissue's graph, and what they were made from.
 struct TissueLinks {
@@ -18,8 +21,7 @@ struct TissueLinks {
   GraphMatrix graph;
 
   [[nodiscard]] bool serve(const SpatialEdgeOptions& wanted, const std::vector<Index>& empty) const {
-    return options.neighbours == wanted.neighbours && options.longest_pitches == wanted.longest_pitches &&
-           empty_nodes == empty;
+    return options == wanted && empty_nodes == empty;
   }
 };
 

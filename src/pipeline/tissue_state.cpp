@@ -128,7 +128,7 @@ void TissueState::link_ahead(const Learners& learners, const GeneMaps& genes, co
 
   log.begin("link ahead");
   Shared<Spot> spots{input, curve(log).own};
-  std::vector<Index> empty = find_empty_nodes(find_nodes(spots, input), totals);
+  std::vector<Index> empty = find_empty_nodes(find_nodes(input, input_rows_of(spots), input), totals);
   links_ = link_spots(std::move(spots), std::ssize(reader_.slices()), options, std::move(empty));
   HaloPlan& halo = links_->graph.halo;  // which numbers the ranks as their side does
   for (HaloPlan::Send& send : halo.sends) send.rank += static_cast<int>(learners.ranks().end);

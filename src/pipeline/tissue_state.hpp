@@ -47,6 +47,8 @@ class TissueState {
   void link_ahead(const Learners& learners, const GeneMaps& genes, const SpatialEdgeOptions& options, RunLog& log);
   /// What that has made, if anything.
   [[nodiscard]] std::optional<TissueLinks> take_links(const SpatialEdgeOptions& options);
+  /// The last prediction's, for the stage that looks at the spots' surroundings. May be null.
+  [[nodiscard]] std::shared_ptr<TissueGraph>& kept_graph() { return kept_graph_; }
   /// As slice_pitches().
   [[nodiscard]] const std::vector<double>& pitches(RunLog& log);
 
@@ -66,6 +68,7 @@ class TissueState {
   std::optional<Remembered<SharedGenes>> match_;
   std::optional<Shared<Spot>> curve_;
   std::optional<TissueLinks> links_;
+  std::shared_ptr<TissueGraph> kept_graph_;
   std::vector<double> pitches_;
   std::optional<Remembered<SliceCorrection>> correction_;
 };

@@ -99,7 +99,7 @@ def test_niches_follow_the_stripes_in_every_slice(study, cells):
 def test_shuffled_spots_lie_together_by_chance_alone_however_the_slices_differ(study, cells):
     shuffled = cells.copy()
     shuffled.obsm["spatial"] = np.random.default_rng(0).permutation(cells.obsm["spatial"])
-    shuffled.obs["slice"] = np.where(cells.obs["own"] < "type3", "a", "b")
+    shuffled.obs["slice"] = np.where(cells.obs["own"].isin(["type1", "type2"]), "a", "b")
     assert np.abs(study.run(spots=shuffled).h5ad().varp["colocation"]).max() < 0.3
 
 
