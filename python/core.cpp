@@ -170,8 +170,8 @@ void define(nb::module_& module) {
              "study_keys"_a.none(), "proportions"_a.none(), "type_groups"_a, "split_counts"_a = false);
   module.def("find_position_key", find_position_key);
   module.def("choose_axes", choose_axes);
-  module.def("find_usual_axes", [](const Names& columns) {
-    const std::optional<AxisColumns> axes = find_usual_axes(columns);
+  module.def("find_axes", [](const Names& columns) {
+    const std::optional<AxisColumns> axes = find_axes(columns);
     return axes ? std::vector{axes->x, axes->y} : std::vector<std::size_t>();
   });
   module.def("run_bulk", run_bulk);

@@ -77,7 +77,7 @@ struct CellLabels {
 
 /// Kinds of neighbourhood, over all slices.
 struct Niches {
-  Factor of_spots;     ///< "1" is the commonest. A spot without counts has the code -1.
+  Factor of_spots;     ///< "1" is the commonest. A spot without counts or a position has "none".
   Table compositions;  ///< Types × niches: their spots' mean fractions. A niche without spots has NaN.
   /// Types × types: log₂ of how much more of one lies beside the other than if each slice's spots were shuffled.
   Table colocation;

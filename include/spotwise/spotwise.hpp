@@ -37,7 +37,7 @@ void check_details(const Context& context, const std::vector<std::string>& types
 [[nodiscard]] Details find_details(const Context& context, const Deconvolution& done, const Tissue& tissue,
                                    const DetailOptions& options = {});
 
-/// The parts add up to the counts of every spot that has fractions.
+/// The parts add up to the counts.
 [[nodiscard]] SplitCounts split_counts(const Context& context, const Deconvolution& done, const Tissue& tissue);
 
 /// Where a study gets its types' sizes and prior profiles.

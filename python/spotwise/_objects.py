@@ -10,7 +10,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._core import InputError, choose_axes, find_position_key, find_usual_axes
+from ._core import InputError, choose_axes, find_axes, find_position_key
 
 Factor: TypeAlias = tuple[list[str], NDArray[np.int32]]
 
@@ -66,11 +66,15 @@ def name_groups(type_groups: Mapping[str, str] | None) -> dict[str, str]:
     return {str(name): "" if pd.isna(group) else str(group) for name, group in pairs}
 
 
+def _position_key(data: AnnData) -> str:
+    return find_position_key(list(data.obsm), [str(column) for column in data.obs.columns])
+
+
 def positions_of(data: AnnData, name: str, rows: slice = slice(None)) -> list[NDArray[np.float64]]:
     """x, y and perhaps z, from where the command would take them; or nothing."""
-    key = find_position_key(list(data.obsm))
+    key = _position_key(data)
     if not key:
-        axes = find_usual_axes([str(column) for column in data.obs.columns])
+        axes = find_axes([str(column) for column in data.obs.columns])
         return [data.obs.iloc[rows, axis].to_numpy(np.float64, na_value=np.nan) for axis in axes]
     stored = data.obsm[key]
     if stored.ndim != 2 or stored.shape[1] < 2:
@@ -133,12 +137,12 @@ class Source:
         obs = data.obs
         # A SpatialData's table marks its sections with a column of any name.
         regions = data.uns.get("spatialdata_attrs", {}).get("region_key")
-        if regions in obs and "library_id" not in obs:
+        if regions in obs and "library_id" not in obs and _position_key(data) != "global":
             obs = obs.assign(library_id=obs[regions])
         self.obs = Table(f"{name}: obs", obs)
         self.var = Table(f"{name}: var", data.var)
         self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
-        self.has_positions = bool(find_position_key(list(data.obsm)))
+        self.has_positions = bool(_position_key(data))
         self._data = data
         self._matrices: list[Matrix] = []
 

@@ -54,7 +54,7 @@ dsection <- function(expression, proportions, conditions, ..., threads = NULL, v
 kinds_of <- function(found) {
   coded <- function(values, levels) list(as_text(levels), match(values, levels, nomatch = 0L) - 1L)
   kinds <- list()
-  if (!is.null(found[["niche"]])) kinds$niche <- coded(found[["niche"]], colnames(found$niches))
+  if (!is.null(found[["niche"]])) kinds$niche <- coded(found[["niche"]], c(colnames(found$niches), "none"))
   if (!is.null(found[["labels"]])) {
     kinds$class <- as_codes(found$labels$class)
     kinds$first_type <- coded(found$labels$first_type, colnames(found$fractions))

@@ -23,11 +23,15 @@ namespace {
 
 GeneNames genes_of_model(const Model& model) { return {model.source, model.shared_genes}; }
 
-void pool_input(const DeconvolveJob& job, const SampleInfo& info, const InputOptions& options, Input& file,
-                RunLog& log) {
-  const Sample sample{info, file};
+void pool_input(const DeconvolveJob& job, const std::vector<SampleInfo>& all, std::size_t place,
+                const InputOptions& options, Input& file, RunLog& log) {
+  const Sample sample{all[place], file};
   TissueOptions placing{job.slice_key};
-  if (!job.positions.empty()) use_position_table(Communicator(), job.positions, {sample}, placing, log);
+  if (!job.positions.empty()) {
+    std::vector samples{sample};  // and the others' names, so that their rows are left alone
+    for (const SampleInfo& other : all) samples.push_back({other, {}});
+    use_position_table(Communicator(), job.positions, samples, placing, log);
+  }
   static_cast<Dataset&>(file) = pool_sample(sample, placing, job.bin_size, options.spill, log);
   file.read_picture = nullptr;
 }
@@ -59,7 +63,9 @@ void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
     Input& file = inputs.spatial.emplace_back(choose_reading(
         readings, [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes", log));
     if (!slices_given) find_slides(file, log, [&] { return read_aggregation(file); });
-    if (job.bin_size > 0 && !file.binned) pool_input(job, sheet.samples[inputs.spatial.size() - 1], options, file, log);
+    if (file.binned && !(job.positions.empty() && job.slice_key.empty()))
+      refuse("{} lists transcripts, so it has no use for --positions or --slice-key", file.source);
+    if (job.bin_size > 0 && !file.binned) pool_input(job, sheet.samples, inputs.spatial.size() - 1, options, file, log);
     if (!matcher) matcher.emplace(known, file.genes);
     matcher->add(file.genes);
     if (inputs.spatial.size() > 1) drop_gene_names(file, options);

@@ -12,7 +12,6 @@
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
-#include "methods/details/niches.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
 #include "pipeline/tissue_state.hpp"
@@ -47,9 +46,10 @@ std::vector<std::string> result_names(const OpenJob& open, std::vector<std::stri
 std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const Inputs& inputs) {
   std::vector<std::filesystem::path> files = input_files(job, inputs);
   const std::filesystem::path& out = job.out.folder;
-  if (std::error_code absent; equivalent(job.proportions, out / "proportions.csv", absent))
-    files.insert(files.end(), {out / "result.h5ad", out / "model.h5ad", out / "labels.csv", out / "groups.csv",
-                               out / "groups.h5ad"});
+  if (std::error_code absent; !equivalent(job.proportions, out / "proportions.csv", absent)) return files;
+  std::vector<std::string> names = name_split_files(sorted_types(inputs));
+  names.insert(names.end(), {"result.h5ad", "model.h5ad", "labels.csv", "groups.csv", "groups.h5ad"});
+  for (const std::string& name : names) files.push_back(out / name);
   return files;
 }
 
@@ -90,7 +90,7 @@ ResultFiles& lay_out(const OpenJob& open, JobFolder& folder, const std::vector<s
   if (open.job.write_layers) plan.layers.emplace_back("rna");
   if (!details.cells_per_spot.empty()) plan.layers.emplace_back("cells");
   if (labels_cells(details, tissue.samples())) plan.labels = empty_labels(types, group_types(types, details, log));
-  if (finds_niches(details, tissue)) plan.niches = name_niches(details.niches);
+  if (finds_niches(details, tissue)) plan.niches = details.niches;
   return folder.results.emplace(tissue, plan, open.job.write_csv ? folder.out.path("proportions.csv") : "",
                                 folder.out.path("result.h5ad"), log);
 }

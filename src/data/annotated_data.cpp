@@ -58,11 +58,18 @@ bool is_segmented(const Dataset& data) {
          (has("fov") && (has("volume") || has("Area"))) || data.read_names({0, 1})[0].starts_with("cellid_");
 }
 
+/// Whether its own positions are CosMx's within each field, although obs has those on the slide.
+bool lies_within_fields(const Dataset& data) {
+  if (!has_column(data.obs, "CenterX_global_px") || !has_column(data.obs, "CenterX_local_px")) return false;
+  const Range some{0, std::min<Index>(data.matrix.rows, 100)};
+  return data.read_positions(some)[0] == read_numbers(*data.obs, "CenterX_local_px", "--positions", some);
+}
+
 /// Converters from R leave them there.
 void add_column_positions(Dataset& data, RunLog& log) {
-  if (data.read_positions || !data.obs) return;
+  if (!data.obs || (data.read_positions && !lies_within_fields(data))) return;
   const Annotations obs = *data.obs;
-  const std::optional<AxisColumns> axes = find_usual_axes(obs.columns);
+  const std::optional<AxisColumns> axes = find_axes(obs.columns);
   if (!axes) return;
   const std::string x = obs.columns[axes->x];
   const std::string y = obs.columns[axes->y];

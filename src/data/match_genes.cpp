@@ -26,14 +26,16 @@ std::string exact_key(const std::string& name) {
 
 /// Cell Ranger puts the genome before each gene of a mixed reference, padded with underscores to one length.
 std::string without_genome(const std::string& name) {
-  static const std::regex genome(R"(^(mm|hg|GRC[a-z]|rn|mRatBN)\d+(-\d+-A)?[_-]+)");
-  const bool may_have_one = name.find_first_of("_-") != std::string::npos;
+  static const std::regex genome(
+      R"(^((mm|hg|GRC[a-z]|rn|mRatBN|dm|danRer|galGal|Mmul_|Sscrofa|BDGP|WBcel)\d+(\.\d+)?(-\d+-A)?|human|mouse)[._-]+)");
+  const bool may_have_one = name.find_first_of("._-") != std::string::npos;
   return may_have_one ? std::regex_replace(name, genome, "") : name;
 }
 
 /// With its case, a mouse's gene is still told from the human one beside it.
 std::array<std::string, 3> loose_keys(const std::string& exact) {
-  const std::string bare = r_key(without_genome(exact));
+  std::string bare = r_key(without_genome(exact));
+  std::ranges::replace(bare, '_', '.');  // Seurat makes it a dash
   return {caseless_key(exact), bare, caseless_key(bare)};
 }
 

@@ -29,6 +29,8 @@ std::vector<Input> open_file(const std::filesystem::path& file, const InputOptio
   std::string_view first;
   if (lines.next(first) && lower_case(std::string(first.substr(0, 14))) == "%%matrixmarket")
     return {open_mtx(file, options, log)};
+  while (!is_gem(first) && first.starts_with('#') && lines.next(first)) {
+  }
   if (is_gem(first)) return {open_gem(file, options, log)};
   return open_text_matrix(file, options, log);
 }

@@ -19,19 +19,21 @@ std::array<const char*, 2> sizes_for(const PictureWish& wish) {
   return wish.sharp ? std::array{"hires", "lowres"} : std::array{"lowres", "hires"};
 }
 
-/// Fractions run to 1, and whole numbers to 255.
+/// Fractions run to 1, and whole numbers to 255; or either to its highest value, if that is higher.
 Picture read_pixels(const Hdf5Node& image) {
   const std::vector<Index> shape = image.shape(3);
   Picture picture{shape[0], shape[1], {}};
-  const Real top = image.kind() == ValueKind::real ? 255 : 1;
   std::vector<Real> values;
-  for_each_piece({0, shape[2] < 3 ? 0 : shape[0]}, 256, [&](Range rows) {
-    values.resize(rows.size() * shape[1] * shape[2]);
-    image.read(rows, values.data());
-    for (Index e = 0; e < std::ssize(values); ++e) {
-      if (e % shape[2] < 3) picture.colours.push_back(std::lrint(std::fmin(std::fmax(top * values[e], 0), 255)));
-    }
-  });
+  const auto for_each_value = [&](const auto& visit) {
+    for_each_piece({0, shape[2] < 3 ? 0 : shape[0]}, 256, [&](Range rows) {
+      values.resize(rows.size() * shape[1] * shape[2]);
+      image.read(rows, values.data());
+      for (Index e = 0; e < std::ssize(values); e += shape[2]) std::for_each_n(&values[e], 3, visit);
+    });
+  };
+  Real top = image.kind() == ValueKind::real ? 1 : 255;
+  for_each_value([&](Real value) { top = std::max(top, value); });
+  for_each_value([&](Real value) { picture.colours.push_back(std::lrint(std::fmax(255 * value / top, 0))); });
   return picture;
 }
 

@@ -30,10 +30,11 @@ Real weigh(std::span<const Real> rna, std::span<const Real> rates, std::vector<R
 CountSplitter::CountSplitter(const Deconvolution& done, TissueState& tissue, RunLog& log) : tissue_(tissue.reader()) {
   log.begin("split counts");
   Model adapted = done.model;
-  const GeneMap chosen = tissue.match_model(adapted, log).to_chosen().of_file(0);
+  const ModelGenes matched = tissue.match_model(adapted, log);
+  const GeneMap chosen = matched.to_chosen().of_file(0);
   tissue_.layout().comm().together([&] {
     rna_ = rna_fractions(done.model, done.fractions);
-    list_genes();
+    list_genes(matched.shared.tissue);
   });
   const Table shares = rows_to_one(with_sorted_types(std::move(adapted)).calibration.basis());
   rates_ = Table(std::ssize(genes_), shares.rows, 1);
@@ -47,13 +48,21 @@ CountSplitter::CountSplitter(const Deconvolution& done, TissueState& tissue, Run
   fit_rates(known);
 }
 
-void CountSplitter::list_genes() {
-  std::map<std::pair<std::string, int>, SmallIndex> places;  // a name that a sample repeats stays several genes
-  for (const Sample& sample : tissue_.samples()) {
-    const GeneNames names = genes_of(sample.spots);
+void CountSplitter::list_genes(const GeneMaps& shared) {
+  std::vector<std::string> first_names(shared.num_columns());  // as samples may name the shared genes differently
+  std::map<std::pair<std::string, int>, SmallIndex> places;    // a name that a sample repeats stays several genes
+  for (std::size_t s = 0; s < tissue_.samples().size(); ++s) {
+    std::vector<std::string> names = genes_of(tissue_.samples()[s].spots).lists[0];
+    const GeneMap map = shared.of_file(s);
+    for (std::size_t g = 0; g < names.size(); ++g) {
+      if (map.columns[g] < 0) continue;
+      std::string& first = first_names[map.columns[g]];
+      if (first.empty()) first = names[g];
+      if (s > 0) names[g] = first;
+    }
     std::unordered_map<std::string, int> uses;
     std::vector<SmallIndex> columns;
-    for (const std::string& name : names.lists[0]) {
+    for (const std::string& name : names) {
       if (name.empty()) {
         columns.push_back(GeneMap::ignored);
         continue;
@@ -96,6 +105,10 @@ void CountSplitter::fit_rates(const std::vector<bool>& known) {
   exposure.add_up(layout.comm());
   const std::vector<double> exposures = exposure.table().values;
   const double all_exposure = std::accumulate(exposures.begin(), exposures.end(), 1.0);
+  for (Index i = 0; i < rna_.rows; ++i) {  // a spot without fractions may still have counts of other genes
+    if (!std::isnan(rna_(i, 0))) continue;
+    for (Index k = 0; k < types; ++k) rna_(i, k) = static_cast<Real>((exposures[k] + 1) / all_exposure);
+  }
 
   for (int step = 0; step < fitting_steps; ++step) {
     ExactSums taken(rates_.rows, types, units);
@@ -130,7 +143,7 @@ std::vector<SparseRows> CountSplitter::split(Range rows, Range types) const {
     std::vector<Real> weights(rna_.columns);
     for (const Index i : indices_of(even_part(rows.size(), host_threads(), task))) {
       const std::span<const Real> rna = rna_.row(rows.begin + i);
-      for (Index e = counts.offsets[i]; e < counts.offsets[i + 1] && !std::isnan(rna[0]); ++e) {
+      for (Index e = counts.offsets[i]; e < counts.offsets[i + 1]; ++e) {
         const Real total = weigh(rna, rates_.row(counts.columns[e]), weights);
         const Real least = std::min(least_kept_share * total, std::ranges::max(weights));
         Real kept = 0;

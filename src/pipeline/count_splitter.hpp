@@ -17,7 +17,7 @@ class CountSplitter {
   [[nodiscard]] std::vector<SparseRows> split(Range rows, Range types) const;
 
  private:
-  void list_genes();
+  void list_genes(const GeneMaps& shared);
   [[nodiscard]] Counts read(const std::vector<Index>& rows) const;
   void fit_rates(const std::vector<bool>& known);
 

@@ -166,13 +166,13 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
   Surroundings around;
   if ((labelled || options.niches > 0) && has_positions(reader)) {
     call.log().begin("neighbours");
-    around = find_surroundings(state, sorted.settings, fractions);
+    around = find_surroundings(state, sorted.settings, fractions, labelled ? EmptySpots::linked : EmptySpots::alone);
   }
   state.kept_graph().reset();
   if (finds_niches(options, reader)) {
     call.log().begin("niches");
     details.niches =
-        find_niches(reader.layout(), fractions.values, std::move(around.wide), options.niches, sorted.settings.seed);
+        find_niches(reader, fractions.values, std::move(around.wide), options.niches, sorted.settings.seed);
     details.niches->colocation = measure_colocation(reader, fractions.values, around.near);
   }
   if (labelled) details.labels = label_cells(done.model, state, fractions, around.near, groups, call.log());

@@ -9,7 +9,11 @@ struct Surroundings {
   Table wide;  ///< Of itself, its neighbours and theirs.
 };
 
+/// A bin without counts lies outside the tissue, but a cell without counts is still one of its cells.
+enum class EmptySpots { alone, linked };
+
 /// Collective.
-[[nodiscard]] Surroundings find_surroundings(TissueState& tissue, const Settings& settings, const Fractions& estimates);
+[[nodiscard]] Surroundings find_surroundings(TissueState& tissue, const Settings& settings, const Fractions& estimates,
+                                             EmptySpots empties);
 
 }  // namespace spotwise

@@ -54,9 +54,9 @@ void TissueState::check_positions(const Settings& settings, RunLog& log) const {
   for (const Sample& sample : reader_.samples()) {
     if (sample.spots.read_positions || placed_by_table_) continue;
     refuse(
-        "{} has no positions: not in obsm/spatial or obs, in Visium HD barcodes, or in a table of its instrument, "
-        "such as spatial/tissue_positions.csv or cells.csv.gz. Give a table of spot, x and y "
-        "with --positions, or learn with --spatial-neighbours 0",
+        "{} has no positions: not in obsm/spatial or obs, in Visium HD barcodes, or in a table of its instrument, such "
+        "as spatial/tissue_positions.csv or cells.csv.gz. SpatialData's shapes are not read. Give a table of spot, x "
+        "and y with --positions, or learn with --spatial-neighbours 0",
         sample.spots.source);
   }
   const Layout& layout = reader_.layout();

@@ -72,7 +72,9 @@ def test_known_cells_are_labelled_unasked(study, cells):
 def test_a_cell_without_counts_is_unsure_and_guessed_from_its_neighbours(study, cells, tmp_path):
     emptied, empty = cells.copy(), np.arange(cells.n_obs) % 37 == 0
     emptied.X = sp.csr_matrix(emptied.X.multiply(~empty[:, None]))
-    labels = labels_of(study.run("--mode", "cells", spots=emptied))[empty]
+    result = study.run("--mode", "cells", spots=emptied)
+    assert ((result.h5ad().obs["niche"] == "none") == empty).all()
+    labels = labels_of(result)[empty]
     assert set(labels["class"]) == {"unsure"}
     assert (labels["first_type"] == cells.obs["own"][empty]).mean() > 0.75
 
@@ -144,6 +146,8 @@ def split_files(folder):
 
 def test_split_counts_add_up_and_go_to_the_right_cell(study, cells):
     reference = study.load("reference")[:, :200].copy()
+    cells = cells.copy()
+    cells.X = sp.csr_matrix(cells.X.multiply((np.arange(cells.n_obs) > 1)[:, None] | (np.arange(cells.n_vars) >= 200)))
     parts = split_files(study.run("--split-counts", reference=reference, spots=cells).folder)
     assert list(parts) == sorted(study.truth.columns)
     assert all(
@@ -161,7 +165,12 @@ def test_split_counts_add_up_and_go_to_the_right_cell(study, cells):
 
 def test_split_counts_keep_the_genes_of_every_input(study, cells):
     first, second = cells[:450, 2:].copy(), cells[450:, :-2].copy()
-    folder = study.run("--split-counts", spots=[study.save(first), study.save(second)]).folder
+    renamed = second.copy()
+    renamed.var["symbol"], renamed.var_names = (
+        second.var_names,
+        [f"ID{n}" if n > 1 else name for n, name in enumerate(second.var_names)],
+    )
+    folder = study.run("--split-counts", spots=[study.save(first), study.save(renamed)]).folder
     parts = list(split_files(folder).values())
     total = pd.DataFrame(sum(part.X for part in parts).toarray(), parts[0].obs_names, parts[0].var_names)
     for given in (first, second):

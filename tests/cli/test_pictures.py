@@ -82,6 +82,8 @@ def test_the_images_of_an_h5ad_file_go_with_their_libraries(study, spots):
 
 def test_scanpy_draws_a_result_without_an_image(study, spots):
     spots.obs["slice"] = "a/b"
-    panels = scanpy.pl.spatial(study.run(spots=spots).h5ad(), color=["type2", "niche"], show=False)
+    result = study.run(spots=spots).h5ad()
+    assert set(result.obs["library_id"]) == set(result.uns["spatial"]) == {"a_b"}
+    panels = scanpy.pl.spatial(result, color=["type2", "niche"], show=False)
     assert [len(panel.collections[0].get_paths()) for panel in panels] == [300, 300]
     plt.close()

@@ -74,6 +74,38 @@ def test_an_instruments_folder_or_its_two_files(spots, same, tmp_path, write):
     same("--positions", (tmp_path / positions).rename(tmp_path / f"moved_{positions}"), spots=tmp_path / matrix)
 
 
+def test_tables_that_were_saved_again_with_row_numbers(spots, same, tmp_path):
+    for name in write_cosmx(tmp_path, spots)[1:]:
+        pd.read_csv(tmp_path / name).rename(index=lambda row: row + 1).to_csv(tmp_path / name)
+    same(spots=tmp_path)
+
+    numbered = spots.copy()
+    numbered.obs_names = [str(number + 1) for number in range(spots.n_obs)]
+    (folder := tmp_path / "xenium").mkdir()
+    table = folder / write_xenium(folder, numbered)[2]
+    pd.read_csv(table)[::-1].reset_index(drop=True).assign(z_score=np.arange(spots.n_obs)).to_csv(table)
+    same(spots=folder)
+
+
+def test_vizgens_public_names_and_pandas_parquet(spots, same, tmp_path):
+    for name in write_merscope(tmp_path, spots)[1:]:
+        (tmp_path / name).rename(tmp_path / name.replace(".csv", "_S1R1.csv"))
+    same(spots=tmp_path)
+    ids = np.arange(spots.n_obs, dtype="u8") + np.uint64(2**63)
+    spots.to_df().set_axis(ids).to_parquet(tmp_path / "counts.parquet")
+    pd.DataFrame(spots.obsm["spatial"], ids, ["CenterX", "CenterY"]).to_csv(tmp_path / "where.csv")
+    same("--positions", tmp_path / "where.csv", spots=tmp_path / "counts.parquet")
+
+
+def test_positions_on_the_slide_win_over_those_within_a_field(spots, same):
+    (x, y), data = spots.obsm["spatial"].T, spots.copy()
+    data.obs = data.obs.assign(fov=1, CenterX_global_px=x, CenterY_global_px=y, CenterX_local_px=x % 5)
+    data.obsm["spatial"] = data.obsm["spatial"] % 5
+    same(spots=data)
+    data.obs, data.obsm["global"] = data.obs[["fov"]], spots.obsm["spatial"]
+    same(spots=data)
+
+
 def test_control_probes_are_no_genes_even_if_the_reference_has_them(study, spots, tmp_path):
     write_merscope(tmp_path, spots)
     cells = study.load("reference")
@@ -97,7 +129,9 @@ def test_visium_hd_cells_lie_at_the_centres_of_their_outlines(study, spots, same
     assert "list of polygons" in refusal(spotwise(*study.arguments(tmp_path / "out", spots=tmp_path), status=2))
 
 
-@pytest.mark.parametrize("names", [("fov", "volume"), ("UMAP_x", "UMAP_y"), ("x_local_px", "y_local_px")])
+@pytest.mark.parametrize(
+    "names", [("fov", "volume"), ("UMAP_x", "UMAP_y"), ("x_local_px", "y_local_px"), ("pct_counts_X", "pct_counts_Y")]
+)
 def test_columns_that_say_they_are_something_else_are_no_positions(study, spots, tmp_path, names):
     pd.DataFrame(spots.obsm["spatial"], spots.obs_names, names).to_csv(tmp_path / "where.csv")
     arguments = study.arguments(tmp_path / "out", "--positions", tmp_path / "where.csv", spots=spots)

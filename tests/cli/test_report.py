@@ -129,7 +129,9 @@ def test_cells_open_on_their_labels(show, study):
     assert page.input_value("#view") == "Label"
     spot, label, *_ = next(filter(None, (hover(page, 440 + step, 348 + step) for step in (0, 20)))).splitlines()
     stored = result.h5ad().obs.loc[spot]
-    assert label == f"Label: {'unsure' if stored['class'] == 'unsure' else stored['first_type']}"
+    words = {"singlet": stored["first_type"], "doublet": f"{stored['first_type']}, in a doublet", "unsure": "unsure"}
+    assert label == f"Label: {words[stored['class']]}"
+    try_every_choice(page)
 
 
 def test_the_report_is_the_same_on_any_ranks(study, clean):

@@ -80,7 +80,7 @@ def test_spatialdata_with_a_table_for_several_regions(study, clean, tmp_path, ve
 
 
 @pytest.mark.parametrize("layout", ["2", "3", "3, sharded"])
-@pytest.mark.parametrize("array", ["X/data", "X/indices", "obs/_index"])
+@pytest.mark.parametrize("array", ["X/data", "X/indptr", "obs/_index"])
 @pytest.mark.parametrize("lost", [True, False])
 def test_a_store_with_a_chunk_lost_or_cut_short_is_refused(study, tmp_path, layout, array, lost):
     store = write_store(tmp_path / "spots", study.load("spots"), layout)

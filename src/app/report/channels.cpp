@@ -25,6 +25,7 @@ Channels::Channels(const Communicator& comm, const Fractions& estimates, const D
   if (details.labels && types < most_kinds) {
     labels_ = &*details.labels;
     starts_["label"] = next++;
+    starts_["class"] = next++;
   }
   kinds_.end = next;
 }
@@ -38,8 +39,9 @@ void Channels::read(Index spot, Real* values) const {
   for (const Table* end : ends_) values = std::ranges::copy(end->row(spot), values).out;
   if (niches_ != nullptr) *values++ = static_cast<Real>(std::max(0, niches_->codes[spot]));
   if (labels_ == nullptr) return;
-  const bool unsure = labels_->classes.levels[labels_->classes.codes[spot]] == "unsure";
-  *values = static_cast<Real>(unsure ? measures_.begin : labels_->first_types.codes[spot]);
+  const std::string& kind = labels_->classes.levels[labels_->classes.codes[spot]];
+  values[0] = static_cast<Real>(kind == "unsure" ? measures_.begin : labels_->first_types.codes[spot]);
+  values[1] = kind == "singlet" ? 0 : kind == "doublet" ? 1 : 2;
 }
 
 Json Channels::encode(const Communicator& comm, Index count, const std::function<double(Index, Index)>& value) const {

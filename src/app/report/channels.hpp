@@ -8,7 +8,7 @@
 namespace spotwise {
 
 /// What the maps show of a spot: each type's fraction; then, of those that there are, its misfit and log(1 + counts),
-/// each type's lower end, each one's upper end, its niche and its label.
+/// each type's lower end, each one's upper end, its niche, its label and its class.
 class Channels {
  public:
   static constexpr Index most_kinds = 251;

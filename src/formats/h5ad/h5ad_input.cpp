@@ -74,7 +74,8 @@ Input open_h5ad(const Node& root, const InputOptions& options, RunLog& log) {
     return Frame(open(), "obs", *rows).index().read_text(part);
   };
   // A reference needs no positions, so they are not opened until they are read.
-  const std::string key = find_position_key(root.has("obsm") ? root["obsm"].members() : std::vector<std::string>());
+  const std::string key =
+      find_position_key(root.has("obsm") ? root["obsm"].members() : std::vector<std::string>(), root["obs"].members());
   if (!key.empty()) {
     data.read_positions = [open = root.opener(), key, rows](Range spots) {
       return read_positions(open(), "obsm/" + key, *rows, spots);

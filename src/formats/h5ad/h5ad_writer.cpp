@@ -29,13 +29,14 @@ Status H5adWriter::check(Status status) const {
   return status;
 }
 
-H5adWriter::H5adWriter(std::filesystem::path file)
+H5adWriter::H5adWriter(std::filesystem::path file, Start start)
     : path_(std::move(file)),
-      file_(check(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, hdf5_file_access()))),
+      file_(check(start == Start::empty ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, hdf5_file_access())
+                                        : H5Fopen(path_.c_str(), H5F_ACC_RDWR, hdf5_file_access()))),
       text_type_(H5Tcopy(H5T_C_S1)) {
   H5Tset_size(text_type_, H5T_VARIABLE);
   H5Tset_cset(text_type_, H5T_CSET_UTF8);
-  set_encoding(open("/"), "anndata", "0.1.0");
+  if (start == Start::empty) set_encoding(open("/"), "anndata", "0.1.0");
 }
 
 Hdf5Id H5adWriter::open(const std::string& path) const {
@@ -94,6 +95,14 @@ void H5adWriter::add_categorical(const std::string& path, Index rows, const std:
   add_text(path + "/categories", std::ssize(categories));
   write_text(path + "/categories", 0, categories);
 }
+
+void H5adWriter::replace_categories(const std::string& path, const std::vector<std::string>& categories) {
+  remove(path + "/categories");
+  add_text(path + "/categories", std::ssize(categories));
+  write_text(path + "/categories", 0, categories);
+}
+
+void H5adWriter::remove(const std::string& path) { check(H5Ldelete(file_, path.c_str(), H5P_DEFAULT)); }
 
 void H5adWriter::add_number(const std::string& path, double value) {
   add_dataset(path, hdf5_type<double>(), {}, "numeric-scalar");

@@ -8,13 +8,17 @@ namespace spotwise {
 /// group comes before its members. Failures throw std::runtime_error.
 class H5adWriter {
  public:
-  explicit H5adWriter(std::filesystem::path file);
+  enum class Start : std::uint8_t { empty, from_file };
+
+  explicit H5adWriter(std::filesystem::path file, Start start = Start::empty);
 
   void add_dict(const std::string& path);
   /// A data frame with an index of `rows` names, still to be written to path/_index, and columns still to be added.
   void add_frame(const std::string& path, Index rows, const std::vector<std::string>& columns);
   /// Its codes are still to be written to path/codes.
   void add_categorical(const std::string& path, Index rows, const std::vector<std::string>& categories);
+  void replace_categories(const std::string& path, const std::vector<std::string>& categories);
+  void remove(const std::string& path);
   void add_text(const std::string& path, Index rows);
   /// An array stored in one piece, by rows, in this machine's byte order.
   template <class T>

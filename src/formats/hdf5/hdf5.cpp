@@ -168,7 +168,7 @@ std::vector<std::string> Hdf5Node::members() const {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  H5Literate(id_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names);
+  if (is_group()) H5Literate(id_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names);
   return names;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstring>
 #include <fstream>
 
 #include "base/error.hpp"
@@ -27,10 +28,15 @@ std::optional<fs::path> find_companion(const fs::path& matrix) {
     const std::string name = named.filename().string();
     for (const auto& [mark, companion] : companions) {
       if (name.find(mark) == std::string::npos) continue;
-      const fs::path file = named.parent_path() / (name.substr(0, name.find(mark)) + companion);
-      for (const fs::path& saved :
-           {file, fs::path(file.string() + ".gz"), fs::path(file).replace_extension("parquet")}) {
-        if (is_regular_file(saved)) return saved;
+      const std::size_t start = name.find(mark);
+      const fs::path file = named.parent_path() / (name.substr(0, start) + companion);
+      if (file.extension() == ".geojson") return file;
+      const std::size_t end = start + std::strlen(mark);
+      const std::string stem = (file.parent_path() / file.stem()).string();
+      for (const std::string& suffix : {name.substr(end, name.find('.', end) - end), std::string()}) {
+        for (const char* ending : {".csv", ".csv.gz", ".parquet"}) {
+          if (fs::is_regular_file(stem + suffix + ending)) return stem + suffix + ending;
+        }
       }
       return file;
     }
@@ -56,11 +62,14 @@ void place(const RowsByName& rows, const std::string& name, std::array<double, 2
   }
 }
 
-Positions read_table(const fs::path& file, const NameColumn& naming, const Names& names) {
-  const RowsByName rows = index_names(names);
+Positions read_table(const fs::path& file, const Dataset& cells, Range wanted) {
+  const NameColumn naming = find_name_column(file, cells);
+  if (naming.matches == 0) refuse_unmatched(file, cells);
+  const Names names = cells.read_names(wanted);
+  const RowsByName rows = index_names(names, naming);
   Positions positions = nowhere(names);
   for (PositionReader table(file, "", naming); table.next();)
-    place(rows, name_key(table.row().spot), {table.row().x, table.row().y}, file, positions);
+    place(rows, naming.key_of(table.row().spot), {table.row().x, table.row().y}, file, positions);
   return positions;
 }
 
@@ -86,8 +95,9 @@ Positions read_outlines(const fs::path& file, const Names& names) {
   const auto take = [&](int depth, Json::parse_event_t event, const Json& feature) {
     if (depth != 2 || event != Json::parse_event_t::object_end || !feature.contains("geometry")) return true;
     const std::string name = fmt::format("cellid_{:09}-1", feature.at("properties").at("cell_id").get<Index>());
-    if (rows.contains(name))
-      place(rows, name, centre_of(feature.at("geometry").at("coordinates").at(0)), file, positions);
+    const Json& outline = feature.at("geometry").at("coordinates").at(0);
+    const bool in_parts = feature.at("geometry").value("type", "") == "MultiPolygon";
+    if (rows.contains(name)) place(rows, name, centre_of(in_parts ? outline.at(0) : outline), file, positions);
     return false;
   };
   try {
@@ -120,9 +130,9 @@ void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
     };
     log.record(fmt::format("{}: positions are the centres of the outlines in {}", input.source, file.string()));
   } else {
-    const NameColumn naming =
-        input.format == "CosMx" ? find_cosmx_names(TableReader(file)).value_or(NameColumn()) : NameColumn();
-    input.read_positions = [=](Range rows) { return read_table(file, naming, read_names(rows)); };
+    input.read_positions = [file, cells = static_cast<const Dataset&>(input)](Range rows) {
+      return read_table(file, cells, rows);
+    };
     log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
   }
   input.files.push_back(file);

@@ -15,22 +15,35 @@ constexpr std::array label_columns{std::pair("class", &CellLabels::classes),
                                    std::pair("first_type", &CellLabels::first_types),
                                    std::pair("second_type", &CellLabels::second_types)};
 
-Names columns_of(const ResultPlan& plan) {
+/// The slices, under names that members of a group may have.
+Names name_libraries(Names slices) {
+  std::set<std::string> taken{"", "."};
+  for (std::string& name : slices) {
+    std::ranges::replace(name, '/', '_');
+    while (!taken.insert(name).second) name += '_';
+  }
+  return slices;
+}
+
+Names columns_of(const ResultPlan& plan, const Names& slices) {
   Names columns{"total_counts", "misfit"};
   if (plan.labels) columns.insert(columns.end(), {"class", "first_type", "second_type", "probability"});
-  if (!plan.niches.empty()) columns.emplace_back("niche");
+  if (plan.niches > 0) columns.emplace_back("niche");
+  if (name_libraries(slices) != slices) columns.emplace_back("library_id");
   return columns;
 }
 
 /// Under each of the two names that scanpy and squidpy look for.
 void add_pictures(H5adWriter& file, const Names& slices, const ResultPlan& plan) {
   file.add_dict("uns/spatial");
-  std::set<std::string> taken{"", "."};
+  const Names libraries = name_libraries(slices);
+  if (libraries != slices) {
+    file.add_categorical("obs/library_id", 0, libraries);
+    file.remove("obs/library_id/codes");
+    file.add_link("obs/library_id/codes", "obs/slice/codes");
+  }
   for (Index s = 0; s < std::ssize(slices); ++s) {
-    std::string library = slices[s];
-    std::ranges::replace(library, '/', '_');  // which no member's name may have
-    while (!taken.insert(library).second) library += '_';
-    const std::string path = "uns/spatial/" + library;
+    const std::string path = "uns/spatial/" + libraries[s];
     const Picture picture = plan.picture_of(s);
     for (const char* dict : {"", "/images", "/scalefactors"}) file.add_dict(path + dict);
     file.add_array<std::uint8_t>(path + "/images/hires", {picture.height, picture.width, 3});
@@ -62,13 +75,13 @@ Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& pl
     for (const auto& [name, column] : label_columns) add_factor(name, (*plan.labels.*column).levels);
     add_numbers("obs/probability", {spots});
   }
-  if (!plan.niches.empty()) {
-    add_factor("niche", plan.niches);
+  if (plan.niches > 0) {
+    add_factor("niche", {});
     for (const char* dict : {"varm", "varp"}) file.add_dict(dict);
-    add_numbers("varm/niches", {types, std::ssize(plan.niches)});
+    add_numbers("varm/niches", {types, plan.niches});
     add_numbers("varp/colocation", {types, types});
   }
-  if (plan.picture_of) add_pictures(file, tissue.slices(), plan);
+  add_pictures(file, tissue.slices(), plan);
   return arrays;
 }
 
@@ -78,8 +91,9 @@ ResultFiles::ResultFiles(const TissueReader& tissue, const ResultPlan& plan, std
                          const std::filesystem::path& h5ad, RunLog& log)
     : tissue_(tissue),
       csv_path_(std::move(csv)),
+      h5ad_path_(h5ad),
       h5ad_(
-          tissue, SpotNames(tissue, log), columns_of(plan),
+          tissue, SpotNames(tissue, log), columns_of(plan, tissue.slices()),
           [&](H5adWriter& file) { return lay_out(file, tissue, plan); }, h5ad) {}
 
 void ResultFiles::write_fractions(const Fractions& estimates) {
@@ -106,7 +120,8 @@ void ResultFiles::write_labels(const CellLabels& labels, const std::filesystem::
   tables_.push_back(write_labels_csv(tissue_, labels, csv));
 }
 
-void ResultFiles::write_niches(const Niches& niches) const {
+void ResultFiles::write_niches(const Niches& niches) {
+  niche_names_ = niches.of_spots.levels;
   const Communicator& comm = tissue_.layout().comm();
   comm.together([&] {
     h5ad_.write_own("obs/niche/codes", niches.of_spots.codes);
@@ -118,6 +133,13 @@ void ResultFiles::write_niches(const Niches& niches) const {
 
 void ResultFiles::close() {
   h5ad_.close();
+  if (!niche_names_.empty()) {  // which were not known when the file was laid out
+    tissue_.layout().comm().on_root([&] {
+      H5adWriter file(h5ad_path_, H5adWriter::Start::from_file);
+      file.replace_categories("obs/niche", niche_names_);
+      file.close();
+    });
+  }
   for (const std::unique_ptr<SharedFile>& table : tables_) table->close();
 }
 

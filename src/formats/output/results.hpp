@@ -10,7 +10,7 @@ struct ResultPlan {
   std::vector<std::string> types;  ///< Sorted.
   std::vector<std::string> layers{};
   std::optional<CellLabels> labels{};  ///< With their levels alone.
-  std::vector<std::string> niches{};
+  Index niches = 0;                    ///< At most.
   /// A slice's, for scanpy and squidpy. Only the root asks.
   std::function<Picture(Index slice)> picture_of{};
 };
@@ -28,13 +28,15 @@ class ResultFiles {
   void write_fractions(const Fractions& estimates);
   void write_layer(const std::string& name, const Table& values) const;
   void write_labels(const CellLabels& labels, const std::filesystem::path& csv);
-  void write_niches(const Niches& niches) const;
+  void write_niches(const Niches& niches);
   void close();
 
  private:
   const TissueReader& tissue_;
   std::filesystem::path csv_path_;
+  std::filesystem::path h5ad_path_;
   SpotFile h5ad_;
+  std::vector<std::string> niche_names_;
   std::vector<std::unique_ptr<SharedFile>> tables_;
 };
 

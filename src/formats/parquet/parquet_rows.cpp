@@ -12,6 +12,7 @@ namespace {
 
 // The numbers here, and those of the fields, are from the format's parquet.thrift.
 enum ValueType : std::uint8_t { boolean = 0, int32 = 1, int64 = 2, float32 = 4, float64 = 5, bytes = 6 };
+enum Meaning : std::uint8_t { uint32 = 13, uint64 = 14 };
 enum PageKind : std::uint8_t { data_page = 0, dictionary_page = 2, data_page_2 = 3 };
 enum Encoding : std::uint8_t { plain = 0, plain_dictionary = 2, runs = 3, runs_dictionary = 8 };
 constexpr std::size_t most_page_values = 1 << 26;
@@ -38,11 +39,12 @@ struct File {
 /// One column of one group of rows, a page at a time.
 class ColumnCursor {
  public:
-  ColumnCursor(File& file, const Json& description, bool has_nulls)
+  ColumnCursor(File& file, const Json& description, const Json& schema)
       : file_(file),
         type_(description.at("1")),
         codec_(description.at("4")),
-        has_nulls_(has_nulls),
+        has_nulls_(schema.at("3") == 1),
+        is_unsigned_(schema.value("6", 0) == uint32 || schema.value("6", 0) == uint64),
         offset_(description.value("11", Index{0}) > 0 ? description.at("11") : description.at("9")) {}
 
   std::string next() {
@@ -77,6 +79,7 @@ class ColumnCursor {
   }
 
   [[nodiscard]] std::string decode_one(ByteCursor& page) const {
+    if (is_unsigned_) return std::to_string(type_ == int32 ? page.take<std::uint32_t>() : page.take<std::uint64_t>());
     if (type_ == int32) return std::to_string(page.take<std::int32_t>());
     if (type_ == int64) return std::to_string(page.take<std::int64_t>());
     if (type_ == float32) return fmt::format("{}", double{page.take<float>()});
@@ -127,6 +130,7 @@ class ColumnCursor {
   int type_;
   int codec_;
   bool has_nulls_;
+  bool is_unsigned_;
   std::size_t offset_;
   Text dictionary_;
   Text page_;
@@ -145,7 +149,9 @@ class ParquetRows : public RowSplitter {
     line = ++line_;
     fields.clear();
     try {
-      return line == 1 ? read_header(fields) : read_row(fields);
+      if (!(line == 1 ? read_header(fields) : read_row(fields))) return false;
+      if (index_last_) std::rotate(fields.begin(), fields.end() - 1, fields.end());  // as pandas shows it
+      return true;
     } catch (const InputError&) {
       throw;
     } catch (const std::exception&) {
@@ -163,8 +169,13 @@ class ParquetRows : public RowSplitter {
     for (std::size_t j = 1; j < footer.at("2").size(); ++j) {
       const Json& column = footer.at("2").at(j);
       if (column.value("5", 0) > 0 || column.at("3") > 1) file_.refuse_feature("nested columns");
-      has_nulls_.push_back(column.at("3") == 1);
+      schemas_.push_back(column);
       fields.push_back(column.at("4"));
+    }
+    for (const Json& entry : footer.value("5", Json())) {
+      if (entry.at("1") != "pandas" || fields.empty()) continue;
+      const Json pandas = Json::parse(entry.value("2", ""), nullptr, false);
+      index_last_ = pandas.is_object() && pandas.value("index_columns", Json()) == Json::array({fields.back()});
     }
     return !fields.empty();
   }
@@ -175,8 +186,8 @@ class ParquetRows : public RowSplitter {
       const Json& group = groups_.at(next_group_);
       rows_left_ = group.at("3");
       columns_.clear();
-      for (std::size_t j = 0; j < has_nulls_.size(); ++j)
-        columns_.emplace_back(file_, group.at("1").at(j).at("3"), has_nulls_[j]);
+      for (std::size_t j = 0; j < schemas_.size(); ++j)
+        columns_.emplace_back(file_, group.at("1").at(j).at("3"), schemas_[j]);
     }
     --rows_left_;
     for (ColumnCursor& column : columns_) fields.push_back(column.next());
@@ -185,7 +196,8 @@ class ParquetRows : public RowSplitter {
 
   File file_;
   Json groups_;
-  std::vector<bool> has_nulls_;
+  std::vector<Json> schemas_;
+  bool index_last_ = false;
   std::vector<ColumnCursor> columns_;
   std::size_t next_group_ = 0;
   Index rows_left_ = 0;

@@ -154,6 +154,11 @@ fs::path find_matrix(const fs::path& given, RunLog& log) {
     const fs::path found = only(files_ending(folder, name), folder);
     if (!found.empty()) return is_directory(found) ? find_matrix(found, log) : found;
   }
+  std::vector<fs::path> tables = files_ending(folder, ".csv");  // Vizgen's public files have the sample's name last
+  std::erase_if(tables, [](const fs::path& table) {
+    return table.filename().string().find("cell_by_gene") == std::string::npos;
+  });
+  if (!tables.empty()) return only(tables, folder);
   const std::vector<fs::path> held = files_ending(folder, "");
   if (fs::canonical(folder).filename() == "filtered_gene_bc_matrices" && !held.empty())
     return find_matrix(only(held, folder), log);

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <regex>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -40,6 +41,12 @@ NameColumn try_columns(const std::filesystem::path& table, const std::vector<std
   for (std::size_t w = 0; w < ways.size(); ++w) ways[w].matches = std::ssize(found[w]);
   const NameColumn best = *std::ranges::max_element(ways, {}, &NameColumn::matches);
   if (best.matches == 0) return {};
+  // The row numbers that R and pandas put first may pass for numbered cells.
+  static const std::regex id("cell|barcode|spot|entity|^id$", std::regex::icase);
+  for (const NameColumn& way : ways) {
+    if (header[0].empty() && way.matches == best.matches && std::regex_search(header[way.column].substr(0, 40), id))
+      return way;
+  }
   return first_may_name && ways[0].matches >= std::clamp<Index>(best.matches - 1, 1, enough / 2) ? ways[0] : best;
 }
 

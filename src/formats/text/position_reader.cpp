@@ -57,7 +57,9 @@ PositionReader::PositionReader(const std::filesystem::path& file, const std::str
 
 std::string PositionReader::describe_axes() const {
   if (headless_) return fmt::format("columns {} and {} of {}", x_ + 1, y_ + 1, table_.file());
-  return fmt::format("the columns '{}' and '{}' of {}", table_.header()[x_], table_.header()[y_], table_.file());
+  const TableReader::Fields& header = table_.header();
+  return fmt::format("the columns '{}' and '{}' of {}{}", header[x_], header[y_], table_.file(),
+                     z_ ? ", with the height in '" + header[*z_] + "'" : "");
 }
 
 bool PositionReader::next() {

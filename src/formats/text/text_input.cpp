@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <regex>
+#include <set>
 
 #include "base/error.hpp"
 #include "formats/readers.hpp"
@@ -18,11 +20,12 @@ struct TableLayout {
   std::size_t first_count = 1;
 
   TableLayout(const std::filesystem::path& file, const TableReader& table) {
-    if (const auto pair = find_cosmx_names(table); pair && pair->column + *pair->field_of_view == 1) {
+    const auto names =
+        static_cast<std::size_t>(std::ranges::find_if_not(table.header(), is_cosmx_name) - table.header().begin());
+    if (const auto pair = find_cosmx_names(table); pair && std::max(pair->column, *pair->field_of_view) < names) {
       format = "CosMx";
       naming = *pair;
-      for (first_count = 2; first_count < table.header().size() && is_cosmx_name(table.header()[first_count]);)
-        ++first_count;
+      first_count = names;
     } else if (file.filename().string().find("cell_by_gene") != std::string::npos) {
       format = "MERSCOPE";
     }
@@ -35,7 +38,11 @@ struct TableLayout {
   }
 
  private:
-  static bool is_cosmx_name(const std::string& column) { return column == "cell" || column == "cell_id"; }
+  static bool is_cosmx_name(const std::string& column) {
+    static const std::set<std::string> names{"fov", "cell_ID", "cell",      "cell_id",
+                                             "",    "X",       "Unnamed: 0"};  // and row numbers
+    return names.contains(column);
+  }
 };
 
 void leave_out_controls(const std::string& source, Names& genes, RunLog& log) {

@@ -77,7 +77,7 @@ const std::string& ZarrArray::chunk_at(Index band, Index across) {
   if (std::exchange(band_, band) != band) chunks_.clear();
   if (const auto known = chunks_.find(across); known != chunks_.end()) return known->second;
   std::optional<std::string> bytes = read_packed(shape().size() == 1 ? std::vector{band} : std::vector{band, across});
-  if (!bytes && !never_blank_) return chunks_[across];
+  if (!bytes && (!never_blank_ || across > 0)) return chunks_[across];
   for (const Codec codec : layout_.codecs) {
     if (bytes) bytes = unpack(codec, *bytes);
   }

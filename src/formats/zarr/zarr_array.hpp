@@ -11,8 +11,8 @@ namespace spotwise {
 /// needs a copy of its own.
 class ZarrArray {
  public:
-  /// Zarr leaves out the chunks that are all fill. Where that cannot be, a chunk is `never_blank`, and one that is
-  /// missing shows that the store was not copied whole.
+  /// Zarr leaves out the chunks that are all fill. Where that cannot be, the first column is `never_blank`, and a chunk
+  /// that is missing shows that the store was not copied whole.
   ZarrArray(std::filesystem::path folder, std::string where, ZarrLayout layout, bool never_blank);
 
   [[nodiscard]] const std::vector<Index>& shape() const { return layout_.shape; }

@@ -32,9 +32,10 @@ Input open_zarr(const std::filesystem::path& folder, const InputOptions& options
   Input input = open_h5ad(Node(table), options, log);
   input.format = "zarr";
   input.files = {table.metadata_file(), table[input.matrix.name].metadata_file()};
-  // SpatialData marks a table's sections with a column of any name.
+  // SpatialData marks a table's sections with a column of any name. CosMx's regions are the fields of one slide.
   const std::vector<std::string> key = table.text_attributes("region_key");
-  if (table.text_attributes("region").size() > 1 && !key.empty() && has_column(input.obs, key[0])) {
+  if (table.text_attributes("region").size() > 1 && !key.empty() && has_column(input.obs, key[0]) &&
+      !(has_column(input.obs, "fov") && table.has("obsm/global"))) {
     input.read_slides = [read = input.obs->read, column = key[0]](Range rows) { return read(column, rows); };
     log.record(fmt::format("{}: the column '{}' gives the slices", table.where(), key[0]));
   }

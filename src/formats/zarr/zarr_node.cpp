@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <regex>
+#include <sstream>
 
 #include "base/error.hpp"
 
@@ -18,7 +20,10 @@ fs::path find_metadata(const fs::path& folder) {
 }
 
 Json read_object(const fs::path& file) {
-  Json parsed = Json::parse(std::ifstream(file), nullptr, false);
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  static const std::regex beyond_json(R"(([:,\[]\s{0,99})(NaN|-?Infinity)(?=[\s,\]}]))");  // as Python writes them
+  Json parsed = Json::parse(std::regex_replace(text.str(), beyond_json, "$1null"), nullptr, false);
   if (!parsed.is_object()) refuse("{} cannot be read; the store is incomplete or damaged", file.string());
   return parsed;
 }
@@ -87,11 +92,11 @@ std::vector<Index> ZarrNode::shape(int dimensions) const {
 ZarrArray& ZarrNode::array() const {
   if (array_) return *array_;
   ZarrLayout layout = parse_zarr_layout(*metadata_, where());
-  // A sparse matrix stores no zeros, and a list of names no blanks. Only a tiny one has all entries in one column.
-  const bool long_list = layout.shape.size() == 1 && layout.shape[0] > 100;
+  // A sparse matrix stores no zeros, and a list of names no blanks. Only a tiny one has all entries in one column, or
+  // all spots at x = 0.
+  static const std::regex filled(".*/(indices|indptr|_index|_index/values)|obsm/[^/]*");
   const bool never_blank =
-      name_.ends_with("/data") ||
-      (long_list && (name_.ends_with("/indices") || name_.ends_with("/_index") || name_.ends_with("/_index/values")));
+      name_.ends_with("/data") || (!layout.shape.empty() && layout.shape[0] > 100 && std::regex_match(name_, filled));
   return array_.emplace(folder(), where(), std::move(layout), never_blank);
 }
 

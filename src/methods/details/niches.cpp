@@ -28,11 +28,10 @@ double scatter(const Table& points, const Table& centres) {
   return sum;
 }
 
-Table choose_centres(const Layout& spots, const Table& fractions, const Table& points, Index count,
-                     std::uint64_t seed) {
+Table choose_centres(const Layout& spots, const Table& points, Index count, std::uint64_t seed) {
   const Communicator& comm = spots.comm();
-  std::vector<Index> rows = indices_of({0, fractions.rows});
-  std::erase_if(rows, [&](Index i) { return !is_filled(fractions, i); });
+  std::vector<Index> rows = indices_of({0, points.rows});
+  std::erase_if(rows, [&](Index i) { return !is_filled(points, i); });
   const Index filled = comm.sum(std::ssize(rows));
   const Index first = spots.own().begin;
   std::erase_if(
@@ -54,13 +53,17 @@ Table choose_centres(const Layout& spots, const Table& fractions, const Table& p
 
 }  // namespace
 
-Niches find_niches(const Layout& spots, const Table& fractions, Table wide, Index count, std::uint64_t seed) {
+Niches find_niches(const TissueReader& tissue, const Table& fractions, Table wide, Index count, std::uint64_t seed) {
+  const Layout& spots = tissue.layout();
+  for (Index i = 0; i < wide.rows; ++i) {
+    if (!is_filled(fractions, i) || !tissue.own_spots()[i].placed()) wide(i, 0) = NAN;
+  }
   for (Real& value : wide.values) value = std::sqrt(value);  // a rare type then has its say
-  const Table centres = choose_centres(spots, fractions, wide, count, seed);
+  const Table centres = choose_centres(spots, wide, count, seed);
   std::vector<SmallIndex> codes(fractions.rows);
   run_host_tasks({0, fractions.rows}, 1 << 12, [&](Range part) {
     for (Index i = part.begin; i < part.end; ++i)
-      codes[i] = is_filled(fractions, i) ? nearest_centre(centres, wide.row(i)) : -1;
+      codes[i] = is_filled(wide, i) ? nearest_centre(centres, wide.row(i)) : -1;
   });
 
   const Index types = fractions.columns;
@@ -73,20 +76,18 @@ Niches find_niches(const Layout& spots, const Table& fractions, Table wide, Inde
   sums.add_up(spots.comm());
   std::vector<double> sizes(count);
   for (Index n = 0; n < count; ++n) sizes[n] = sums(n, types);
-  Niches niches{{name_niches(count), std::move(codes)}, Table(types, count), {}};
+  const auto found = static_cast<SmallIndex>(count - std::ranges::count(sizes, 0));
+  Niches niches{{{}, std::move(codes)}, Table(types, count), {}};
   std::vector<SmallIndex> ranks(count);
   for (SmallIndex rank = 0; const Index n : highest_first(sizes, count)) {
     for (Index k = 0; k < types; ++k) niches.compositions(k, rank) = static_cast<Real>(sums(n, k) / sizes[n]);
     ranks[n] = rank++;
   }
-  for (SmallIndex& code : niches.of_spots.codes) code = code < 0 ? code : ranks[code];
+  for (SmallIndex& code : niches.of_spots.codes) code = code < 0 ? found : ranks[code];
+  for (Index n = 1; n <= found; ++n) niches.of_spots.levels.push_back(std::to_string(n));
+  if (spots.comm().sum(std::ranges::count(niches.of_spots.codes, found)) > 0)
+    niches.of_spots.levels.emplace_back("none");
   return niches;
-}
-
-std::vector<std::string> name_niches(Index count) {
-  std::vector<std::string> names;
-  for (Index n = 1; n <= count; ++n) names.push_back(std::to_string(n));
-  return names;
 }
 
 Table measure_colocation(const TissueReader& tissue, const Table& fractions, const Table& near) {

@@ -5,10 +5,8 @@
 namespace spotwise {
 
 /// Clusters the spots by the fractions in their `wide` surroundings. It leaves the colocation empty. Collective.
-[[nodiscard]] Niches find_niches(const Layout& spots, const Table& fractions, Table wide, Index count,
+[[nodiscard]] Niches find_niches(const TissueReader& tissue, const Table& fractions, Table wide, Index count,
                                  std::uint64_t seed);
-
-[[nodiscard]] std::vector<std::string> name_niches(Index count);
 
 /// As Niches::colocation, from the fractions `near` each spot. Collective.
 [[nodiscard]] Table measure_colocation(const TissueReader& tissue, const Table& fractions, const Table& near);

@@ -37,11 +37,11 @@ function nameNiche({name, cells}) {
   const overall = types.map((_, k) => total(niches.map((niche) => niche.cells[k])));
   const [own, all] = [total(cells), total(overall)];
   const excess = cells.map((count, k) => count / own - overall[k] / all);
-  return own ? `${name}: ${types[excess.indexOf(Math.max(...excess))]}` : `${name}: no spots`;
+  return own && name !== 'none' ? `${name}: ${types[excess.indexOf(Math.max(...excess))]}` : name;
 }
 
 function showNiches({types, slices, niches}) {
-  const box = section('niches', 'Niches', 'Kinds of neighbourhood, found in all slices together, each named after the type that it is richest in. The map above shows them under "Niche".');
+  const box = section('niches', 'Niches', 'Kinds of neighbourhood, found in all slices together, each named after the type that it has most of beyond the whole tissue\'s share. The map above shows them under "Niche".');
   const bar = (name, counts) => ({name, spots: total(counts), composition: counts.map((count) => count / (total(counts) || 1))});
   stackedBars(box, 'composition-by-niche', niches.filter((niche) => total(niche.spots)).map((niche) => bar(nameNiche(niche), niche.cells)), types);
   if (slices.length > 1) stackedBars(box, 'niches-by-slice', slices.map(({name}, s) => bar(name, niches.map((niche) => niche.spots[s]))), niches.map(nameNiche));

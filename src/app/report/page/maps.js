@@ -1,4 +1,6 @@
 // Maps of the slices. A slice's marks are its spots, or the squares of a grid.
+const cellClasses = ['singlet', 'doublet', 'unsure'];
+
 class Slice {
   constructor(source, types) {
     Object.assign(this, source, {types});
@@ -40,7 +42,7 @@ class Slice {
     const lines = [this.names?.[mark] ?? (across > 1 ? `Mean of about ${across} × ${across} spots` : 'One spot')];
     const {lower, upper, niche, label} = data.tissue.channels;
     const interval = (k) => upper ? ` (${percent(this.value(lower + k, mark))} to ${percent(this.value(upper + k, mark))})` : '';
-    if (label) lines.push(`Label: ${this.types[this.levels[label][mark]] ?? 'unsure'}`);
+    if (label) lines.push(`Label: ${this.types[this.levels[label][mark]] ?? 'unsure'}${this.levels[label + 1][mark] === 1 ? ', in a doublet' : ''}`);
     if (niche) lines.push(`Niche ${data.tissue.niches[this.levels[niche][mark]].name}`);
     lines.push(...shares.map((k) => `${percent(this.value(k, mark))}${interval(k)}  ${this.types[k]}`));
     if (this.levels.length > types) {
@@ -94,7 +96,7 @@ class Slice {
       points.forEach(([x, y], i) => {
         if (!inside(x, y, radius)) return;
         if (style.pies) return this.drawPie(pen, this.marks[i], x, y, radius);
-        if (radius < 1.5) return pen.rect(x - radius, y - radius, 2 * radius, 2 * radius, style.colourOf(this.marks[i]));
+        if (radius < 1.5) return pen.rect(x - radius, y - radius, 2 * radius, 2 * radius, style.colourOf(this.marks[i]) + (photo ? '60' : ''));
         pen.disc(x, y, radius, style.colourOf(this.marks[i]));
       });
     });
@@ -176,6 +178,7 @@ function showMaps(tissue) {
     const kinds = (channel, names, colours) => () => ({key: channel, names, kindColour: colours, colourOf: (mark) => colours(slice.levels[channel][mark])});
     styles = [['Dominant type', () => ({key: 'dominant', colourOf: (mark) => typeColour(slice.dominant(mark))})]];
     if (cellLabel) styles.unshift(['Label', kinds(cellLabel, [...types, 'unsure'], (k) => k < types.length ? typeColour(k) : faint)]);
+    if (cellLabel) styles.push(['Class', kinds(tissue.channels.class, cellClasses, (k) => [palette[4], palette[5], faint][k])]);
     if (niche) styles.push(['Niche', kinds(niche, tissue.niches.map(nameNiche), typeColour)]);
     if (!slice.grid && slice.marks.length <= 6000) styles.push(['Pie charts', () => ({pies: true})]);
     styles.push(...types.map((name, k) => [name, () => slice.scale(k)]));
