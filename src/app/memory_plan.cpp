@@ -85,7 +85,7 @@ double MemoryPlan::learning_bytes(Index all_ranks) const {
   const double hidden = number(settings_.gcn.hidden_width);
 
   const double reading = entry_bytes * 2.2 * cell_entries_;
-  const double sampling = entry_bytes * (cell_entries_ + 3 * sample * spot_entries_ / ranks);
+  const double sampling = entry_bytes * (cell_entries_ + 2 * sample * spot_entries_ / ranks);
   const double choosing = entry_bytes * (3 * cell_entries_ + 1.5 * sample * spot_entries_ / ranks) +
                           3 * real_bytes * shared_genes_ * (sample / default_block_rows / ranks + 4 * types_);
   const double kept = entry_bytes * chosen_share * (cell_entries_ + sample * spot_entries_ / ranks);
