@@ -35,7 +35,7 @@ SAMPLES = {
     f"{HD}/filtered_feature_bc_matrix": "positions are from the Visium HD barcodes",
     f"{HD_SEURAT}/filtered_feature_bc_matrix.h5": "2695 spots by 100 genes; 132231 counts",
     "visium_hd_seurat": "needs --positions",
-    "h5ad_anndata_archives/v0.5.0/adata.h5ad": "normalised",
+    "h5ad_anndata_archives/v0.5.0/adata.h5ad": "negative",
     "h5ad_anndata_archives/v0.7.0/adata.h5ad": "30 spots by 20 genes; 285 counts",
     "h5ad_anndata_archives/v0.7.8/adata.h5ad": "30 spots by 20 genes; 302 counts",
     "h5ad_anndata_archives/v0.11.4/adata.h5ad": "has no matrix",
@@ -82,7 +82,8 @@ def own_genes(folder: Path) -> list[str]:
             return list(file["matrix/features/name"].asstr())
     if folder.name == "stereo_gem":
         return list(pandas.read_csv(next(folder.glob("*.gz")), sep="\t")["geneID"].unique())
-    return list(pandas.read_csv(next(folder.glob("*[te]_[fg]*.csv")), nrows=0).columns[2:])
+    table = next(file for file in folder.iterdir() if "exprMat" in file.name or "by_gene" in file.name)
+    return list(pandas.read_csv(table, nrows=0).columns[2:])
 
 
 def check_runs(program: Path, formats: Path, targets: harness.Targets) -> None:
@@ -165,6 +166,37 @@ def check_speed(program: Path, atlas: Path, targets: harness.Targets) -> None:
             targets.at_most(f"{name} on {ranks} rank(s): memory over CSR's", peaks[name] / peaks["spots.h5ad"], 1.5)
 
 
+def write_cosmx(source: Path, folder: Path) -> None:
+    """With counts cut to one digit, which makes the text quick to write."""
+    folder.mkdir(exist_ok=True)
+    data = anndata.read_h5ad(source)
+    fields, cells = numpy.divmod(numpy.arange(data.n_obs), 2000)
+    places = dict(zip(("CenterX_global_px", "CenterY_global_px"), data.obsm["spatial"].T, strict=True))
+    table = pandas.DataFrame({"fov": fields + 1, "cell_ID": cells + 1, **places})
+    with (folder / "exprMat_file.csv").open("wb") as file:
+        file.write(",".join(["fov", "cell_ID", *data.var_names]).encode())
+        for field in range(fields[-1] + 1):
+            counts = data.X[2000 * field : 2000 * (field + 1)].toarray()
+            text = numpy.full((len(counts), 2 * data.n_vars), ord(","), "u1")
+            text[:, 1::2] = ord("0") + counts.clip(max=9)
+            file.writelines(b"\n%d,%d%b" % (field + 1, cell + 1, row.tobytes()) for cell, row in enumerate(text))
+        file.write(b"\n")
+    table.to_csv(folder / "metadata_file.csv", index=False)
+
+
+def check_cosmx(program: Path, work: Path, targets: harness.Targets) -> None:
+    cells = harness.simulated(program, work, "--spots", 1_000_000, "--slices", 1, "--genes", 1000, "--spot-counts", 200)
+    if not (cells / "cosmx/metadata_file.csv").exists():
+        write_cosmx(cells / "spots.h5ad", cells / "cosmx")
+    inputs: harness.Command = ["--reference", cells / "reference.h5ad", "--mode", "cells", "--out", cells / "out"]
+    peaks = []
+    for name in ("spots.h5ad", "cosmx"):
+        seconds = harness.run([program, "deconvolve", *inputs, "--spatial", cells / name]).seconds
+        peaks.append(max(harness.record(cells / "out")["by_rank"]["peak_bytes"]))
+        print(f"a million cells from {name}: {seconds:.1f} s, {peaks[-1] / 1e9:.2f} GB")
+    targets.at_most("CosMx: memory over h5ad's", peaks[1] / peaks[0], 1.1)
+
+
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
@@ -173,6 +205,7 @@ def main() -> None:
     args = parser.parse_args()
     targets = harness.Targets()
     if args.speed:
+        check_cosmx(args.program, args.speed, targets)
         check_speed(args.program, harness.atlas(args.data, args.speed, 1_000_000), targets)
     else:
         check_samples(args.program, args.data / "formats", targets)

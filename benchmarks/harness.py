@@ -70,7 +70,7 @@ def launcher(ranks: int) -> Command:
 
 
 def deconvolve(
-    program: Path, data: Path, out: Path, *options: str | int, ranks: int = 0, threads: int | None = None
+    program: Path, data: Path, out: Path, *options: str | int | Path, ranks: int = 0, threads: int | None = None
 ) -> Cost:
     """Without `ranks`, there is no launcher."""
     return run([*(launcher(ranks) if ranks else []), *deconvolve_command(program, data, out), *options], threads)

@@ -108,7 +108,7 @@ def test_a_stored_model_gives_its_fractions_after_being_saved_again(version, tmp
 def test_the_paper_preset_has_no_model_and_leaves_no_old_intervals(tissue, reference):
     spotwise.deconvolve(tissue, reference, **QUICK)
     assert spotwise.deconvolve(tissue, reference, preset="paper", epochs=3, **QUICK) is None
-    assert set(tissue.obsm) == {"spatial", "spotwise"}
+    assert set(tissue.obsm) == {"spatial", "spotwise", "spotwise_rna"}
 
 
 FAULTS = {

@@ -219,7 +219,9 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
     if (call.comm().rank() == call.comm().size() - 1 && folder.out.has("model.h5ad"))
       write_model(done.model, folder.out.path("model.h5ad"));
     if (!call.comm().is_root()) return;
-    for (Index s = 0; Json & slice : report["tissue"]["slices"]) slice["picture"] = folder.pictures->for_report(s++);
+    for (Index s = 0; Json & slice : report["tissue"]["slices"]) {
+      if (Json picture = folder.pictures->for_report(s++); !picture.is_null()) slice["picture"] = std::move(picture);
+    }
     if (details.niches) report["colocation"] = describe_colocation(details.niches->colocation);
     if (!open.given) report["fit"] = describe_fit(done.diagnosis);
     if (!expression_views.is_null()) report["expression"] = expression_views;
