@@ -1,3 +1,4 @@
+#include "base/error.hpp"
 #include "job_options.hpp"
 
 namespace spotwise {
@@ -9,13 +10,14 @@ void add_atlas(CLI::App& program, const Process& process) {
   add_job_options(command, job->deconvolution);
   const auto context = add_run_options(command, process, job->deconvolution);
   add_atlas_options(command, *job);
-  command.remove_option(command.get_option("--spatial"));
-  command.get_option("--samples")->required()->description("Table of sample, path, condition and replicate");
+  command.get_option("--samples")->description("Table of sample, path, condition, replicate and any covariates");
   command.footer(
       "Example:\n  spotwise atlas --reference cells.h5ad --samples samples.csv --baseline control --out results");
   command.callback([job, context, &command] {
     check_job_options(command, job->deconvolution);
     check_options(job->options);
+    if (job->deconvolution.samples.empty() && job->options.region_key.empty())
+      refuse("--samples is required, unless --region-key is given");
     run(context(), *job);
   });
 }

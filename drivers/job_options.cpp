@@ -123,6 +123,17 @@ std::function<Context()> add_run_options(CLI::App& command, const Process& proce
 void add_atlas_options(CLI::App& command, AtlasJob& job) {
   command.add_option("--baseline", job.options.baseline, "The condition that the others are compared with [all pairs]");
   command
+      .add_option("--contrast", job.options.contrast, "The sheet's column to test; numbers give a slope [condition]")
+      ->type_name("COLUMN");
+  command
+      .add_option("--covariates", job.options.covariates, "The sheet's columns to adjust for, such as batch,sex,age")
+      ->delimiter(',')
+      ->type_name("COLUMNS");
+  command
+      .add_option("--region-key", job.options.region_key,
+                  "A column of the spots' regions or distances, to test within the slices")
+      ->type_name("COLUMN");
+  command
       .add_option("--proportions", job.deconvolution.proportions,
                   "A table of the spots' fractions, in place of deconvolving")
       ->type_name("FILE");

@@ -102,11 +102,20 @@ add_library(spotwise_host OBJECT
   methods/stats/misfit.cpp
   methods/stats/principal_plane.cpp
   methods/stats/testing.cpp
+  methods/study/abundance.cpp
   methods/study/count_sums.cpp
   methods/study/design.cpp
+  methods/study/design_fit.cpp
+  methods/study/fold_changes.cpp
+  methods/study/gene_fits.cpp
+  methods/study/joint_changes.cpp
+  methods/study/regions.cpp
   methods/study/replicate_chains.cpp
+  methods/study/replicate_models.cpp
   methods/study/replicate_tests.cpp
+  methods/study/sheet_design.cpp
   methods/study/study_fit.cpp
+  methods/study/study_plan.cpp
   methods/study/study_spots.cpp
   methods/study/unmix_types.cpp
   pipeline/count_splitter.cpp

@@ -121,7 +121,8 @@ struct Reference {
 struct SampleInfo {
   std::string name;
   std::string condition{};
-  std::string replicate{};  ///< The donor.
+  std::string replicate{};                       ///< The donor.
+  std::map<std::string, std::string> columns{};  ///< Any others, such as its batch.
 };
 
 struct Sample {

@@ -114,6 +114,7 @@ struct MoveOptions {
   /// A sweep costs the square of the types that it moves at once. More than these are moved in turn, in groups that are
   /// drawn anew for each sweep. Only for the slice sampler.
   Index joint_types = 1000;
+  Index slice_passes = 3;  ///< Over the types, in each sweep.
 };
 
 struct SamplingOptions {
@@ -136,9 +137,13 @@ struct SamplingOptions {
 /// For the expression of each type in a spatial study.
 struct StudyOptions {
   std::string baseline;  ///< The condition that the others are compared with; if empty, all pairs are.
-  Index tiles = 100;     ///< Into which a replicate's spots are pooled by composition.
+  /// The samples' column to test, in place of their conditions. Numbers give a slope, unless there is a baseline.
+  std::string contrast;
+  std::vector<std::string> covariates;  ///< Their columns to adjust for.
+  std::string region_key;               ///< A column of obs to test within the replicates, in place of any of those.
+  Index tiles = 100;                    ///< Into which a replicate's spots are pooled by composition.
   double prior_weight = 100;
-  SamplingOptions sampling{.moves = {.joint_types = 12},
+  SamplingOptions sampling{.moves = {.joint_types = 12, .slice_passes = 1},
                            .chains = 2,
                            .burn_in = 300,
                            .draws = 300,

@@ -109,7 +109,6 @@ struct DataFrame {
 };
 
 struct StudyEstimates;
-struct GeneTests;
 struct BulkEstimates;
 
 /// What each type expresses in a spatial study. Only the first rank has the tables.
@@ -122,10 +121,9 @@ struct Expression {
 
 /// What changes between a study's conditions, on the first rank.
 struct Tests {
-  DataFrame genes;                                      ///< tests.tsv
-  DataFrame abundance;                                  ///< abundance.tsv
-  DataFrame untested;                                   ///< untested.tsv
-  std::shared_ptr<const std::vector<GeneTests>> lists;  ///< For the report.
+  DataFrame genes;      ///< tests.tsv
+  DataFrame abundance;  ///< abundance.tsv
+  DataFrame untested;   ///< untested.tsv
 };
 
 /// DSection's results for bulk samples. Only the first rank has the tests.

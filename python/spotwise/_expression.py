@@ -1,6 +1,6 @@
 """What each cell type expresses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ class StudyResult:
     """The tables of the `atlas` command, under their files' names."""
 
     tests: pd.DataFrame
-    """A row for each gene, type and contrast. `estimate` is the log2 fold change, and `q` the false discovery rate."""
+    """A row for each gene, type and contrast. `estimate` is the shrunk log2 fold change, and `q` the false discovery rate."""
     abundance: pd.DataFrame
     """A test of each type's share of the cells."""
     expression: pd.DataFrame
@@ -81,6 +81,9 @@ def atlas(
     condition_key: str = "condition",
     replicate_key: str | None = None,
     baseline: str | None = None,
+    contrast: str | None = None,
+    covariates: str | Sequence[str] = (),
+    region_key: str | None = None,
     proportions: str | None = None,
     type_groups: Mapping[str, str] | None = None,
     key_added: str = "spotwise",
@@ -103,10 +106,16 @@ def atlas(
     condition_key
         The column that has its condition.
     replicate_key
-        The column that names its donor; "replicate" if there is one. Two samples of one donor that count as two give
-        false calls, and donors under several conditions make the tests paired.
+        The column that names its donor; "replicate" or "donor" if there is one. Two samples of one donor that count as
+        two give false calls, and donors under several conditions make the tests paired.
     baseline
         The condition that the others are compared with. By default, all pairs are.
+    contrast
+        A column to test in place of the condition. Numbers give a slope, unless there is a `baseline`.
+    covariates
+        Columns to adjust for, such as ["batch", "age"]. Like the contrast, each has one value in a sample.
+    region_key
+        A column of the spots' regions, or of numbers such as a distance, to test within each replicate. One slice will do.
     proportions
         The key of a DataFrame in `obsm`, such as "spotwise", to use in place of deconvolving. `tissue` then gains
         nothing.
@@ -122,14 +131,16 @@ def atlas(
     sources = [Source(*named) for named in tissues.items()]
     model = reference._learned if isinstance(reference, Model) else None
     cells = None if model else Source("reference", table_of(reference, "reference"))
-    has_donors = any("replicate" in data.obs for data in tissues.values())
+    donors = (key for key in ("replicate", "donor") if any(key in data.obs for data in tissues.values()))
     keys = [
         sample_key or ("sample" if len(tissues) == 1 else ""),
         condition_key,
-        replicate_key or ("replicate" if has_donors else ""),
+        replicate_key or next(donors, ""),
     ]
     given = None if proportions is None else _given(proportions, tissues.values())
-    options = name_options({"cell_type_key": cell_type_key, "baseline": baseline, **settings})
+    adjusted = covariates if isinstance(covariates, str) else ",".join(covariates)
+    design = {"baseline": baseline, "contrast": contrast, "covariates": adjusted, "region_key": region_key}
+    options = name_options({"cell_type_key": cell_type_key, **design, **settings})
     watcher, groups = Watcher(threads, progress), name_groups(type_groups)
     results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups))
     frames = _frames(results)

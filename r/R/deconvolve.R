@@ -18,13 +18,14 @@ split_counts <- function(tissue, model, ..., positions = NULL, assay = NULL, thr
 }
 
 atlas <- function(tissue, reference, cell_type_key = "cell_type", ..., sample_key = "sample",
-                  condition_key = "condition", replicate_key = NULL, positions = NULL, assay = NULL,
+                  condition_key = "condition", replicate_key = NULL, covariates = NULL, positions = NULL, assay = NULL,
                   reference_assay = NULL, key_added = "spotwise", threads = NULL, verbose = TRUE) {
   spots <- as_source(tissue, "tissue", assay, positions)
-  if (is.null(replicate_key)) replicate_key <- if ("replicate" %in% spots$obs$columns) "replicate" else ""
+  if (is.null(replicate_key)) replicate_key <- c(intersect(c("replicate", "donor"), spots$obs$columns), "")[1]
   keys <- list(sample_key, condition_key, replicate_key)
   if (any(lengths(keys) != 1)) refuse("sample_key, condition_key and replicate_key each name one column")
-  found <- run_objects(list(spots), reference, cell_type_key, reference_assay, keys, list(...), threads, verbose)
+  settings <- list(..., covariates = paste(covariates, collapse = ","))
+  found <- run_objects(list(spots), reference, cell_type_key, reference_assay, keys, settings, threads, verbose)
   store(tissue, as_results(found, spots), key_added)
 }
 

@@ -12,7 +12,7 @@ deconvolve(tissue, reference, cell_type_key = "cell_type", ...,
            key_added = "spotwise", threads = NULL, verbose = TRUE)
 atlas(tissue, reference, cell_type_key = "cell_type", ...,
       sample_key = "sample", condition_key = "condition", replicate_key = NULL,
-      positions = NULL, assay = NULL, reference_assay = NULL,
+      covariates = NULL, positions = NULL, assay = NULL, reference_assay = NULL,
       key_added = "spotwise", threads = NULL, verbose = TRUE)
 }
 \arguments{
@@ -20,7 +20,8 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \item{reference}{Raw counts of single cells, in any of those forms; or a model from an earlier call.}
 \item{cell_type_key}{The reference's column of cell types, or a vector with each cell's type.}
 \item{...}{Any setting of the command, such as \code{seed = 1}, \code{slice_key = "section"}, \code{mode = "cells"},
-  \code{cells_per_spot = 5} or \code{baseline = "control"}. \code{type_groups} is a vector of groups, named by the types.}
+  \code{cells_per_spot = 5}, \code{baseline = "control"}, \code{contrast = "age"} or \code{region_key = "layer"}.
+  \code{type_groups} is a vector of groups, named by the types.}
 \item{positions}{A matrix or data frame of each spot's x, y and perhaps z. Named rows are matched by name. By default
   they come from Seurat's images, from \code{spatialCoords}, or from the reduced dimension \code{"spatial"}.}
 \item{assay, reference_assay}{The assay of raw counts. By default, Bioconductor's \code{"counts"}, or Seurat's default
@@ -29,8 +30,9 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \item{threads}{By default, one for each core. The result is the same on any number.}
 \item{verbose}{Whether to name each stage as it ends.}
 \item{sample_key, condition_key}{The columns that give each spot's sample and condition.}
-\item{replicate_key}{The column that gives its donor; \code{"replicate"} if there is one. Two samples of one donor that
-  count as two give false calls.}
+\item{replicate_key}{The column that gives its donor; \code{"replicate"} or \code{"donor"} if there is one. Two samples
+  of one donor that count as two give false calls.}
+\item{covariates}{Columns to adjust for, such as \code{c("batch", "age")}. Each has one value in a sample.}
 }
 \value{
 \code{tissue} with the fractions added: in a Seurat object as a column \code{spotwise_TYPE} for each type, and in a

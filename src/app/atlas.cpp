@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "app/job.hpp"
 #include "app/named_tables.hpp"
@@ -13,7 +13,12 @@ namespace {
 
 Json describe_options(const StudyOptions& options) {
   Json described = describe(options.sampling);
-  described.update({{"w0", options.prior_weight}, {"tiles", options.tiles}, {"baseline", options.baseline}});
+  described.update({{"w0", options.prior_weight},
+                    {"tiles", options.tiles},
+                    {"baseline", options.baseline},
+                    {"contrast", options.contrast},
+                    {"covariates", options.covariates},
+                    {"region-key", options.region_key}});
   return described;
 }
 
@@ -27,7 +32,10 @@ Json describe_study(const StudyEstimates& found) {
   }
   return {{"options", describe_options(found.options)},
           {"resumed", {{"replicates", found.resumed_replicates}}},
-          {"unit", design.has_donors ? "replicate" : "sample"},
+          {"unit", design.unit == Unit::donor    ? "replicate"
+                   : design.unit == Unit::sample ? "sample"
+                                                 : "spatial block"},
+          {"design", design.describe()},
           {"paired", design.paired()},
           {"conditions", design.conditions},
           {"replicates", replicates}};
@@ -37,10 +45,12 @@ Fingerprint fingerprint_study(const Design& design, const StudyOptions& options)
   Fingerprint parts;
   const Json described = describe_options(options);
   for (const auto& [name, value] : described.items()) parts["--" + name] = dump_json(value);
-  for (const Replicate& replicate : design.replicates) {
+  for (Index r = 0; const Replicate& replicate : design.replicates) {
+    const std::string terms =
+        design.terms.columns > 0 ? fmt::format(" ({})", fmt::join(design.terms.row(r++), ", ")) : "";
     for (const Index sample : replicate.samples)
       parts[fmt::format("the replicate of sample {}", sample + 1)] =
-          replicate.name + ", " + design.conditions[replicate.condition];
+          replicate.name + ", " + design.conditions[replicate.condition] + terms;
   }
   return parts;
 }
@@ -50,7 +60,7 @@ Fingerprint fingerprint_study(const Design& design, const StudyOptions& options)
 void run(const Context& context, const AtlasJob& job) {
   const Call call(context);
   const Design design = read_design(context, job);
-  OpenJob open = open_job(context, job.deconvolution, StudySize{std::ssize(design.replicates), job.options.tiles});
+  OpenJob open = open_job(context, job.deconvolution, size_of_study(design, job.options));
   StudyOptions options = job.options;
   options.sampling.seed = open.inputs.settings.seed;
   const TypeSource types = open.inputs.type_source();
@@ -65,7 +75,7 @@ void run(const Context& context, const AtlasJob& job) {
                    const Json facts = describe_study(*expression.estimates);
                    Json views;
                    call.comm().on_root([&] {
-                     views = describe_expression(expression, tests);
+                     views = describe_expression(expression);
                      for (const auto& [name, table] : name_tables(std::move(expression), std::move(tests)))
                        write_tsv(folder.out.path(name + ".tsv"), table);
                    });

@@ -10,6 +10,8 @@
 #include "data/reference.hpp"
 #include "formats/text/given_proportions.hpp"
 #include "pipeline/details.hpp"
+#include "pipeline/settings.hpp"
+#include "pipeline/study_tables.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
@@ -124,21 +126,23 @@ std::optional<Fractions> try_counts(const DeconvolveJob& job, const Inputs& inpu
 std::string describe_both_sides(const Context& context, const AtlasJob& whole, Index ranks) {
   const Call call(context);
   const DeconvolveJob& job = whole.deconvolution;
-  const std::optional<Design> design = job.samples.empty() ? std::nullopt : std::optional(read_design(context, whole));
+  std::optional<Design> design = job.samples.empty() && whole.options.region_key.empty()
+                                     ? std::nullopt
+                                     : std::optional(read_design(context, whole));
   const Inputs inputs = inspect(context, job);
-  const MemoryPlan plan(
-      inputs, design ? std::optional(StudySize{std::ssize(design->replicates), whole.options.tiles}) : std::nullopt);
-  std::string text = design ? line("design", design->describe()) : "";
+  const MemoryPlan plan(inputs, design ? std::optional(size_of_study(*design, whole.options)) : std::nullopt);
+  std::string text;
   call.comm().on_root([&] { text += describe(inputs); });
   // Where the job does not fit, its positions may not either.
   if (plan.shortfall(call.comm(), context.ranks(), 0).empty()) {
     const Tissue tissue = open_tissue(context, job, inputs);
     const std::optional<Fractions> given = try_counts(job, inputs, tissue.state().reader(), call.log());
     try {
-      if (design) check_study(context, inputs.type_source(), tissue, whole.options, given ? &*given : nullptr);
+      if (design)
+        design = plan_study(inputs.type_source(), tissue.state(), whole.options, given ? &*given : nullptr).design;
     } catch (const InputError& error) {
       // A sheet without conditions is most likely meant for deconvolve, which takes samples of any size.
-      if (!design->contrasts.empty()) throw;
+      if (!design->contrasts.empty() || !whole.options.region_key.empty()) throw;
       call.log().warn(fmt::format("atlas would refuse this sheet: {}", error.what()));
     }
     text += describe(tissue.state().reader());
@@ -151,13 +155,17 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
     if (const std::string lack = plan.shortfall(call.comm(), ranks, job.memory_limit); !lack.empty())
       call.log().warn(lack);
   }
-  return text;
+  if (!design) return text;
+  for (const std::string& note : design->notes) call.log().record(note);
+  return line("design", design->describe()) + text;
 }
 
 }  // namespace
 
 std::string check_job(const Context& context, const AtlasJob& job, Index ranks) {
   const Call call(context);
+  check_options(job.options);
+  if (!job.deconvolution.samples.empty()) std::ignore = read_design(context, job);
   const std::string text = has_one_side(job.deconvolution) ? describe_one_side(context, job.deconvolution)
                                                            : describe_both_sides(context, job, ranks);
   return text + describe(call.log());

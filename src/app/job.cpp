@@ -12,6 +12,7 @@
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "methods/study/sheet_design.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
 #include "pipeline/tissue_state.hpp"
@@ -138,7 +139,7 @@ OpenJob open_job(const Context& context, const DeconvolveJob& job, std::optional
   std::optional<Fractions> given;
   if (!job.proportions.empty())
     given = read_given_proportions(job.proportions, tissue.state().reader(), inputs.types(), call.log());
-  return {job, std::move(inputs), peak_bytes, tissue, std::move(given)};
+  return {job, std::move(inputs), peak_bytes, tissue, std::move(given), study.has_value()};
 }
 
 void work_in_folder(const Context& context, const OpenJob& open, std::vector<std::string> more_files,
@@ -183,6 +184,7 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     return {{}, std::move(*open.given), {}};
   }
   Deconvolution done;
+  std::vector<Fractions::Layer> kept;
   if (inputs.settings.preset == Preset::paper) {
     done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
     checkpoint.begin([] {});
@@ -195,12 +197,14 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     ResultFiles& files = lay_out(open, folder, with_sorted_types(done.model).types, call.log());
     done.fractions = predict(context, done.model, open.tissue, &checkpoint);
     call.log().begin("write");
-    if (!open.job.write_layers) done.fractions.layers.clear();
+    if (!open.job.write_layers) done.fractions.layers.swap(kept);
     files.write_fractions(done.fractions);
-    done.fractions.layers.clear();
+    if (open.job.write_layers) done.fractions.layers.swap(kept);
+    std::erase_if(kept, [&](const Fractions::Layer& layer) { return !open.is_study || layer.name != "likelihood"; });
     done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
   }
   write_details(context, open, folder, done);
+  std::ranges::move(kept, std::back_inserter(done.fractions.layers));
   return done;
 }
 
@@ -235,10 +239,16 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
 
 Design read_design(const Context& context, const AtlasJob& job) {
   const Call call(context);
+  if (job.deconvolution.spatial.empty() == job.deconvolution.samples.empty())
+    refuse("give either --spatial or --samples (see --help)");
   Design design;
-  call.comm().together(
-      [&] { design = make_design(read_sample_sheet(job.deconvolution.samples).samples, job.options.baseline); });
+  call.comm().together([&] { design = make_design(list_samples(job.deconvolution).samples, job.options); });
   return design;
+}
+
+StudySize size_of_study(const Design& design, const StudyOptions& options) {
+  const Index replicates = std::ssize(design.replicates);
+  return {options.region_key.empty() ? replicates : std::max<Index>(2 * replicates, 16), options.tiles};
 }
 
 }  // namespace spotwise

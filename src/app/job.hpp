@@ -14,6 +14,7 @@ struct OpenJob {
   double predicted_peak_bytes;
   Tissue tissue;
   std::optional<Fractions> given;  ///< From a table, in place of deconvolving.
+  bool is_study;
 };
 
 /// Collective, like all below.
@@ -43,5 +44,7 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
 
 /// From the job's sheet.
 [[nodiscard]] Design read_design(const Context& context, const AtlasJob& job);
+/// Regions are not known yet, so it takes the usual number.
+[[nodiscard]] StudySize size_of_study(const Design& design, const StudyOptions& options);
 
 }  // namespace spotwise

@@ -10,9 +10,10 @@ struct ObjectSamples {
   std::vector<Index> rows;
 };
 
-/// Without `keys`, each object is a sample.
-/// @throws InputError if a spot has no sample, or a sample has several conditions or donors.
+/// Without `keys`, each object is a sample. The columns that `options` name become the samples' own.
+/// @throws InputError if a spot has no sample, or a sample has several values in one of the columns.
 [[nodiscard]] ObjectSamples split_into_samples(std::vector<Dataset> objects,
-                                               const std::optional<ObjectJob::StudyKeys>& keys);
+                                               const std::optional<ObjectJob::StudyKeys>& keys,
+                                               const StudyOptions& options);
 
 }  // namespace spotwise

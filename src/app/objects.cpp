@@ -107,7 +107,7 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   for (const AnnotatedData& data : job.tissue)
     matrices.push_back(objects.emplace_back(find_counts(context, data, options.layer)).matrix.name);
   require_layer(options.layer, matrices);
-  ObjectSamples split = split_into_samples(std::move(objects), job.study);
+  ObjectSamples split = split_into_samples(std::move(objects), job.study, options.study);
   const Tissue tissue(context, std::move(split.samples), options.slice_key);
   const TypeSource types = reference ? TypeSource(&*reference) : TypeSource(job.model);
 
@@ -131,7 +131,7 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   if (job.study) {
     Expression expression = estimate_expression(context, types, tissue, done.fractions, options.study);
     Tests tests = test_expression(context, expression);
-    results.views.expression = dump_json(describe_expression(expression, tests));
+    results.views.expression = dump_json(describe_expression(expression));
     results.tables = name_tables(std::move(expression), std::move(tests));
   }
   results.slices.levels = tissue.slices();

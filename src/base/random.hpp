@@ -35,6 +35,8 @@ enum class Purpose : std::uint64_t {
   type_groups,
   niche_sample,
   niche_centres,
+  block_sample,
+  block_centres,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.

@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 #include <unordered_map>
@@ -55,6 +57,12 @@ void merge_spellings(std::vector<std::string>& names) {
     if (entry->first == name) entry->second = name;
   }
   for (std::string& name : names) name = chosen[name_key(name)];
+}
+
+double to_number(const std::string& text) {
+  double value = NAN;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
 }
 
 }  // namespace spotwise

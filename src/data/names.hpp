@@ -19,4 +19,7 @@ namespace spotwise {
 /// Gives all names of one key one spelling: the key itself if that is among them, and otherwise the first.
 void merge_spellings(std::vector<std::string>& names);
 
+/// NaN unless all of it is a number.
+[[nodiscard]] double to_number(const std::string& text);
+
 }  // namespace spotwise

@@ -6,39 +6,29 @@
 #include "data/names.hpp"
 
 namespace spotwise {
-namespace {
 
-/// 'Control' beside 'control' would silently make two groups of one.
-void refuse_two_spellings(const std::vector<SampleInfo>& entries, std::string SampleInfo::*column,
-                          const std::string& source) {
+void settle_spellings(std::vector<std::string>& names, const std::string& source) {
+  merge_spellings(names);
   std::map<std::string, std::string> spellings;
-  for (const SampleInfo& entry : entries) {
-    const std::string& first = spellings.try_emplace(caseless_key(entry.*column), entry.*column).first->second;
-    if (first != entry.*column) {
-      refuse("{}: '{}' and '{}' differ only in letter case; spell them alike or apart", source, first, entry.*column);
-    }
+  for (const std::string& name : names) {
+    const std::string& first = spellings.try_emplace(caseless_key(name), name).first->second;
+    if (first != name)
+      refuse("{}: '{}' and '{}' differ only in letter case; spell them alike or apart", source, first, name);
   }
 }
-
-void merge_spellings(std::vector<SampleInfo>& entries, std::string SampleInfo::*column) {
-  std::vector<std::string> names(entries.size());
-  std::ranges::transform(entries, names.begin(), column);
-  spotwise::merge_spellings(names);
-  for (std::size_t i = 0; i < names.size(); ++i) entries[i].*column = names[i];
-}
-
-}  // namespace
 
 void settle_spellings(std::vector<SampleInfo>& samples, const std::string& source) {
   for (const auto& [name, column] :
        {std::pair("condition", &SampleInfo::condition), std::pair("replicate", &SampleInfo::replicate)}) {
-    merge_spellings(samples, column);
-    const Index blanks = std::ranges::count(samples, "", column);
+    std::vector<std::string> names(samples.size());
+    std::ranges::transform(samples, names.begin(), column);
+    settle_spellings(names, source);
+    for (std::size_t s = 0; s < names.size(); ++s) samples[s].*column = names[s];
+    const Index blanks = std::ranges::count(names, "");
     if (blanks > 0 && blanks < std::ssize(samples)) {
       refuse("{}: the sample '{}' has no {}, and others have one", source, std::ranges::find(samples, "", column)->name,
              name);
     }
-    refuse_two_spellings(samples, column, source);
   }
 }
 

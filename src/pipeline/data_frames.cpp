@@ -46,13 +46,13 @@ DataFrame tabulate_tests(const std::vector<std::string>& genes, const std::vecto
   Factor gene{gene_names.levels, {}};
   std::array<Factor, 3> texts;
   std::array coders{LevelCoder(texts[0]), LevelCoder(texts[1]), LevelCoder(texts[2])};
-  std::array<std::vector<double>, 4> numbers;
+  std::array<std::vector<double>, 5> numbers;
   for (const auto& [cell_type, contrast, method, rows] : tests) {
     const std::array codes{coders[0](cell_type), coders[1](contrast), coders[2](method)};
     for (std::size_t j = 0; j < texts.size(); ++j) texts[j].codes.insert(texts[j].codes.end(), rows.size(), codes[j]);
     for (const GeneTests::Row& row : rows) {
       gene.codes.push_back(gene_names.codes[row.gene]);
-      const std::array values{row.estimate, row.p, row.q, row.t};
+      const std::array values{row.estimate, row.p, row.q, row.t, row.error};
       for (std::size_t j = 0; j < numbers.size(); ++j) numbers[j].push_back(values[j]);
     }
   }
@@ -66,6 +66,7 @@ DataFrame tabulate_tests(const std::vector<std::string>& genes, const std::vecto
   add("q", numbers[2]);
   add("t", numbers[3]);
   add("method", texts[2]);
+  add("se", numbers[4]);
   return frame;
 }
 

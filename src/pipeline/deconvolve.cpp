@@ -67,6 +67,7 @@ Model fit(const Context& context, const Reference& reference, const Tissue& tiss
   call.comm().broadcast(model.pooled);
   correction.fit(call.comm(), model.pooled);
   correction.apply(material.sample.spots.own, material.sample.counts);
+  material.sample.slice_variances = correction.variances();
   state.remember_correction(model, std::move(correction));
 
   const Learners& learners = material.learners;

@@ -4,7 +4,6 @@
 #include "base/session.hpp"
 #include "data/labels.hpp"
 #include "data/reference.hpp"
-#include "methods/study/study_spots.hpp"
 #include "pipeline/data_frames.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
@@ -12,12 +11,6 @@
 
 namespace spotwise {
 namespace {
-
-Design design_of(TissueState& tissue, const StudyOptions& options) {
-  std::vector<SampleInfo> samples;
-  std::ranges::transform(tissue.reader().samples(), std::back_inserter(samples), &Sample::info);
-  return make_design(samples, options.baseline);
-}
 
 /// All of a source's types, over the genes that it shares with the tissue.
 struct MeanProfiles {
@@ -53,6 +46,14 @@ KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, 
   return known;
 }
 
+void log_design(const Design& design, RunLog& log) {
+  design.unit == Unit::spatial_block ? log.warn(design.describe()) : log.note(design.describe());
+  for (const std::string& note : design.notes) {
+    log.note(note);
+    log.record(note);
+  }
+}
+
 void warn_of_unsettled_chains(const StudyEstimates& estimates, RunLog& log) {
   std::vector<std::string> unsettled;
   for (std::size_t r = 0; r < estimates.posteriors.size(); ++r) {
@@ -70,11 +71,9 @@ void warn_of_unsettled_chains(const StudyEstimates& estimates, RunLog& log) {
 
 }  // namespace
 
-void check_study(const Context& context, TypeSource types, const Tissue& tissue, const StudyOptions& options,
-                 const Fractions* fractions) {
-  const Call call(context);
+StudyPlan plan_study(TypeSource types, TissueState& state, const StudyOptions& options, const Fractions* fractions) {
   check_options(options);
-  TissueState& state = tissue.state();
+  TissueReader& reader = state.reader();
   const auto* const* reference = std::get_if<const Reference*>(&types);
   const Model* model = reference != nullptr ? nullptr : std::get<const Model*>(types);
   const SharedGenes genes =
@@ -82,13 +81,18 @@ void check_study(const Context& context, TypeSource types, const Tissue& tissue,
   Index num_types = std::ssize(model != nullptr ? model->types : types_of((*reference)->labels));
   if (fractions != nullptr) {
     num_types = std::ssize(fractions->types);
-    call.comm().together([&] {
-      if (fractions->values.rows != std::ssize(tissue.own_spots()) || fractions->values.columns != num_types)
+    reader.layout().comm().together([&] {
+      if (fractions->values.rows != std::ssize(reader.own_spots()) || fractions->values.columns != num_types)
         refuse("the fractions need a row for each spot, and a column for each type");
     });
   }
-  check_replicates(design_of(state, options), num_types, state.reader(), genes.tissue,
-                   fractions != nullptr ? &fractions->values : nullptr);
+  return plan_study(reader, options, {num_types, genes.tissue, fractions != nullptr ? &fractions->values : nullptr});
+}
+
+void check_study(const Context& context, TypeSource types, const Tissue& tissue, const StudyOptions& options,
+                 const Fractions* fractions) {
+  const Call call(context);
+  std::ignore = plan_study(types, tissue.state(), options, fractions);
 }
 
 Expression estimate_expression(const Context& context, TypeSource types, const Tissue& tissue,
@@ -96,15 +100,23 @@ Expression estimate_expression(const Context& context, TypeSource types, const T
   const Call call(context);
   TissueState& state = tissue.state();
   call.log().begin("tiles");
-  check_study(context, types, tissue, options, &fractions);
+  const StudyPlan plan = plan_study(types, state, options, &fractions);
+  const Design& design = plan.design;
+  log_design(design, call.log());
   const KnownTypes known = know_types(types, fractions.types, state, call.log());
-  const Design design = design_of(state, options);
-  StudyFit study = fit_study(state.reader(), design, fractions.values, known, options, call.log());
+  StudyFit study = fit_study(state.reader(), plan, fractions, known, options, call.log());
+
+  call.log().begin("test");
+  ExpressionTests tests = test_genes(design, study.fits, std::exchange(study.confusion, {}), fractions.types);
 
   call.log().begin("chains");
-  ReplicateProfiles profiles = sample_replicates(call.comm(), study, options, checkpoint, call.log().progress());
-  const auto estimates = std::make_shared<const StudyEstimates>(StudyEstimates{
-      design, options, fractions.types, std::move(study), std::move(profiles.posteriors), profiles.resumed});
+  const ReplicateModels models(design, study, fractions.types, tests.tests, options.prior_weight);
+  ReplicateProfiles profiles =
+      sample_replicates(call.comm(), study, models, options, checkpoint, call.log().progress());
+  const auto estimates = std::make_shared<const StudyEstimates>(
+      StudyEstimates{design, options, fractions.types, std::move(study), std::move(tests),
+                     std::move(profiles.posteriors), profiles.resumed});
+  call.log().begin("tables");
   warn_of_unsettled_chains(*estimates, call.log());
   if (!call.comm().is_root()) return {{}, {}, {}, estimates};
   return {tabulate_conditions(*estimates), tabulate_profiles(*estimates), tabulate_replicates(*estimates), estimates};
@@ -114,11 +126,9 @@ Tests test_expression(const Context& context, const Expression& expression) {
   const Call call(context);
   if (!expression.estimates) refuse("the tests need what estimate_expression() returns");
   const StudyEstimates& estimates = *expression.estimates;
-  call.log().begin("test");
-  call.log().note(estimates.design.describe());
   Tests tests;
   call.comm().on_root([&] {
-    auto [lists, untested] = test_genes(estimates.design, estimates.study.fits, estimates.types);
+    const auto& [lists, untested] = estimates.tests;
     for (const auto& [gene, type, contrast, reason] : untested) {
       if (gene >= 0) continue;
       call.log().warn(type < 0 ? fmt::format("nothing is tested: {}", reason)
@@ -126,7 +136,7 @@ Tests test_expression(const Context& context, const Expression& expression) {
     }
     tests = {tabulate_tests(estimates.study.genes, lists),
              tabulate_abundance(estimates, test_abundance(estimates.design, estimates.study.fits)),
-             tabulate_untested(estimates, untested), std::make_shared<const std::vector<GeneTests>>(std::move(lists))};
+             tabulate_untested(estimates, untested)};
   });
   return tests;
 }

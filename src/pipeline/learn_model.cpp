@@ -41,8 +41,8 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
   const Settings& settings = model.settings;
 
   log.begin("calibrate");
-  model.calibration =
-      calibrate(cells, spots, sample.counts, settings.calibration, settings.solve_steps, log.progress());
+  model.calibration = calibrate(cells, spots, sample.counts, settings.calibration, settings.solve_steps, log.progress(),
+                                sample.slice_variances);
   const SpotSolver solver(model.calibration, settings.solve_steps);
   model.encoder.depth = median_depth(spots.comm(), sample.counts);
   const SparseMatrix counts = borrow(sample.counts);

@@ -2,10 +2,11 @@
 
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include "base/error.hpp"
+#include "data/names.hpp"
 
 namespace spotwise {
 namespace {
@@ -73,12 +74,6 @@ SamplingOptions sampling_with(Sampler sampler) {
   return {.moves = {sampler}, .burn_in = 2000, .draws = 5000};  // the manual's
 }
 
-double to_number(const std::string& text) {
-  double value = NAN;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
-}
-
 std::string fault_of_number(const std::string& text, double lowest, double highest) {
   const double value = to_number(text);
   return value >= lowest && value <= highest ? ""
@@ -97,7 +92,12 @@ void check_options(const DetailOptions& options) {
   if (!std::isnan(to_number(options.cells_per_spot)) && !fault.empty()) refuse("--cells-per-spot: {}", fault);
 }
 
-void check_options(const StudyOptions& options) { check_sampling(options); }
+void check_options(const StudyOptions& options) {
+  check_sampling(options);
+  if (!options.region_key.empty() && !options.contrast.empty())
+    refuse("--region-key and --contrast each name what is tested; give one of them");
+}
+
 void check_options(const BulkOptions& options) { check_sampling(options); }
 
 void refuse_unused(Preset preset, const WasGiven& given) {
@@ -148,6 +148,10 @@ DetailOptions take_detail_options(NamedOptions& options) {
 StudyOptions take_study_options(NamedOptions& options) {
   StudyOptions study;
   study.baseline = take_option(options, "baseline");
+  study.contrast = take_option(options, "contrast");
+  study.region_key = take_option(options, "region-key");
+  std::istringstream covariates(take_option(options, "covariates"));
+  for (std::string name; std::getline(covariates, name, ',');) study.covariates.push_back(name);
   for_each_sampling_setting(study, taker_from(options));
   check_options(study);
   return study;

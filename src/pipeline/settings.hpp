@@ -131,9 +131,6 @@ void for_each_detail_setting(AnyOptions& o, const Visit& visit) {
 /// With the numbers of sweeps that go with it.
 [[nodiscard]] SamplingOptions sampling_with(Sampler sampler);
 
-/// NaN unless all of it is a number.
-[[nodiscard]] double to_number(const std::string& text);
-
 /// Empty if `text` is a number within the bounds, and otherwise the reason to refuse it.
 [[nodiscard]] std::string fault_of_number(const std::string& text, double lowest, double highest);
 

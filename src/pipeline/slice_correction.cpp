@@ -6,6 +6,7 @@
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
 #include "methods/calibrate/slice_factors.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
@@ -69,6 +70,12 @@ void SliceCorrection::fit(const Communicator& comm, const Table& pooled) {
     });
     std::ranges::copy(comm.gather_all(fitted.values), &by_slice_(batch.begin, 0));
   });
+}
+
+std::vector<double> SliceCorrection::variances() const {
+  const Eigen::ArrayXXd logs = to_matrix(by_slice_).array().log();
+  const Eigen::ArrayXd variances = (logs.rowwise() - logs.colwise().mean()).square().colwise().mean();
+  return {variances.begin(), variances.end()};
 }
 
 void SliceCorrection::apply(std::span<const Spot> spots, SparseRows& counts) const {

@@ -14,6 +14,8 @@ class SliceCorrection {
 
   /// Finds each slice's efficiencies against a model's pooled counts. Collective.
   void fit(const Communicator& comm, const Table& pooled);
+  /// After that, of each gene's log efficiency over the slices.
+  [[nodiscard]] std::vector<double> variances() const;
 
   /// Corrects the rows of `counts`, which belong to `spots`. Only after fit().
   void apply(std::span<const Spot> spots, SparseRows& counts) const;

@@ -77,8 +77,8 @@ DataFrame tabulate_replicates(const StudyEstimates& results) {
 
 DataFrame tabulate_abundance(const StudyEstimates& results, const std::vector<AbundanceTest>& tests) {
   FrameBuilder table({"cell_type", "contrast", "baseline_fraction", "fraction", "estimate", "p", "q"}, "ttnnnnn");
-  for (const auto& [type, contrast, before, after, p, q] : tests)
-    table.add(results.types[type], contrast, before, after, std::log2(after / before), p, q);
+  for (const auto& [type, contrast, before, after, estimate, p, q] : tests)
+    table.add(results.types[type], contrast, before, after, estimate, p, q);
   return table.finish();
 }
 

@@ -1,8 +1,14 @@
 #pragma once
+#include "methods/study/abundance.hpp"
 #include "methods/study/replicate_chains.hpp"
-#include "spotwise/results.hpp"
+#include "methods/study/replicate_tests.hpp"
+#include "spotwise/spotwise.hpp"
 
 namespace spotwise {
+
+/// Refuses what estimate_expression() would. Collective.
+[[nodiscard]] StudyPlan plan_study(TypeSource types, TissueState& tissue, const StudyOptions& options,
+                                   const Fractions* fractions);
 
 /// The same on every rank, but for the tiles' shares.
 struct StudyEstimates {
@@ -10,6 +16,7 @@ struct StudyEstimates {
   StudyOptions options;
   std::vector<std::string> types;
   StudyFit study;
+  ExpressionTests tests;  ///< Which come first, as the chains' priors follow their fold changes.
   std::vector<Posterior> posteriors;
   Index resumed_replicates = 0;
 };

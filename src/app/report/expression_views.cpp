@@ -14,8 +14,9 @@ Json describe_list(const std::vector<std::string>& genes, const GeneTests& list,
   std::vector<GeneTests::Row> rows = list.rows;
   const bool tested = std::ranges::any_of(rows, [](const GeneTests::Row& row) { return !std::isnan(row.p); });
   std::erase_if(rows, [&](const GeneTests::Row& row) { return tested && std::isnan(row.p); });
-  std::ranges::stable_sort(rows, std::greater(),
-                           [&](const GeneTests::Row& row) { return std::abs(tested ? row.t : row.estimate); });
+  std::ranges::stable_sort(rows, std::greater(), [&](const GeneTests::Row& row) {
+    return std::pair(row.q < 0.05, std::abs(tested ? row.t : row.estimate));
+  });
   std::vector<Index> histogram(20);
   for (const GeneTests::Row& row : rows) {
     if (tested) ++histogram[std::min<Index>(static_cast<Index>(20 * row.p), 19)];
@@ -62,9 +63,22 @@ Json describe_tests(const std::vector<std::string>& genes, const std::vector<Gen
   return lists;
 }
 
+Json describe_abundance(const StudyEstimates& found) {
+  const Design& design = found.design;
+  Json tests = Json::array();
+  for (const auto& [type, contrast, before, after, estimate, p, q] : test_abundance(design, found.study.fits))
+    tests.push_back({{"type", type}, {"contrast", contrast}, {"values", {before, after, estimate, p, q}}});
+  Json replicates = Json::array();
+  for (std::size_t r = 0; const Replicate& replicate : design.replicates)
+    replicates.push_back({{"name", replicate.name},
+                          {"condition", replicate.condition},
+                          {"fractions", found.study.fits[r++].mean_fractions}});
+  return {{"tests", tests}, {"conditions", design.conditions}, {"replicates", replicates}};
+}
+
 }  // namespace
 
-Json describe_expression(const Expression& expression, const Tests& tests) {
+Json describe_expression(const Expression& expression) {
   const StudyEstimates& found = *expression.estimates;
   const Design& design = found.design;
   Json fits = Json::array();
@@ -74,9 +88,10 @@ Json describe_expression(const Expression& expression, const Tests& tests) {
         describe_chains(name, found.study.tiles[r].proportions, found.posteriors[r], found.options.sampling));
   }
   return {{"types", found.types},
-          {"unit", "log2 fold change"},
+          {"unit", design.slope ? "log2 change per unit" : "log2 fold change"},
+          {"abundance", describe_abundance(found)},
           {"fits", fits},
-          {"tests", describe_tests(found.study.genes, *tests.lists)},
+          {"tests", describe_tests(found.study.genes, found.tests.tests)},
           {"summary", design.describe()}};
 }
 

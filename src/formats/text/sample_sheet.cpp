@@ -43,6 +43,8 @@ SampleSheet read_sample_sheet(const fs::path& file) {
     const auto column = table.find(name);
     return column ? table.row()[*column] : "";
   };
+  const char* donor = table.find("replicate") ? "replicate" : "donor";
+  const std::set own{table.find("sample"), table.find("path"), table.find("condition"), table.find(donor)};
   SampleSheet sheet;
   std::set<std::string> names;
   while (table.next()) {
@@ -51,7 +53,13 @@ SampleSheet read_sample_sheet(const fs::path& file) {
       refuse("{}: the sample '{}' has a row already", table.where(), cell("sample"));
     }
     sheet.paths.push_back(file.parent_path() / cell("path"));
-    sheet.samples.push_back({cell("sample"), cell("condition"), cell("replicate")});
+    sheet.samples.push_back({cell("sample"), cell("condition"), cell(donor)});
+    for (std::size_t j = 0; j < table.header().size(); ++j) {
+      if (own.contains(j) || table.header()[j].empty()) continue;
+      const std::string value = table.is_missing(j) ? "" : table.row()[j];
+      const auto [entry, added] = sheet.samples.back().columns.try_emplace(table.header()[j], value);
+      if (entry->second != value) entry->second.clear();  // two columns of one name disagree
+    }
   }
   if (sheet.paths.empty()) refuse("{} lists no samples", file.string());
   settle_spellings(sheet.samples, file.string());

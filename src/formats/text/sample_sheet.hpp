@@ -12,7 +12,8 @@ struct SampleSheet {
   std::vector<SampleInfo> samples;
 };
 
-/// A table with the columns sample and path, and optionally condition and replicate. Paths are relative to it.
+/// A table with the columns sample and path, and optionally condition, replicate or donor, and any others. Paths are
+/// relative to it.
 /// @throws InputError if a cell is empty, or a name or a path comes twice.
 [[nodiscard]] SampleSheet read_sample_sheet(const std::filesystem::path& file);
 

@@ -29,7 +29,8 @@ class Contrast {
   }
 
   [[nodiscard]] double estimate(Index g) const { return fit_.x(later_, g) - fit_.x(earlier_, g); }
-  [[nodiscard]] double t(Index g) const { return estimate(g) / std::sqrt(unscaled_ * fit_.variance[g]); }
+  [[nodiscard]] double error(Index g) const { return std::sqrt(unscaled_ * fit_.variance[g]); }
+  [[nodiscard]] double t(Index g) const { return estimate(g) / error(g); }
 
   /// A constant gene gets a difference of zero, and no test.
   [[nodiscard]] std::vector<GeneTests::Row> test(const BulkStudy& study) const {
@@ -37,7 +38,7 @@ class Contrast {
     for (SmallIndex g = 0; g < std::ssize(rows); ++g) rows[g] = {g, 0};
     run_host_tasks({0, std::ssize(study.varying)}, 1024, [&](Range genes) {
       for (Index g = genes.begin; g < genes.end; ++g)
-        rows[study.varying[g]] = {study.varying[g], estimate(g), t(g), t_test(t(g), fit_.freedom)};
+        rows[study.varying[g]] = {study.varying[g], estimate(g), t(g), t_test(t(g), fit_.freedom), NAN, error(g)};
     });
     return rows;
   }
@@ -130,7 +131,7 @@ std::vector<GeneTests> test_conditions(const Communicator& comm, const BulkStudy
       for (GeneTests& list : added) list.method = "permutation";
     }
   }
-  for (GeneTests& list : tests) add_q_values(&list);
+  for (GeneTests& list : tests) add_q_values(list);
   return tests;
 }
 
@@ -143,7 +144,7 @@ std::vector<GeneTests> test_types(const BulkStudy& study) {
       for (Index u = t + 1; u < types; ++u) {
         tests.push_back({difference(study.types[u], study.types[t]), study.conditions[c], "t",
                          Contrast(fit, c * types + t, c * types + u).test(study)});
-        add_q_values(&tests.back());
+        add_q_values(tests.back());
       }
     }
   }
@@ -164,10 +165,11 @@ std::vector<GeneTests> test_as_in_manual(const std::vector<ExpressionColumn>& co
         const double pooled =
             ((n - 1) * std::pow(one->deviation[g], 2) + (m - 1) * std::pow(other->deviation[g], 2)) / (n + m - 2);
         const double estimate = other->mean[g] - one->mean[g];
-        const double t = estimate / std::sqrt(pooled * (1 / n + 1 / m));
-        list.rows.push_back({g, estimate, t, t_test(t, n + m - 2)});
+        const double error = std::sqrt(pooled * (1 / n + 1 / m));
+        const double t = estimate / error;
+        list.rows.push_back({g, estimate, t, t_test(t, n + m - 2), NAN, error});
       }
-      add_q_values(&list);
+      add_q_values(list);
     }
   }
   return tests;

@@ -101,12 +101,16 @@ class Calibrator {
     return platform_evidence;
   }
 
-  /// Genes that fit worse than most get less weight.
-  void fit_dispersion() {
+  /// Genes that fit worse than most get less weight. So do those that differ between the slices, as a gene that
+  /// responds to a condition in some types would pass for a change of type.
+  void fit_dispersion(std::span<const double> slice_variances) {
+    constexpr double slice_variance_weight = 4;
     fit_.excess = excess_variance(fit_, spots_, counts_, fractions());
     const double typical = median({fit_.excess.begin(), fit_.excess.end()});
     std::ranges::transform(fit_.excess, fit_.theta.begin(),
                            [&](Real excess) { return typical_theta * static_cast<Real>(std::sqrt(typical / excess)); });
+    for (std::size_t g = 0; g < slice_variances.size(); ++g)
+      fit_.theta[g] /= static_cast<Real>(1 + fit_.theta[g] * slice_variance_weight * slice_variances[g]);
   }
 
   void fit_spillover(double platform_evidence) {
@@ -218,10 +222,11 @@ Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
 }
 
 Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
-                      const CalibrationOptions& options, Index solve_steps, const Progress& progress) {
+                      const CalibrationOptions& options, Index solve_steps, const Progress& progress,
+                      std::span<const double> slice_variances) {
   Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
   const double platform_evidence = calibrator.fit_profiles();
-  calibrator.fit_dispersion();
+  calibrator.fit_dispersion(slice_variances);
   for (Index round = 0; round < options.spillover_rounds; ++round) {
     progress(1 + round, 1 + options.spillover_rounds);
     calibrator.fit_spillover(platform_evidence);

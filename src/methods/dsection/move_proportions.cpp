@@ -6,7 +6,6 @@ namespace spotwise {
 namespace {
 
 constexpr double least_proportion = 1e-300;
-constexpr int slice_passes = 3;
 constexpr int slice_width = 4;       ///< Of the first interval, on the scale of a pair's log ratio.
 constexpr int slice_tail_width = 2;  ///< Over the lower concentration, is added to that: a small one gives a long tail.
 constexpr int most_slice_tries = 200;  ///< By then the interval is a point.
@@ -62,8 +61,8 @@ KOKKOS_INLINE_FUNCTION void move_pair(const SampleTarget& target, Index t, Index
 }
 
 /// In each pass, moves each pair of neighbours in a random order of the types.
-KOKKOS_INLINE_FUNCTION void slice_moves(const SampleTarget& target, double* order, Random& random) {
-  for (int pass = 0; pass < slice_passes; ++pass) {
+KOKKOS_INLINE_FUNCTION void slice_moves(const SampleTarget& target, Index passes, double* order, Random& random) {
+  for (Index pass = 0; pass < passes; ++pass) {
     for (Index t = 0; t < target.types; ++t) {
       const Index place = random.below(t + 1);
       if (place < t) order[t] = order[place];
@@ -132,7 +131,7 @@ struct MoveSample {
       }
       Random random(turn.seed, Purpose::proportion_moves, turn.number * s.samples + j);
       if (options.sampler == Sampler::slice) {
-        slice_moves(target, spare, random);
+        slice_moves(target, options.slice_passes, spare, random);
       } else {
         metropolis_move(target, options.transition_weight, spare, random);
       }

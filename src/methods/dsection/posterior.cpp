@@ -14,10 +14,6 @@ namespace {
 constexpr std::array draw_parts{&ChainDraws::shift, &ChainDraws::squared_shift, &ChainDraws::proportions,
                                 &ChainDraws::trace};
 
-int rank_of(const Communicator& comm, Index model_number, Index chains, Index chain) {
-  return static_cast<int>((model_number * chains + chain) % comm.size());
-}
-
 void pack(const ChainDraws& draws, std::vector<double>& parcel) {
   for (const auto part : draw_parts) {
     parcel.push_back(static_cast<double>((draws.*part).size()));
@@ -115,7 +111,7 @@ class Chains {
 
  private:
   [[nodiscard]] int rank(const NumberedModel* model, Index chain) const {
-    return rank_of(comm_, model->number, options_.chains, chain);
+    return rank_of_chain(comm_, model->number, options_.chains, chain);
   }
 
   ChainState& state(const NumberedModel& model, Index chain) {
@@ -142,8 +138,12 @@ Posterior share(const Communicator& comm, Posterior posterior) {
 
 }  // namespace
 
+int rank_of_chain(const Communicator& comm, Index model_number, Index chains, Index chain) {
+  return static_cast<int>((model_number * chains + chain) % comm.size());
+}
+
 bool runs_a_chain(const Communicator& comm, Index model_number, Index chains) {
-  return (comm.rank() - rank_of(comm, model_number, chains, 0) + comm.size()) % comm.size() < chains;
+  return (comm.rank() - rank_of_chain(comm, model_number, chains, 0) + comm.size()) % comm.size() < chains;
 }
 
 std::vector<Posterior> sample_posteriors(const Communicator& comm, const std::vector<NumberedModel>& models,

@@ -29,6 +29,7 @@ struct Posterior {
 };
 
 /// Chains are dealt out to the ranks in turn, model after model.
+[[nodiscard]] int rank_of_chain(const Communicator& comm, Index model_number, Index chains, Index chain);
 [[nodiscard]] bool runs_a_chain(const Communicator& comm, Index model_number, Index chains);
 
 struct NumberedModel {

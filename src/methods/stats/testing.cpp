@@ -8,6 +8,7 @@
 #include <boost/math/tools/roots.hpp>
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 namespace spotwise {
@@ -57,6 +58,8 @@ double t_test(double statistic, double freedom) {
   return 2 * cdf(boost::math::students_t_distribution<double, Policy>(freedom), -std::abs(statistic));
 }
 
+double normal_score(double p) { return std::numbers::sqrt2 * boost::math::erfc_inv(std::clamp(p, 1e-197, 1.0)); }
+
 std::vector<double> q_values(const std::vector<double>& p) {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < p.size(); ++i) {
@@ -77,14 +80,10 @@ std::vector<double> q_values(const std::vector<double>& p) {
   return q;
 }
 
-void add_q_values(GeneTests* family, Index count) {
-  std::vector<double> p;
-  for (Index i = 0; i < count; ++i) std::ranges::transform(family[i].rows, std::back_inserter(p), &GeneTests::Row::p);
-  const std::vector<double> q = q_values(p);
-  auto next = q.begin();
-  for (Index i = 0; i < count; ++i) {
-    for (GeneTests::Row& row : family[i].rows) row.q = *next++;
-  }
+void add_q_values(GeneTests& tests) {
+  std::vector<double> p(tests.rows.size());
+  std::ranges::transform(tests.rows, p.begin(), &GeneTests::Row::p);
+  for (std::size_t i = 0; const double q : q_values(p)) tests.rows[i++].q = q;
 }
 
 double moderate_variances(std::vector<double>& variances, double freedom) {
@@ -98,7 +97,8 @@ double moderate_variances(std::vector<double>& variances, double freedom) {
     mean += std::log(variance) / count;
     mean_square += std::pow(std::log(variance), 2) / count;
   }
-  const double excess = std::max(mean_square - mean * mean - trigamma(freedom / 2), least_excess);
+  const double excess =
+      std::max((mean_square - mean * mean) * count / (count - 1) - trigamma(freedom / 2), least_excess);
   const double half = find_root([&](double h) { return trigamma(h) - excess; }, 1e-3, 1e3);
   const double prior = std::exp(mean - digamma(freedom / 2) + std::log(freedom / 2) + digamma(half) - std::log(half));
   for (double& variance : variances) variance = (2 * half * prior + freedom * variance) / (2 * half + freedom);

@@ -10,6 +10,9 @@ namespace spotwise {
 /// The two-sided p-value of Student's t.
 [[nodiscard]] double t_test(double statistic, double freedom);
 
+/// The size of a normal deviate that has this two-sided p-value, up to 30.
+[[nodiscard]] double normal_score(double p);
+
 /// Storey's q-values (Storey and Tibshirani, 2003), or Benjamini and Hochberg's for under 1,000 tests, which are too
 /// few to estimate the share of true nulls. A NaN stays NaN and counts as no test.
 [[nodiscard]] std::vector<double> q_values(const std::vector<double>& p);
@@ -26,6 +29,7 @@ struct GeneTests {
     double t = NAN;
     double p = NAN;
     double q = NAN;
+    double error = NAN;  ///< Of the estimate.
   };
 
   std::string cell_type;
@@ -34,7 +38,6 @@ struct GeneTests {
   std::vector<Row> rows;
 };
 
-/// Sets the q-values of `count` lists of tests, taken as one family.
-void add_q_values(GeneTests* family, Index count = 1);
+void add_q_values(GeneTests& tests);
 
 }  // namespace spotwise

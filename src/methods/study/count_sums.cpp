@@ -9,6 +9,8 @@
 namespace spotwise {
 namespace {
 
+using Rows = std::span<const Index>;
+
 constexpr double fraction_units = 0x1p30;
 constexpr Real rich_fraction = 0.3F;
 
@@ -19,28 +21,30 @@ void stream(const StudySpots& spots, const GeneMaps& genes, const Progress& prog
   spots.tissue.layout().comm().together([&] {
     Counts counts;
     Index done = 0;
-    for (Index r = 0; r < std::ssize(spots.design.replicates); ++r) {
-      for (const Range rows : spots.pieces_of(r)) {
-        spots.tissue.read_counts(indices_of({own.begin + rows.begin, own.begin + rows.end}), genes, counts);
+    for (Index r = 0; r < std::ssize(spots.members); ++r) {
+      for_each_piece({0, std::ssize(spots.members[r])}, 4096, [&](Range piece) {
+        const Rows rows = std::span(spots.members[r]).subspan(piece.begin, piece.size());
+        std::vector<Index> in_input(rows.begin(), rows.end());
+        for (Index& row : in_input) row += own.begin;
+        spots.tissue.read_counts(in_input, genes, counts);
         visit(r, rows, counts);
-        progress(done += rows.size(), own.size());
-      }
+        progress(done += piece.size(), own.size());
+      });
     }
   });
 }
 
-/// Calls `visit(spot, depth, gene, count)` on the used spots' counts. Each thread has genes of its own.
+/// Calls `visit(spot, depth, gene, count)` on the counts. Each thread has genes of its own.
 template <class Visit>
-void for_each_count(const StudySpots& spots, Range rows, const Counts& counts, const Visit& visit) {
+void for_each_count(Rows rows, const Counts& counts, const Visit& visit) {
   const SmallIndex* columns = counts.rows.columns.data();
   run_host_tasks(host_threads(), [&](Index task) {
     const Range genes = even_part(counts.rows.num_columns, host_threads(), task);
-    for (Index i = 0; i < rows.size(); ++i) {
-      if (!spots.is_used(rows.begin + i)) continue;
+    for (Index i = 0; i < std::ssize(rows); ++i) {
       const Range entries = counts.rows.entries(i);
       Index e = std::lower_bound(columns + entries.begin, columns + entries.end, genes.begin) - columns;
       for (; e < entries.end && columns[e] < genes.end; ++e)
-        visit(rows.begin + i, counts.totals[i], columns[e], counts.rows.values[e]);
+        visit(rows[i], counts.totals[i], columns[e], counts.rows.values[e]);
     }
   });
 }
@@ -65,13 +69,11 @@ StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progre
   ExactSums response(genes.num_columns(), types, units);
   ExactSums gram(1, types * types, units);
   double own_counts = 0;
-  stream(spots, genes, progress, [&](Index /*replicate*/, Range rows, const Counts& counts) {
+  stream(spots, genes, progress, [&](Index /*replicate*/, Rows rows, const Counts& counts) {
     for (const Real depth : counts.totals) own_counts += depth;
     if (own_counts > most_counts) return;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      if (spots.is_used(i)) add_outer_product(gram, 0, counts.totals[i - rows.begin], spots.rna.row(i));
-    }
-    for_each_count(spots, rows, counts, [&](Index i, Real /*depth*/, Index g, Real count) {
+    for (std::size_t n = 0; n < rows.size(); ++n) add_outer_product(gram, 0, counts.totals[n], spots.rna.row(rows[n]));
+    for_each_count(rows, counts, [&](Index i, Real /*depth*/, Index g, Real count) {
       response.add_scaled(g, 0, count, spots.rna.row(i));
     });
   });
@@ -93,7 +95,7 @@ ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& gene
     for (Index g = 0; g < pooled.columns; ++g) lowest_[g] = std::min<double>(lowest_[g], pooled(t, g));
   }
   Table weights;
-  stream(spots, genes, progress, [&](Index r, Range rows, const Counts& counts) {
+  stream(spots, genes, progress, [&](Index r, Rows rows, const Counts& counts) {
     if (own_[r].by_gene.rows() == 0) {
       own_[r] = zeros(r);
       weights = expected_shares(spots.centres[r], pooled);
@@ -114,10 +116,10 @@ ReplicateCounter::Own ReplicateCounter::zeros(Index replicate) const {
           {3, types, fraction_units}};
 }
 
-void ReplicateCounter::add_spots(Range rows, const Counts& counts, Own& sums) const {
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    const Real depth = counts.totals[i - rows.begin];
-    if (!spots_.is_used(i) || depth == 0) continue;
+void ReplicateCounter::add_spots(Rows rows, const Counts& counts, Own& sums) const {
+  for (Index n = 0; const Index i : rows) {
+    const Real depth = counts.totals[n++];
+    if (depth == 0) continue;
     add_outer_product(sums.tile_grams, spots_.tiles[i], depth, spots_.rna.row(i));
     sums.cells.add_scaled(0, 0, 1, spots_.cells.row(i));
     for (Index t = 0; t < spots_.cells.columns; ++t) sums.cells.add(1, t, spots_.cells(i, t) > rich_fraction ? 1 : 0);
@@ -125,8 +127,8 @@ void ReplicateCounter::add_spots(Range rows, const Counts& counts, Own& sums) co
   }
 }
 
-void ReplicateCounter::add_genes(Range rows, const Counts& counts, const Table& weights, Own& sums) const {
-  for_each_count(spots_, rows, counts, [&](Index i, Real depth, Index g, Real count) {
+void ReplicateCounter::add_genes(Rows rows, const Counts& counts, const Table& weights, Own& sums) const {
+  for_each_count(rows, counts, [&](Index i, Real depth, Index g, Real count) {
     const double weighted = double{count} * weights(spots_.tiles[i], g);
     sums.by_gene.add_scaled(g, 0, weighted, spots_.rna.row(i));
     sums.by_gene.add_rounded(g, spots_.rna.columns, weighted * (count / depth));

@@ -47,8 +47,8 @@ class ReplicateCounter {
   };
 
   [[nodiscard]] Own zeros(Index replicate) const;
-  void add_spots(Range rows, const Counts& counts, Own& sums) const;
-  void add_genes(Range rows, const Counts& counts, const Table& weights, Own& sums) const;
+  void add_spots(std::span<const Index> rows, const Counts& counts, Own& sums) const;
+  void add_genes(std::span<const Index> rows, const Counts& counts, const Table& weights, Own& sums) const;
 
   const StudySpots& spots_;
   std::vector<double> lowest_;  ///< Of each gene's pooled shares. Weights are scaled by it, to at most 1.

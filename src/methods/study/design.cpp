@@ -1,46 +1,167 @@
 #include "methods/study/design.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
+#include <Eigen/QR>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "data/names.hpp"
+#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {
 
-Index place_of(std::vector<std::string>& names, const std::string& name) {
-  const Index place = std::ranges::find(names, name) - names.begin();
-  if (place == std::ssize(names)) names.push_back(name);
-  return place;
+using Eigen::MatrixXd;
+
+MatrixXd beside(const MatrixXd& left, const MatrixXd& right) {
+  MatrixXd both(left.rows(), left.cols() + right.cols());
+  both.leftCols(left.cols()) = left;
+  both.rightCols(right.cols()) = right;
+  return both;
 }
 
-bool donors_link_all_conditions(const Design& design) {
-  std::vector<char> reached(design.conditions.size());
-  reached[0] = 1;
-  for (std::size_t pass = 0; pass < reached.size(); ++pass) {
-    for (const Replicate& one : design.replicates) {
-      for (const Replicate& other : design.replicates) {
-        if (one.block == other.block && reached[one.condition] != 0) reached[other.condition] = 1;
-      }
-    }
+MatrixXd standardised(MatrixXd columns) {
+  columns.rowwise() -= columns.colwise().mean();
+  for (auto column : columns.colwise()) column.stableNormalize();
+  return columns;
+}
+
+/// Less each block's mean.
+MatrixXd within_blocks(const Design& design, MatrixXd columns) {
+  MatrixXd sums = MatrixXd::Zero(design.blocks, columns.cols());
+  std::vector<double> sizes(design.blocks);
+  for (Index r = 0; r < columns.rows(); ++r) {
+    sums.row(design.replicates[r].block) += columns.row(r);
+    ++sizes[design.replicates[r].block];
   }
-  return std::ranges::count(reached, 0) == 0;
+  for (Index r = 0; r < columns.rows(); ++r)
+    columns.row(r) -= sums.row(design.replicates[r].block) / sizes[design.replicates[r].block];
+  return columns;
+}
+
+/// How many of the columns, which are of about unit length, can be told apart within the blocks.
+Index rank_of(const Design& design, const MatrixXd& columns) {
+  if (columns.cols() == 0) return 0;
+  const Eigen::ColPivHouseholderQR<MatrixXd> factors(within_blocks(design, columns));
+  return (factors.matrixQR().diagonal().array().abs() > 1e-6).count();
+}
+
+MatrixXd tested_columns(const Design& design) {
+  MatrixXd columns(design.replicates.size(), design.slope ? 1 : std::ssize(design.conditions) - 1);
+  for (Index r = 0; const Replicate& replicate : design.replicates) {
+    for (Index j = 0; j < columns.cols(); ++j)
+      columns(r, j) = design.slope ? replicate.value : static_cast<double>(replicate.condition == j + 1);
+    ++r;
+  }
+  return columns;
 }
 
 /// Pairing gives up the donors that have one condition. Ignoring it is safe too, and only costs power.
-void settle_pairing(Design& design) {
+void settle_pairing(Design& design, const MatrixXd& tested) {
+  const Index replicates = std::ssize(design.replicates);
+  design.blocks = std::ranges::max(design.replicates, {}, &Replicate::block).block + 1;
   const Index with_partners = std::ranges::count_if(design.replicates, [&](const Replicate& replicate) {
     return std::ranges::count(design.replicates, replicate.block, &Replicate::block) > 1;
   });
-  if (2 * with_partners > std::ssize(design.replicates) && design.freedom() > 0 && donors_link_all_conditions(design))
+  if (2 * with_partners > replicates && replicates > design.blocks + tested.cols() &&
+      rank_of(design, tested) == tested.cols())
     return;
   design.blocks = 1;
   for (Replicate& replicate : design.replicates) replicate.block = 0;
+}
+
+/// Those of their columns that the blocks leave something of.
+std::vector<Covariate> keep_informative(Design& design, const std::vector<Covariate>& covariates) {
+  std::vector<Covariate> kept;
+  for (const auto& [name, values] : covariates) {
+    const MatrixXd all = standardised(to_matrix(values));
+    MatrixXd columns(all.rows(), 0);
+    for (const auto column : all.colwise()) {
+      if (rank_of(design, beside(columns, column)) > columns.cols()) columns = beside(columns, column);
+    }
+    if (columns.cols() == 0) {
+      design.notes.push_back(fmt::format("'{}' needs no adjusting for, as it is the same {}", name,
+                                         design.paired() ? "within each pair" : "in all replicates"));
+      continue;
+    }
+    as_matrix(kept.emplace_back(Covariate{name, DoubleTable(columns.rows(), columns.cols())}).values) = columns;
+    design.covariates.push_back(name);
+  }
+  return kept;
+}
+
+MatrixXd join(MatrixXd first, const std::vector<Covariate>& covariates) {
+  for (const Covariate& covariate : covariates) first = beside(first, to_matrix(covariate.values));
+  return first;
+}
+
+/// Names as few of the covariates as are still `at_fault` together, or none.
+template <class AtFault>
+std::string blame(std::vector<Covariate> covariates, const AtFault& at_fault) {
+  if (!at_fault(covariates)) return "";
+  std::vector<std::string> names;
+  for (Index i = std::ssize(covariates) - 1; i >= 0; --i) {
+    std::vector<Covariate> others = covariates;
+    others.erase(others.begin() + i);
+    if (at_fault(others)) {
+      covariates = std::move(others);
+    } else {
+      names.insert(names.begin(), covariates[i].name);
+    }
+  }
+  return fmt::format("'{}'", fmt::join(names, "' and '"));
+}
+
+void require_identified(const Design& design, const MatrixXd& tested, const std::vector<Covariate>& covariates) {
+  const MatrixXd none(tested.rows(), 0);
+  const std::string confounders = blame(covariates, [&](const std::vector<Covariate>& some) {
+    return rank_of(design, join(tested, some)) < tested.cols() + rank_of(design, join(none, some));
+  });
+  if (!confounders.empty())
+    refuse("'{}' is confounded with {}: no test can tell their effects apart in these samples", design.tested,
+           confounders);
+  const std::string alike = blame(covariates, [&](const std::vector<Covariate>& some) {
+    return rank_of(design, join(none, some)) < join(none, some).cols();
+  });
+  if (!alike.empty()) refuse("the covariates {} are confounded with each other; leave one of them out", alike);
+  if (!covariates.empty() && design.freedom() == 0) {
+    refuse("{} replicates are too few to test '{}' and adjust for '{}', as none is left to show the noise",
+           tested.rows(), design.tested, fmt::join(design.covariates, "', '"));
+  }
+}
+
+/// From one standard deviation below the mean to one above, which is what two equal groups span.
+Contrast slope_contrast(const Design& design) {
+  const MatrixXd values = tested_columns(design);
+  const double deviation = within_blocks(design, values).stableNorm() / std::sqrt(static_cast<double>(values.rows()));
+  Contrast contrast{design.tested, 0, 1, std::vector<double>(design.terms.columns), {}, 2 * deviation};
+  contrast.after = contrast.before;
+  contrast.after[0] = deviation / (values.array() - values.mean()).matrix().stableNorm();
+  contrast.before[0] = -contrast.after[0];
+  return contrast;
+}
+
+std::vector<Contrast> condition_contrasts(const Design& design, const std::string& baseline) {
+  const std::vector<std::string>& names = design.conditions;
+  const Index base = std::ranges::find(names, name_key(baseline), name_key) - names.begin();
+  if (!baseline.empty() && base == std::ssize(names)) {
+    refuse("--baseline is '{}', and the {} are '{}'", baseline, design.within_slices ? "regions" : "sheet's conditions",
+           fmt::join(names, "', '"));
+  }
+  const auto row_of = [&](Index condition) {
+    std::vector<double> row(design.terms.columns);
+    if (condition > 0) row[condition - 1] = 1;
+    return row;
+  };
+  std::vector<Contrast> contrasts;
+  for (Index c = 0; c < std::ssize(names); ++c) {
+    for (Index d = 0; d < std::ssize(names); ++d) {
+      if (baseline.empty() ? c < d : c == base && d != base)
+        contrasts.push_back({names[d] + '-' + names[c], c, d, row_of(c), row_of(d)});
+    }
+  }
+  return contrasts;
 }
 
 }  // namespace
@@ -48,96 +169,37 @@ void settle_pairing(Design& design) {
 std::string Design::describe() const {
   std::vector<std::string> sizes;
   sizes.reserve(conditions.size());
-  for (Index c = 0; c < std::ssize(conditions); ++c) {
+  for (Index c = 0; c < std::ssize(conditions); ++c)
     sizes.push_back(fmt::format("{} {}", std::ranges::count(replicates, c, &Replicate::condition), conditions[c]));
+  const std::string groups = slope ? fmt::format("along '{}'", tested) : fmt::format("({})", fmt::join(sizes, ", "));
+  if (unit == Unit::spatial_block) {
+    return fmt::format("{} spatial blocks {} of one replicate, so the result holds for that slice alone",
+                       replicates.size(), groups);
   }
-  return fmt::format("{} replicates ({}), {}; {}", replicates.size(), fmt::join(sizes, ", "),
-                     paired() ? "paired" : "unpaired",
-                     has_donors ? "the sheet's replicate column gives the unit"
-                                : "each sample counts as one, so name any that share a donor in a column 'replicate'");
+  return fmt::format("{} {} {}, {}{}; {}", replicates.size(), within_slices ? "parts of replicates" : "replicates",
+                     groups, paired() ? "paired" : "unpaired",
+                     covariates.empty() ? "" : fmt::format(", adjusted for '{}'", fmt::join(covariates, "', '")),
+                     unit == Unit::donor
+                         ? "the sheet's replicate column gives the unit"
+                         : "each sample counts as one, so name any that share a donor in a column 'replicate'");
 }
 
-Design make_design(const std::vector<SampleInfo>& samples, const std::string& baseline) {
-  Design design;
-  design.has_donors = !samples[0].replicate.empty();
-  std::vector<std::string> donors;
-  for (Index s = 0; s < std::ssize(samples); ++s) {
-    const std::string& name = design.has_donors ? samples[s].replicate : samples[s].name;
-    const Index condition = place_of(design.conditions, samples[s].condition.empty() ? "all" : samples[s].condition);
-    const auto known = std::ranges::find_if(
-        design.replicates, [&](const Replicate& r) { return r.name == name && r.condition == condition; });
-    (known != design.replicates.end()
-         ? *known
-         : design.replicates.emplace_back(Replicate{name, condition, place_of(donors, name), {}}))
-        .samples.push_back(s);
-  }
-  design.blocks = std::ssize(donors);
-  settle_pairing(design);
-
-  const Index conditions = std::ssize(design.conditions);
-  const Index base = std::ranges::find(design.conditions, name_key(baseline), name_key) - design.conditions.begin();
-  if (!baseline.empty() && base == conditions) {
-    refuse("--baseline is '{}', and the sheet's conditions are '{}'", baseline, fmt::join(design.conditions, "', '"));
-  }
-  for (Index c = 0; c < conditions; ++c) {
-    for (Index d = 0; d < conditions; ++d) {
-      if (baseline.empty() ? c < d : c == base && d != base) design.contrasts.emplace_back(c, d);
-    }
-  }
-  return design;
+Index place_among(std::vector<std::string>& names, const std::string& name) {
+  const Index place = std::ranges::find(names, name) - names.begin();
+  if (place == std::ssize(names)) names.push_back(name);
+  return place;
 }
 
-void DesignFit::set_weights(std::span<const double> weights) {
-  const Index conditions = std::ssize(design_.conditions);
-  weights_.assign(weights.begin(), weights.end());
-  Eigen::MatrixXd cells = Eigen::MatrixXd::Zero(design_.blocks, conditions);
-  for (std::size_t r = 0; r < weights.size(); ++r)
-    cells(design_.replicates[r].block, design_.replicates[r].condition) += weights[r];
-  const Eigen::VectorXd totals = cells.rowwise().sum();
-  block_weights_.assign(totals.begin(), totals.end());
-  Eigen::MatrixXd normal = -cells.transpose() * totals.cwiseInverse().asDiagonal() * cells;
-  normal.diagonal() += cells.colwise().sum();
-  normal.array() += totals.sum();  // the blocks absorb a common shift; this fixes it, and changes no difference
-  normal = normal.llt().solve(Eigen::MatrixXd::Identity(conditions, conditions));
-  inverse_.assign(normal.data(), normal.data() + normal.size());
-}
-
-double DesignFit::variance(std::pair<Index, Index> contrast) const {
-  const auto at = [&](Index c, Index d) { return inverse_[c * design_.conditions.size() + d]; };
-  const auto [c, d] = contrast;
-  return at(c, c) + at(d, d) - 2 * at(c, d);
-}
-
-/// Of the values less their conditions' levels.
-void DesignFit::average_blocks(std::span<const double> values) {
-  block_means_.assign(design_.blocks, 0);
-  for (std::size_t r = 0; r < values.size(); ++r) {
-    const Replicate& replicate = design_.replicates[r];
-    block_means_[replicate.block] +=
-        weights_[r] * (values[r] - levels_[replicate.condition]) / block_weights_[replicate.block];
-  }
-}
-
-const std::vector<double>& DesignFit::fit(std::span<const double> values) {
-  const std::size_t conditions = design_.conditions.size();
-  levels_.assign(conditions, 0);
-  average_blocks(values);
-  for (std::size_t r = 0; r < values.size(); ++r) {
-    const Replicate& replicate = design_.replicates[r];
-    const double pull = weights_[r] * (values[r] - block_means_[replicate.block]);
-    for (std::size_t c = 0; c < conditions; ++c) levels_[c] += inverse_[replicate.condition * conditions + c] * pull;
-  }
-  average_blocks(values);
-  residual_variance_ = 0;
-  for (std::size_t r = 0; r < values.size() && design_.freedom() > 0; ++r) {
-    const Replicate& replicate = design_.replicates[r];
-    const double residual = values[r] - levels_[replicate.condition] - block_means_[replicate.block];
-    residual_variance_ += weights_[r] * residual * residual / static_cast<double>(design_.freedom());
-  }
-  const double mean_block = std::inner_product(block_means_.begin(), block_means_.end(), block_weights_.begin(), 0.0) /
-                            std::accumulate(block_weights_.begin(), block_weights_.end(), 0.0);
-  for (double& level : levels_) level += mean_block;
-  return levels_;
+void complete_design(Design& design, const std::vector<Covariate>& covariates, const std::string& baseline) {
+  const MatrixXd tested = design.slope ? standardised(tested_columns(design)) : tested_columns(design);
+  settle_pairing(design, tested);
+  if (rank_of(design, tested) < tested.cols()) refuse("'{}' has one value, so it has no slope to test", design.tested);
+  const std::vector<Covariate> kept = keep_informative(design, covariates);
+  const MatrixXd terms = join(tested, kept);
+  design.terms = DoubleTable(terms.rows(), terms.cols());
+  as_matrix(design.terms) = terms;
+  require_identified(design, tested, kept);
+  design.contrasts = design.slope ? std::vector{slope_contrast(design)} : condition_contrasts(design, baseline);
 }
 
 }  // namespace spotwise

@@ -1,64 +1,68 @@
 #pragma once
-#include <span>
-
-#include "base/index.hpp"
-#include "spotwise/data.hpp"
+#include "base/host_arrays.hpp"
 
 namespace spotwise {
 
-/// The unit of evidence: a donor under one condition, or else a sample.
+/// The unit of evidence: a donor or else a sample, under one condition or in one region. Of a lone one, a spatial
+/// block.
 struct Replicate {
   std::string name;
-  Index condition;
-  Index block;  ///< Its donor if the design is paired, and otherwise 0.
+  Index condition;  ///< Its level of what is tested; along a slope, the lower half or the upper.
+  Index block;      ///< Its donor if the design is paired, and otherwise 0.
   std::vector<Index> samples;
+  double value = 0;  ///< Along a slope.
 };
 
+/// A column of the sheet as numbers for each replicate: its values, or the share of each of its levels but the first.
+struct Covariate {
+  std::string name;
+  DoubleTable values;
+};
+
+/// Two conditions, or two places along a slope.
+struct Contrast {
+  std::string name;
+  Index from;
+  Index to;
+  std::vector<double> before;  ///< As a row of the design's terms.
+  std::vector<double> after;
+  double span = 1;  ///< Between the two, in a slope's unit.
+};
+
+enum class Unit { sample, donor, spatial_block };
+
+/// The least factor on a variance between spatial blocks, as neighbouring ones are alike.
+inline constexpr double spatial_inflation = 2;
+
+/// value ~ block + what is tested + covariates
 struct Design {
-  std::vector<std::string> conditions;  ///< In the sheet's order.
+  std::string tested = "condition";  ///< Its column.
+  bool slope = false;
+  bool within_slices = false;
+  Unit unit = Unit::sample;
+  std::vector<std::string> conditions;  ///< In the order in which they first come.
   std::vector<Replicate> replicates;
-  std::vector<std::pair<Index, Index>> contrasts;  ///< The second condition less the first.
+  std::vector<std::string> notes;  ///< What was decided or left out, for the log.
+
+  // complete_design() sets these.
   Index blocks = 1;
-  bool has_donors = false;
+  DoubleTable terms;  ///< Replicates × columns: the design matrix without the blocks. The covariates are centred.
+  std::vector<std::string> covariates;
+  std::vector<Contrast> contrasts;
 
   [[nodiscard]] bool paired() const { return blocks > 1; }
-  [[nodiscard]] Index freedom() const { return std::ssize(replicates) - blocks - std::ssize(conditions) + 1; }
-  [[nodiscard]] std::string name_of(std::pair<Index, Index> contrast) const {
-    return conditions[contrast.second] + '-' + conditions[contrast.first];
-  }
+  [[nodiscard]] Index freedom() const { return std::ssize(replicates) - blocks - terms.columns; }
   /// In one line, with what was taken as the unit.
   [[nodiscard]] std::string describe() const;
 };
 
-/// The design is paired if most replicates' donors come under several conditions, and those link all conditions.
-/// @throws InputError if `baseline` is not empty and is no condition.
-[[nodiscard]] Design make_design(const std::vector<SampleInfo>& samples, const std::string& baseline);
+/// The place of `name`, which is added if it is new.
+Index place_among(std::vector<std::string>& names, const std::string& name);
 
-/// Weighted least squares of one value a replicate on block + condition.
-class DesignFit {
- public:
-  explicit DesignFit(const Design& design) : design_(design) {}
-
-  /// The weights must be positive.
-  void set_weights(std::span<const double> weights);
-  /// Of the difference between two conditions, for a residual variance of 1.
-  [[nodiscard]] double variance(std::pair<Index, Index> contrast) const;
-
-  /// Each condition's level, at the mean block. It lasts until the next call.
-  const std::vector<double>& fit(std::span<const double> values);
-  /// Of the last fit; zero without degrees of freedom.
-  [[nodiscard]] double residual_variance() const { return residual_variance_; }
-
- private:
-  void average_blocks(std::span<const double> values);
-
-  const Design& design_;
-  std::vector<double> weights_;
-  std::vector<double> block_weights_;
-  std::vector<double> block_means_;
-  std::vector<double> inverse_;  ///< Conditions × conditions.
-  std::vector<double> levels_;
-  double residual_variance_ = 0;
-};
+/// From the replicates, whose blocks are their donors. It is paired if most have partners, and those show every
+/// contrast.
+/// @throws InputError if `baseline` is no condition, or the covariates cannot be told from what is tested or each
+/// other.
+void complete_design(Design& design, const std::vector<Covariate>& covariates, const std::string& baseline);
 
 }  // namespace spotwise

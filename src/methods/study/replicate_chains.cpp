@@ -5,40 +5,6 @@
 namespace spotwise {
 namespace {
 
-constexpr double spots_per_prior_weight = 10;
-constexpr double prior_spread = 0.3;        ///< How far a replicate's x may move from the study's,
-constexpr double prior_spread_floor = 0.2;  ///< to which this much of the gene's mean over the types is added.
-
-/// The variance follows the counts.
-MixingModel make_model(const Tiles& tiles, const ReplicateSize& size, const DoubleTable& prior, double prior_weight) {
-  MixingModel model;
-  if (tiles.shares.rows == 0) return model;
-  model.condition_starts = {0, tiles.shares.rows};
-  model.y = model.weights = DoubleTable(tiles.shares.rows, prior.columns);
-  model.prior_mean = model.prior_precision = prior;
-  model.concentration = tiles.proportions;
-  // A mean over more spots deserves more confidence. Without that, deep tiles' chains would also barely mix.
-  for (Index k = 0; k < model.y.rows; ++k) {
-    const double tens_of_spots =
-        tiles.depths[k] / size.counts * static_cast<double>(size.spots) / spots_per_prior_weight;
-    for (Index t = 0; t < prior.rows; ++t) model.concentration(k, t) *= prior_weight * std::max(1.0, tens_of_spots);
-  }
-  model.shape = model.rate = 2;
-  for (Index g = 0; g < prior.columns; ++g) {
-    double mean = 0;
-    for (Index t = 0; t < prior.rows; ++t) mean += prior(t, g) / static_cast<double>(prior.rows);
-    for (Index t = 0; t < prior.rows; ++t)
-      model.prior_precision(t, g) = std::pow(prior_spread * (prior(t, g) + prior_spread_floor * mean), -2);
-    for (Index k = 0; k < model.y.rows; ++k) {
-      double expected = 0;
-      for (Index t = 0; t < prior.rows; ++t) expected += tiles.proportions(k, t) * prior(t, g);
-      model.y(k, g) = tiles.shares(k, g);
-      model.weights(k, g) = tiles.depths[k] / expected;
-    }
-  }
-  return model;
-}
-
 /// By their share of the replicate. In the order of their names, those would change the random draws.
 std::vector<Index> order_types(const Tiles& tiles) {
   std::vector<double> totals(tiles.proportions.columns);
@@ -105,8 +71,9 @@ class SavedPosteriors {
 
 }  // namespace
 
-ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& study, const StudyOptions& options,
-                                    const Checkpoint* checkpoint, const Progress& progress) {
+ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& study, const ReplicateModels& replicates,
+                                    const StudyOptions& options, const Checkpoint* checkpoint,
+                                    const Progress& progress) {
   const SavedPosteriors saved(options, study, checkpoint);
   ReplicateProfiles profiles{std::vector<Posterior>(study.tiles.size())};
   std::vector<Index> open;
@@ -121,19 +88,26 @@ ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& st
   for_each_piece({0, std::ssize(open)}, comm.size() * replicates_per_rank, [&](Range wave) {
     std::vector<NumberedModel> models;
     for (const Index r : std::span(open).subspan(wave.begin, wave.size()))
-      models.push_back({r, reorder_types(make_model(study.tiles[r], study.sizes[r], study.prior, options.prior_weight),
-                                         order_types(study.tiles[r]))});
+      models.push_back({r, reorder_types(replicates.for_chains(r), order_types(study.tiles[r]))});
     const Progress share = [&](Index done, Index total) {
       progress(wave.begin * total + wave.size() * done, std::ssize(open) * total);
     };
     std::vector<Posterior> found = sample_posteriors(comm, models, options.sampling, share);
+    const auto extends = [&](std::size_t m) {
+      return rank_of_chain(comm, models[m].number, options.sampling.chains, 0) == comm.rank();
+    };
     comm.together([&] {
       for (std::size_t m = 0; m < models.size(); ++m) {
         restore_types(found[m], order_types(study.tiles[models[m].number]));
-        if (comm.is_root()) saved.save(models[m].number, found[m]);
-        profiles.posteriors[models[m].number] = std::move(found[m]);
+        if (extends(m)) replicates.extend(models[m].number, found[m]);
       }
     });
+    for (std::size_t m = 0; m < models.size(); ++m) {
+      for (std::vector<double>* part : {&found[m].mean, &found[m].deviation})
+        *part = comm.gather_all(extends(m) ? *part : std::vector<double>());
+      comm.on_root([&] { saved.save(models[m].number, found[m]); });
+      profiles.posteriors[models[m].number] = std::move(found[m]);
+    }
   });
   return profiles;
 }

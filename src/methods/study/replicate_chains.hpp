@@ -1,6 +1,5 @@
 #pragma once
-#include "methods/dsection/posterior.hpp"
-#include "methods/study/study_fit.hpp"
+#include "methods/study/replicate_models.hpp"
 
 namespace spotwise {
 
@@ -11,7 +10,7 @@ struct ReplicateProfiles {
 
 /// Runs DSection on each replicate's tiles, and saves each posterior to any checkpoint. Collective.
 [[nodiscard]] ReplicateProfiles sample_replicates(const Communicator& comm, const StudyFit& study,
-                                                  const StudyOptions& options, const Checkpoint* checkpoint,
-                                                  const Progress& progress);
+                                                  const ReplicateModels& replicates, const StudyOptions& options,
+                                                  const Checkpoint* checkpoint, const Progress& progress);
 
 }  // namespace spotwise

@@ -1,10 +1,14 @@
 #include "methods/study/replicate_tests.hpp"
 
+#include <Eigen/QR>
+
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "base/host_tasks.hpp"
-#include "methods/genes/gene_scores.hpp"
+#include "methods/eigen_views.hpp"
+#include "methods/study/fold_changes.hpp"
+#include "methods/study/joint_changes.hpp"
 #include "methods/study/unmix_types.hpp"
 
 namespace spotwise {
@@ -12,167 +16,18 @@ namespace {
 
 using Fits = std::vector<ReplicateFit>;
 
-// What is worth testing.
-constexpr double least_share = 5e-5;
-constexpr double fewest_standard_errors = 5;
 constexpr std::size_t fewest_genes = 10;  ///< Of a type.
 constexpr Index fewest_replicates = 2;    ///< Of a condition, with spots rich in the type; or all, if it has fewer.
-
-// A replicate's median ratio is taken over the best measured genes, and held within bounds.
-constexpr Index scaling_genes = 500;
-constexpr double least_scaling = 0.5;
-constexpr double most_scaling = 2.0;
-
-// The donors' spread is chosen from a geometric series.
-constexpr int spread_candidates = 15;
-constexpr double least_donor_spread = 0.02;
-constexpr double spread_step = 1.3;
-
-/// This much of one type's change may show in another, as the fractions are not exact.
-constexpr double spillover_share = 0.1;
 /// Of what unmix_types() takes out, as the blend is not quite one rule for all genes.
 constexpr double blend_error = 0.3;
-/// A gene's noisiness is drawn towards 1 as if by so many more types.
-constexpr int noisiness_prior_types = 4;
-constexpr double fold_change_floor = 0.05;  ///< Of a pair's level, under either condition.
-constexpr double logit_offset = 1e-4;       ///< Keeps the logit of an absent type finite.
-constexpr Index task_pairs = 256;
+/// A type is not called on the other types' evidence alone.
+constexpr double highest_called_p = 0.05;
 
-/// A gene in a type.
-struct Pair {
-  SmallIndex type;
-  SmallIndex gene;
-  double level;                  ///< Blind to the conditions.
-  double counting;               ///< The median replicate's standard error.
-  double variance = 0;           ///< Between replicates, on the stabilised scale.
-  double derivative = 0;         ///< Of the share by that scale.
-  std::vector<double> scaled{};  ///< Each condition's level on that scale.
-  std::vector<double> linear{};
-  std::vector<double> unscaled{};  ///< Each contrast's variance, for a `variance` of 1.
-};
-
-/// Scales each replicate's profile of a type by its median ratio, and returns the pairs that are worth testing.
-void normalise(Fits& fits, SmallIndex t, std::vector<Pair>& pairs, std::vector<Untested>& untested) {
-  const Index genes = fits[0].shares.columns;
-  const std::vector<double> levels = study_levels(fits, t);
-  std::vector<double> errors(genes);  // the level, in standard errors
-  for (Index g = 0; g < genes; ++g) {
-    double precision = 0;
-    for (const ReplicateFit& fit : fits) precision += 1 / fit.variance(t, g);
-    errors[g] = levels[g] * std::sqrt(precision);
-  }
-  const std::vector<SmallIndex> best = best_genes(errors, scaling_genes);
-  for (ReplicateFit& fit : fits) {
-    std::vector<double> ratios;
-    for (const SmallIndex g : best) {
-      if (levels[g] > 0) ratios.push_back(fit.shares(t, g) / levels[g]);
-    }
-    const double factor = ratios.empty() ? 1 : std::clamp(median(ratios), least_scaling, most_scaling);
-    for (Index g = 0; g < genes; ++g) {
-      fit.shares(t, g) /= factor;
-      fit.variance(t, g) /= factor * factor;
-    }
-  }
-  std::vector<double> variances(fits.size());
-  for (SmallIndex g = 0; g < genes; ++g) {
-    if (levels[g] < least_share || errors[g] < fewest_standard_errors) {
-      untested.push_back(
-          {g, t, "",
-           levels[g] < least_share ? "under 50 counts per million in this type" : "too few counts in this type"});
-      continue;
-    }
-    std::ranges::transform(fits, variances.begin(), [&](const ReplicateFit& fit) { return fit.variance(t, g); });
-    pairs.push_back({t, g, levels[g], std::sqrt(median(variances))});
-  }
-}
-
-/// On a scale that is linear where counting noise rules, and logarithmic where the donors' variation does.
-void fit_pairs(const Design& design, const Fits& fits, double donor_spread, std::vector<Pair>& pairs) {
-  run_host_tasks({0, std::ssize(pairs)}, task_pairs, [&](Range part) {
-    DesignFit model(design);
-    std::vector<double> shares(fits.size());
-    std::vector<double> scaled(fits.size());
-    std::vector<double> weights(fits.size());
-    for (Pair& pair : std::span(pairs).subspan(part.begin, part.size())) {
-      const double cofactor = pair.counting / donor_spread;
-      pair.derivative = std::hypot(cofactor, pair.level);
-      for (std::size_t r = 0; r < fits.size(); ++r) {
-        shares[r] = fits[r].shares(pair.type, pair.gene);
-        scaled[r] = std::asinh(shares[r] / cofactor);
-        weights[r] = pair.derivative * pair.derivative /
-                     (fits[r].variance(pair.type, pair.gene) + std::pow(donor_spread * pair.level, 2));
-      }
-      model.set_weights(weights);
-      pair.linear = model.fit(shares);
-      pair.scaled = model.fit(scaled);
-      pair.variance = model.residual_variance() + 1e-12;
-      pair.unscaled.clear();
-      for (const auto& contrast : design.contrasts) pair.unscaled.push_back(model.variance(contrast));
-    }
-  });
-}
-
-/// Calls `visit` on the pairs of each type that has any.
-template <class Visit>
-void for_each_type(std::span<const Pair> pairs, const Visit& visit) {
-  while (!pairs.empty()) {
-    const std::size_t count = std::ranges::upper_bound(pairs, pairs[0].type, {}, &Pair::type) - pairs.begin();
-    visit(pairs.first(count));
-    pairs = pairs.subspan(count);
-  }
-}
-
-/// The donors' coefficient of variation under which the genes' variances are most alike.
-double choose_donor_spread(const Design& design, const Fits& fits, std::vector<Pair>& pairs) {
-  std::pair best{HUGE_VAL, usual_donor_spread};
-  for (int step = 0; step < spread_candidates && design.freedom() > 0; ++step) {
-    const double candidate = least_donor_spread * std::pow(spread_step, step);
-    fit_pairs(design, fits, candidate, pairs);
-    double scatter = 0;
-    for_each_type(pairs, [&](std::span<const Pair> own) {
-      double sum = 0;
-      for (const Pair& pair : own) {
-        sum += std::log(pair.variance);
-        scatter += std::pow(std::log(pair.variance), 2);
-      }
-      scatter -= sum * sum / static_cast<double>(own.size());
-    });
-    best = std::min(best, {scatter, candidate});
-  }
-  return best.second;
-}
-
-/// A gene's pairs, and each pair's variance over the mean of its type's.
-class Siblings {
- public:
-  Siblings(const std::vector<Pair>& pairs, Index types, Index genes) : by_gene_(genes), type_means_(types) {
-    for_each_type(pairs, [&](std::span<const Pair> own) {
-      for (const Pair& pair : own) {
-        type_means_[pair.type] += pair.variance / static_cast<double>(own.size());
-        by_gene_[pair.gene].push_back(&pair);
-      }
-    });
-  }
-
-  /// How much noisier than most this gene is in the other types, drawn towards 1.
-  [[nodiscard]] double noisiness(const Pair& pair) const {
-    double sum = noisiness_prior_types;
-    for (const Pair* other : by_gene_[pair.gene])
-      sum += other == &pair ? 0 : other->variance / type_means_[other->type];
-    return sum / static_cast<double>(by_gene_[pair.gene].size() - 1 + noisiness_prior_types);
-  }
-
-  [[nodiscard]] double largest_change(const Pair& pair, Index c, Index d) const {
-    double largest = 0;
-    for (const Pair* other : by_gene_[pair.gene]) {
-      if (other != &pair) largest = std::max(largest, std::abs(other->linear[d] - other->linear[c]));
-    }
-    return largest;
-  }
-
- private:
-  std::vector<std::vector<const Pair*>> by_gene_;
-  std::vector<double> type_means_;
+/// Of one gene in one type, in one contrast.
+struct Test {
+  const GeneFit* fit;
+  ScaledChange change;
+  GeneTests::Row row;
 };
 
 bool is_present(const Design& design, const Fits& fits, Index type, Index condition) {
@@ -186,94 +41,176 @@ bool is_present(const Design& design, const Fits& fits, Index type, Index condit
   return having >= std::min(members, fewest_replicates);
 }
 
-std::vector<GeneTests::Row> test_type(const Design& design, std::span<const Pair> pairs, const Siblings& siblings,
-                                      const std::vector<DoubleTable>& blends, std::size_t contrast) {
-  const auto [c, d] = design.contrasts[contrast];
-  std::vector<double> variances;
-  for (const Pair& pair : pairs) variances.push_back(pair.variance / siblings.noisiness(pair));
-  const double freedom =
-      design.freedom() > 0 ? moderate_variances(variances, static_cast<double>(design.freedom())) : 0;
-  std::vector<GeneTests::Row> rows;
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const Pair& pair = pairs[i];
-    const double floor = fold_change_floor * pair.level;
-    GeneTests::Row& row = rows.emplace_back(
-        GeneTests::Row{pair.gene, std::log2(std::max(pair.linear[d], floor) / std::max(pair.linear[c], floor))});
-    if (freedom == 0) continue;
-    const double systematic_error =
-        std::hypot(spillover_share * siblings.largest_change(pair, c, d),
-                   blend_error * (blends[d](pair.type, pair.gene) - blends[c](pair.type, pair.gene))) /
-        pair.derivative;
-    row.t = (pair.scaled[d] - pair.scaled[c]) /
-            std::sqrt(variances[i] * siblings.noisiness(pair) * pair.unscaled[contrast] +
-                      systematic_error * systematic_error);
-    row.p = t_test(row.t, freedom);
+Test start_test(const GeneFit& fit, std::size_t contrast, double blend) {
+  const auto [before, after, unscaled] = fit.changes[contrast];
+  const double error = std::hypot(std::sqrt(fit.variance * unscaled), blend_error * blend / fit.derivative());
+  const double level = std::max((std::sinh(before) + std::sinh(after)) / 2, fit.level / fit.cofactor / 2);
+  return {&fit, {after - before, error, level}, {fit.gene}};
+}
+
+/// Blocks near each other share what varies smoothly in space, so they show only part of it. That part of each variance
+/// is raised, and further if the median gene would otherwise seem to change.
+void allow_for_space(std::vector<Test>& tests) {
+  constexpr double step = 1.2;
+  constexpr double highest_factor = 100;
+  const auto error_with = [](const Test& test, double factor) {
+    const double share = std::max(test.fit->donor_share, 1 - (1 - test.fit->donor_share) / test.fit->variance);
+    return test.change.error * std::sqrt(1 + (factor - 1) * share);
+  };
+  const auto most_seem_changed = [&](double factor) {
+    return 2 * std::ranges::count_if(tests,
+                                     [&](const Test& test) {
+                                       return t_test(test.change.difference / error_with(test, factor),
+                                                     test.fit->freedom) < 0.5;
+                                     }) >
+           std::ssize(tests);
+  };
+  double factor = spatial_inflation;
+  while (factor < highest_factor && most_seem_changed(factor)) factor *= step;
+  for (Test& test : tests) test.change.error = error_with(test, factor);
+}
+
+void add_fold_changes(std::vector<Test>& tests, double span) {
+  std::vector<ScaledChange> changes(tests.size());
+  std::ranges::transform(tests, changes.begin(), &Test::change);
+  for (std::size_t i = 0; const auto [fold, error] : shrink_fold_changes(changes)) {
+    Test& test = tests[i++];
+    test.row.estimate = fold / span;
+    if (test.fit->freedom > 0) test.row.error = error / span;
   }
-  return rows;
+}
+
+/// The errors of a gene's types go together in two ways: counts that one is wrongly given are missing from its
+/// relatives, and a donor who has more of the gene has more in all. The residuals show how strong each is.
+class ErrorCorrelation {
+ public:
+  ErrorCorrelation(const std::vector<std::vector<Test*>>& genes, const Table& confusion, Index types)
+      : confusion_(confusion), types_(types) {
+    Eigen::Matrix2d gram = Eigen::Matrix2d::Zero();
+    Eigen::Vector2d response = Eigen::Vector2d::Zero();
+    for (const std::vector<Test*>& tests : genes) {
+      for_each_two(tests, [&](Index a, Index b, const Eigen::Vector2d& causes) {
+        gram += causes * causes.transpose();
+        response += causes * (as_array(tests[a]->fit->residuals) * as_array(tests[b]->fit->residuals)).sum();
+      });
+    }
+    const Eigen::Vector2d highest(0.98, 0.8);  // which keep every matrix positive
+    strengths_ = gram.colPivHouseholderQr().solve(response).cwiseMax(0).cwiseMin(highest);
+  }
+
+  [[nodiscard]] Eigen::MatrixXd of(const std::vector<Test*>& tests) const {
+    Eigen::MatrixXd correlation = Eigen::MatrixXd::Identity(std::ssize(tests), std::ssize(tests));
+    for_each_two(tests, [&](Index a, Index b, const Eigen::Vector2d& causes) {
+      correlation(a, b) = correlation(b, a) = causes.dot(strengths_);
+    });
+    return correlation;
+  }
+
+ private:
+  template <class Visit>
+  void for_each_two(const std::vector<Test*>& tests, const Visit& visit) const {
+    for (Index a = 0; a < std::ssize(tests); ++a) {
+      for (Index b = 0; b < a; ++b) {
+        const GeneFit& one = *tests[a]->fit;
+        const GeneFit& other = *tests[b]->fit;
+        const double counting = std::sqrt((1 - one.donor_share) * (1 - other.donor_share));
+        visit(a, b,
+              {counting * confusion_(one.gene, one.type * types_ + other.type),
+               std::sqrt(one.donor_share * other.donor_share)});
+      }
+    }
+  }
+
+  const Table& confusion_;
+  Index types_;
+  Eigen::Vector2d strengths_;
+};
+
+GeneChanges describe_changes(const std::vector<Test*>& tests, const ErrorCorrelation& correlation) {
+  const Eigen::VectorXd each(tests.size());
+  GeneChanges gene{each, correlation.of(tests), each, each};
+  for (Index t = 0; const Test* test : tests) {
+    gene.scores(t) = std::copysign(normal_score(test->row.p), test->row.t);
+    gene.share_errors(t) = test->change.error * test->fit->derivative();
+    gene.sensitivity(t) = test->fit->level / gene.share_errors(t);
+    ++t;
+  }
+  return gene;
+}
+
+/// A q-value is the mean doubt of all tests that are no more doubtful.
+void add_chances(std::vector<Test>& tests, const Table& confusion, Index types, Index tested_types) {
+  std::vector<std::vector<Test*>> genes(confusion.rows);
+  for (Test& test : tests) {
+    test.row.t = test.change.difference / test.change.error;
+    test.row.p = t_test(test.row.t, test.fit->freedom);
+    test.row.q = 1;
+    genes[test.row.gene].push_back(&test);
+  }
+  std::erase(genes, std::vector<Test*>());
+  const ErrorCorrelation correlation(genes, confusion, types);
+  const std::vector<Eigen::VectorXd> doubts =
+      doubt_changes(std::ssize(genes), tested_types, [&](Index g) { return describe_changes(genes[g], correlation); });
+  std::vector<std::pair<double, Test*>> ranked;
+  for (std::size_t g = 0; g < genes.size(); ++g) {
+    for (Index t = 0; t < doubts[g].size(); ++t) {
+      if (genes[g][t]->row.p <= highest_called_p) ranked.emplace_back(doubts[g](t), genes[g][t]);
+    }
+  }
+  std::ranges::sort(ranked);
+  double sum = 0;
+  for (Index count = 0; const auto& [doubt, test] : ranked) test->row.q = (sum += doubt) / static_cast<double>(++count);
 }
 
 }  // namespace
 
-ExpressionTests test_genes(const Design& design, Fits fits, const std::vector<std::string>& types) {
+ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusion,
+                           const std::vector<std::string>& types) {
   ExpressionTests result;
   if (design.contrasts.empty()) return {{}, {{-1, -1, "", "there is only one condition"}}};
   if (design.freedom() == 0)
     result.untested.push_back({-1, -1, "", "no condition has two replicates, so there are only fold changes"});
   const std::vector<DoubleTable> blends = unmix_types(design, fits);
-  std::vector<Pair> pairs;
+  std::vector<GeneFit> genes;
   std::vector<Untested> scarce;
-  for (SmallIndex t = 0; t < std::ssize(types); ++t) normalise(fits, t, pairs, scarce);
-  fit_pairs(design, fits, choose_donor_spread(design, fits, pairs), pairs);
-  const Siblings siblings(pairs, std::ssize(types), fits[0].shares.columns);
-
-  const char* method = design.freedom() == 0 ? "fold change" : design.paired() ? "paired moderated t" : "moderated t";
-  for (std::size_t k = 0; k < design.contrasts.size(); ++k) {
-    const auto [c, d] = design.contrasts[k];
-    const std::string name = design.name_of(design.contrasts[k]);
-    const Index first = std::ssize(result.tests);
-    for (SmallIndex t = 0; t < std::ssize(types); ++t) {
-      const auto own = std::ranges::equal_range(pairs, t, {}, &Pair::type);
-      if (!is_present(design, fits, t, c) || !is_present(design, fits, t, d)) {
-        result.untested.push_back({-1, t, name, "too few replicates of a condition have spots rich in this type"});
+  std::vector tested(design.contrasts.size(), std::vector<bool>(types.size()));
+  for (SmallIndex t = 0; t < std::ssize(types); ++t) {
+    const std::vector<GeneFit> own = normalise(fits, t, scarce);
+    bool wanted = false;
+    for (std::size_t k = 0; k < tested.size(); ++k) {
+      const Contrast& contrast = design.contrasts[k];
+      if (!is_present(design, fits, t, contrast.from) || !is_present(design, fits, t, contrast.to)) {
+        result.untested.push_back(
+            {-1, t, contrast.name, "too few replicates of a condition have spots rich in this type"});
       } else if (own.size() < fewest_genes) {
-        result.untested.push_back({-1, t, name, "under 10 genes have enough counts in this type"});
+        result.untested.push_back({-1, t, contrast.name, "under 10 genes have enough counts in this type"});
       } else {
-        result.tests.push_back(
-            {types[t], name, method, test_type(design, {own.begin(), own.end()}, siblings, blends, k)});
+        wanted = tested[k][t] = true;
       }
     }
-    add_q_values(result.tests.data() + first, std::ssize(result.tests) - first);
+    if (wanted) genes.insert(genes.end(), own.begin(), own.end());
   }
   result.untested.insert(result.untested.end(), scarce.begin(), scarce.end());
-  return result;
-}
+  if (genes.empty()) return result;
+  fit_genes(design, fits, genes);
 
-std::vector<AbundanceTest> test_abundance(const Design& design, const Fits& fits) {
-  DesignFit model(design);
-  model.set_weights(std::vector<double>(fits.size(), 1));
-  std::vector<AbundanceTest> tests;
-  std::vector<double> fractions(fits.size());
-  std::vector<double> logits(fits.size());
-  for (const auto& contrast : design.contrasts) {
-    std::vector<double> p;
-    for (Index t = 0; t < std::ssize(fits[0].mean_fractions); ++t) {
-      for (std::size_t r = 0; r < fits.size(); ++r) {
-        fractions[r] = fits[r].mean_fractions[t];
-        logits[r] = std::log((fractions[r] + logit_offset) / (1 - fractions[r] + logit_offset));
-      }
-      const std::vector<double> means = model.fit(fractions);
-      const std::vector<double>& levels = model.fit(logits);
-      const double error = std::sqrt((model.residual_variance() + 1e-12) * model.variance(contrast));
-      p.push_back(design.freedom() > 0 ? t_test((levels[contrast.second] - levels[contrast.first]) / error,
-                                                static_cast<double>(design.freedom()))
-                                       : NAN);
-      tests.push_back({t, design.name_of(contrast), std::max(0.0, means[contrast.first]),
-                       std::max(0.0, means[contrast.second]), p.back(), NAN});
+  const char* method = design.freedom() == 0 ? "fold change" : design.paired() ? "paired moderated t" : "moderated t";
+  for (std::size_t k = 0; k < tested.size(); ++k) {
+    std::vector<Test> tests;
+    for (const GeneFit& gene : genes) {
+      if (tested[k][gene.type]) tests.push_back(start_test(gene, k, blends[k](gene.type, gene.gene)));
     }
-    const std::vector<double> q = q_values(p);
-    for (std::size_t t = 0; t < q.size(); ++t) tests[tests.size() - q.size() + t].q = q[t];
+    if (tests.empty()) continue;
+    if (design.unit == Unit::spatial_block && design.freedom() > 0) allow_for_space(tests);
+    add_fold_changes(tests, design.contrasts[k].span);
+    if (design.freedom() > 0) add_chances(tests, confusion, std::ssize(types), std::ranges::count(tested[k], true));
+    for (SmallIndex last = -1; const Test& test : tests) {
+      if (std::exchange(last, test.fit->type) != test.fit->type)
+        result.tests.push_back({types[last], design.contrasts[k].name, method, {}});
+      result.tests.back().rows.push_back(test.row);
+    }
   }
-  return tests;
+  return result;
 }
 
 }  // namespace spotwise

@@ -130,6 +130,17 @@ class ProfileFitter {
     return inverse_of(grams_.row(gene).data(), types_) * row_of(responses_, gene);
   }
 
+  [[nodiscard]] Table confusion() const {
+    Table all(pooled_.columns, types_ * types_);
+    run_host_tasks(all.rows, [&](Index g) {
+      const MatrixXd covariance = inverse_of(grams_.row(g).data(), types_);
+      const VectorXd scales = covariance.diagonal().cwiseSqrt().cwiseInverse();
+      Eigen::MatrixXf::Map(&all(g, 0), types_, types_) =
+          (scales.asDiagonal() * covariance * scales.asDiagonal()).cast<Real>();
+    });
+    return all;
+  }
+
  private:
   const Table& pooled_;
   Index types_;
@@ -175,14 +186,14 @@ Tiles make_tiles(const ReplicateSums& sums) {
 
 }  // namespace
 
-StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& fractions, const KnownTypes& known,
+StudyFit fit_study(TissueReader& tissue, const StudyPlan& plan, const Fractions& fractions, const KnownTypes& known,
                    const StudyOptions& options, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
   log.begin("tiles");
   StudyFit study;
   SharedGenes common;
   comm.together([&] { common = match_samples(tissue.samples(), study.left_out); });
-  const StudySpots spots = tile_spots(tissue, design, fractions, known.sizes, options.tiles, options.sampling.seed);
+  const StudySpots spots = tile_spots(tissue, plan, fractions, known.sizes, options);
 
   log.begin("pool");
   const StudySums sums = sum_study(spots, common.tissue, log.progress());
@@ -203,7 +214,7 @@ StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& frac
   log.begin("fit");
   ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, total_counts, log.progress());
   ProfileFitter fitter(pooled);
-  for (Index r = 0; r < std::ssize(design.replicates); ++r) {
+  for (Index r = 0; r < std::ssize(plan.design.replicates); ++r) {
     const ReplicateSums replicate = counter.take(r);
     study.fits.push_back(fitter.add(replicate, spots.centres[r]));
     Tiles tiles = make_tiles(replicate);
@@ -213,6 +224,7 @@ StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& frac
   }
   for (ReplicateFit& fit : study.fits) fitter.add_dispersion(fit);
   study.prior = make_prior(fitter, common_shares(known, common.reference), sums, genes);
+  study.confusion = fitter.confusion();
   return study;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 #include "base/run_log.hpp"
-#include "data/tissue_reader.hpp"
-#include "methods/study/replicate_tests.hpp"
-#include "spotwise/options.hpp"
+#include "methods/study/replicate_fit.hpp"
+#include "methods/study/study_plan.hpp"
+#include "spotwise/results.hpp"
 
 namespace spotwise {
 
@@ -28,6 +28,7 @@ struct StudyFit {
   std::vector<Tiles> tiles;  ///< With shares only for the replicates of which this rank runs a chain.
   /// Types × genes: the whole study's fit, blind to conditions, mixed with the reference as this platform reads it.
   DoubleTable prior;
+  Table confusion;  ///< Genes × (types × types): the correlations of that fit's counting errors.
 };
 
 /// What the reference says of the types that have fractions.
@@ -36,8 +37,8 @@ struct KnownTypes {
   Table shares;             ///< Types × the first sample's genes; zero for those that it says nothing of.
 };
 
-/// `fractions` are of cells. Reads the tissue twice. Collective.
-[[nodiscard]] StudyFit fit_study(TissueReader& tissue, const Design& design, const Table& fractions,
+/// Reads the tissue twice. Collective.
+[[nodiscard]] StudyFit fit_study(TissueReader& tissue, const StudyPlan& plan, const Fractions& fractions,
                                  const KnownTypes& known, const StudyOptions& options, RunLog& log);
 
 }  // namespace spotwise

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/host_tasks.hpp"
-#include "methods/eigen_views.hpp"
+#include "methods/study/design_fit.hpp"
 
 namespace spotwise {
 namespace {
@@ -35,15 +35,12 @@ VectorXd fit_blend(const MatrixXd& levels, const VectorXd& departure, const Arra
 
 /// A real response can look like a blend too, so none is taken out unless the conditions differ in depth. From twofold
 /// on, all of it is.
-double share_due_to_depth(const Design& design, const std::vector<ReplicateFit>& fits) {
-  ArrayXd octaves = ArrayXd::Zero(std::ssize(design.conditions));
-  ArrayXd members = octaves;
-  for (std::size_t r = 0; r < fits.size(); ++r) {
-    octaves(design.replicates[r].condition) += std::log2(fits[r].depth);
-    members(design.replicates[r].condition) += 1;
-  }
-  octaves /= members;
-  return std::min(1.0, octaves.maxCoeff() - octaves.minCoeff());
+double share_due_to_depth(const std::vector<VectorXd>& influences, const std::vector<ReplicateFit>& fits) {
+  VectorXd octaves(fits.size());
+  for (Index r = 0; r < octaves.size(); ++r) octaves(r) = std::log2(fits[r].depth);
+  double widest = 0;
+  for (const VectorXd& influence : influences) widest = std::max(widest, std::abs(influence.dot(octaves)));
+  return std::min(1.0, widest);
 }
 
 }  // namespace
@@ -65,8 +62,11 @@ std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index ty
 std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits) {
   MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);  // genes × types
   for (Index t = 0; t < levels.cols(); ++t) levels.col(t) = as_array(study_levels(fits, t)).matrix();
-  const double share = share_due_to_depth(design, fits);
-  std::vector taken(design.conditions.size(), DoubleTable(levels.cols(), levels.rows()));
+  const DesignFit model(design);
+  std::vector<VectorXd> influences;
+  for (const Contrast& contrast : design.contrasts) influences.push_back(model.influence(contrast));
+  const double share = share_due_to_depth(influences, fits);
+  std::vector taken(influences.size(), DoubleTable(levels.cols(), levels.rows()));
   run_host_tasks(levels.cols(), [&](Index t) {
     for (std::size_t r = 0; r < fits.size(); ++r) {
       const ArrayXd variance =
@@ -74,9 +74,8 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
       Eigen::Map<VectorXd> shares(&fits[r].shares(t, 0), levels.rows());
       const VectorXd blend = share * fit_blend(levels, shares - levels.col(t), variance);
       shares -= blend;
-      const Index condition = design.replicates[r].condition;
-      const Index members = std::ranges::count(design.replicates, condition, &Replicate::condition);
-      VectorXd::Map(&taken[condition](t, 0), levels.rows()) += blend / static_cast<double>(members);
+      for (std::size_t k = 0; k < taken.size(); ++k)
+        VectorXd::Map(&taken[k](t, 0), levels.rows()) += influences[k](static_cast<Index>(r)) * blend;
     }
   });
   return taken;

@@ -56,6 +56,37 @@ function showTests({tests, unit}) {
   type.onchange();
 }
 
+function drawAbundance(pen, types, {conditions, replicates}, step) {
+  const highest = extent(replicates.flatMap((replicate) => replicate.fractions))[1];
+  const place = (share) => 170 + 680 * share / highest;
+  const bottom = step * types.length;
+  for (const share of ticks(0, highest)) {
+    pen.line([[place(share), 0], [place(share), bottom]], faint);
+    pen.text(percent(share), place(share), bottom + 12, {align: 'center', size: 11});
+  }
+  types.forEach((type, k) => pen.text(clip(type, 24), 160, step * (k + 0.5), {align: 'end'}));
+  const marks = replicates.flatMap((replicate) => range(types.length).map((k) => ({...replicate, k})));
+  const points = marks.map(({fractions, condition, k}) => [place(fractions[k]), step * (k + 0.2 + 0.6 * (condition + 0.5) / conditions.length)]);
+  points.forEach((point, i) => pen.disc(...point, 3.5, typeColour(marks[i].condition)));
+  legend(pen, 900, 10, bottom, conditions);
+  return nearestText(points, (i) => `${marks[i].name}, ${conditions[marks[i].condition]}\n${percent(marks[i].fractions[marks[i].k])}  ${types[marks[i].k]}`);
+}
+
+function showAbundance({types, unit, abundance}) {
+  const box = section('abundance', 'Changes in abundance', 'Each dot is a replicate. Fractions sum to 1, so one type\'s rise is the others\' fall.');
+  const step = 32;
+  new Figure(box, 'abundance-by-replicate', 1116, step * types.length + 24, (pen) => drawAbundance(pen, types, abundance, step));
+  const contrasts = [...new Set(abundance.tests.map((test) => test.contrast))];
+  const select = picker(row(box, 'controls'), 'abundance-contrast', 'Contrast', contrasts);
+  const table = element(box, 'table', {id: 'abundance-tests'});
+  select.onchange = () => {
+    const tests = abundance.tests.filter((test) => test.contrast === contrasts[select.selectedIndex]);
+    fillTable(table, ['Type', 'From', 'To', unit, 'p', 'q'],
+              tests.map(({type, values}) => [types[type], ...values.map((value, n) => value === null ? '' : (n < 2 ? percent : brief)(value))]));
+  };
+  select.onchange();
+}
+
 function showChains({types, fits}) {
   const box = section('chains', 'Chains', 'The trace is of the proportion with the highest R-hat. Its chains should overlap, and not drift.');
   const select = picker(row(box, 'controls'), 'chain-fit', 'Fit', fits.map((fit) => fit.name));

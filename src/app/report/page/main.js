@@ -10,6 +10,7 @@ document.getElementById('summary').textContent = [
 if (fit && fit.reference_fit !== 'good') showReferenceFit(tissue, fit);
 showDoubts();
 if (expression?.tests.length) showTests(expression);
+if (expression?.abundance?.tests.length) showAbundance(expression);
 const choice = tissue?.slices.some((slice) => slice.channels) ? showMaps(tissue) : null;
 if (fit) showFit(tissue, fit, choice);
 if (choice) showEachType(tissue, choice);

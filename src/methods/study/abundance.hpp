@@ -1,0 +1,20 @@
+#pragma once
+#include "methods/study/design.hpp"
+#include "methods/study/replicate_fit.hpp"
+
+namespace spotwise {
+
+struct AbundanceTest {
+  Index type;
+  std::string contrast;
+  double baseline_fraction;
+  double fraction;
+  double estimate;  ///< The log2 of their ratio, for each unit of a slope.
+  double p;
+  double q;
+};
+
+/// A t-test across replicates on the logit of each type's mean fraction of cells.
+[[nodiscard]] std::vector<AbundanceTest> test_abundance(const Design& design, const std::vector<ReplicateFit>& fits);
+
+}  // namespace spotwise
