@@ -18,6 +18,7 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--work", type=Path, required=True, help="folder for the studies, which are kept")
+    parser.add_argument("--seeds", type=int, default=3, help="of the studies")
     parser.add_argument("--speed", action="store_true", help="also check the times, and a study of a million bins")
     args = parser.parse_args()
     tools, targets = args.data / "../tools", harness.Targets()
@@ -35,13 +36,13 @@ def main() -> None:
         )
         record = harness.record(study / "out")
         scores["r_hat"] = round(max(replicate["r_hat"] for replicate in record["replicates"]), 3)
-        scores |= {"seconds": round(cost.seconds, 1), "gigabytes": round(cost.peak_bytes / 1e9, 2)}
+        scores |= {"seconds": round(cost.seconds, 1), "gigabytes": round(cost.peak_bytes / 1e9, 3)}
         print(study.name, scores, flush=True)
         targets.at_most("  predicted memory's error", abs(record["predicted_peak_bytes"] / cost.peak_bytes - 1), 0.25)
         return scores
 
     results = []
-    for seed in range(3):
+    for seed in range(args.seeds):
         study = args.work / f"study-{seed}"
         if not (study / "profiles.csv").exists():
             harness.run(
@@ -50,17 +51,18 @@ def main() -> None:
         results.append(analyse(study))
     mean = {key: fmean(result[key] for result in results) for key in results[0]}
     targets.at_most("false positives", mean["fpr"], 0.06)
-    targets.at_most("FDR", mean["fdr"], 0.08)
-    targets.at_least("power", mean["power"], 0.48)
+    targets.at_most("FDR", mean["fdr"], 0.07)
+    targets.at_least("power", mean["power"], 0.65)
     targets.at_most("profile error", mean["profiles"], 0.2)
     targets.at_most("largest R-hat", max(result["r_hat"] for result in results), 1.1)
 
     if args.speed:
         targets.at_most("seconds, slowest study", max(result["seconds"] for result in results), 60)
         study = harness.simulated(args.program, args.work, "--study", "--spots", 1_000_000)
-        alone, large = run("deconvolve", study, "alone").seconds, analyse(study)
-        targets.at_most("a million bins: gigabytes", large["gigabytes"], 3)
-        targets.at_most(f"a million bins: seconds, where deconvolve took {alone:.1f}", large["seconds"], 2 * alone + 60)
+        alone, large = run("deconvolve", study, "alone"), analyse(study)
+        print(f"deconvolve: {alone}")
+        targets.at_most("a million bins: time over deconvolve's", large["seconds"] / alone.seconds, 2)
+        targets.at_most("a million bins: memory over deconvolve's", 1e9 * large["gigabytes"] / alone.peak_bytes, 1.02)
         targets.at_most("a million bins: FDR", large["fdr"], 0.08)
         run("atlas", study, "ranks", ranks=3)
         names = [table.name for table in (study / "out").glob("*.?sv")]

@@ -107,6 +107,7 @@ add_library(spotwise_host OBJECT
   methods/study/design.cpp
   methods/study/design_fit.cpp
   methods/study/fold_changes.cpp
+  methods/study/gene_chances.cpp
   methods/study/gene_fits.cpp
   methods/study/joint_changes.cpp
   methods/study/regions.cpp

@@ -42,7 +42,7 @@ struct DeconvolveJob {
 };
 
 struct AtlasJob {
-  DeconvolveJob deconvolution;  ///< With a sample sheet. Its seed is the whole job's.
+  DeconvolveJob deconvolution;  ///< With a sample sheet, unless it tests regions. Its seed is the whole job's.
   StudyOptions options;
 };
 

@@ -143,7 +143,7 @@ struct StudyOptions {
   std::string region_key;               ///< A column of obs to test within the replicates, in place of any of those.
   Index tiles = 100;                    ///< Into which a replicate's spots are pooled by composition.
   double prior_weight = 100;
-  SamplingOptions sampling{.moves = {.joint_types = 12, .slice_passes = 1},
+  SamplingOptions sampling{.moves = {.joint_types = 12, .slice_passes = 2},
                            .chains = 2,
                            .burn_in = 300,
                            .draws = 300,

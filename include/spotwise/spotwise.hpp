@@ -48,7 +48,8 @@ using TypeSource = std::variant<const Reference*, const Model*>;
 void check_study(const Context& context, TypeSource types, const Tissue& tissue, const StudyOptions& options = {},
                  const Fractions* fractions = nullptr);
 
-/// Each type's expression in each replicate of the tissue's samples. Of `fractions`, it needs the types and values.
+/// Each type's expression in each replicate of the tissue's samples. Of `fractions`, it needs the types and values, and
+/// does better with the layer "likelihood".
 [[nodiscard]] Expression estimate_expression(const Context& context, TypeSource types, const Tissue& tissue,
                                              const Fractions& fractions, const StudyOptions& options = {},
                                              const Checkpoint* checkpoint = nullptr);

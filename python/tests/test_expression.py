@@ -60,6 +60,30 @@ def test_atlas_takes_a_model_and_fractions_that_exist(study, samples):
     pd.testing.assert_frame_equal(given.abundance, direct.abundance, rtol=1e-3)
 
 
+@pytest.mark.parametrize("design", [{"contrast": "age", "covariates": ["condition"]}, {"region_key": "side"}])
+def test_atlas_takes_the_commands_designs(study, samples, design, tmp_path):
+    sheet = pd.read_csv(study / "samples.csv").assign(age=[30, 61.5, 44, 52], donor=[*"abcd"])
+    for row in sheet.itertuples():
+        data = samples[row.sample]
+        data.obs = data.obs.assign(age=row.age, donor=row.donor, side=np.where(np.arange(300) < 140, "in", "out"))
+        data.write_h5ad(tmp_path / row.path)
+    sheet.to_csv(tmp_path / "samples.csv", index=False)
+    named = {name: value if isinstance(value, str) else ",".join(value) for name, value in design.items()}
+    model = study / "out/model.h5ad"
+    command("atlas", model=model, samples=tmp_path / "samples.csv", out=tmp_path / "out", **named, **CHAINS)
+    found = spotwise.atlas(anndata.concat(samples.values()), spotwise.load_model(model), **design, **CHAINS)
+    for name in ("tests", "abundance", "replicates"):
+        assert_table(getattr(found, name), tmp_path / f"out/{name}.tsv")
+
+
+def test_one_slice_needs_only_its_regions(study, samples):
+    tissue = samples["slice1"]
+    tissue.obs = pd.DataFrame({"depth": tissue.obsm["spatial"][:, 1] + 0.5}, tissue.obs_names)
+    with pytest.warns(spotwise.SpotwiseWarning, match="that slice alone"):
+        found = spotwise.atlas(tissue, spotwise.load_model(study / "out/model.h5ad"), region_key="depth", **CHAINS)
+    assert set(found.tests["contrast"]) == {"depth"}
+
+
 def test_a_sample_of_two_conditions_is_refused(study, samples):
     tissue = anndata.concat(samples.values())
     tissue.obs["sample"] = "all"

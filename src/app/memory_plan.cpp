@@ -80,7 +80,7 @@ double MemoryPlan::learning_bytes(Index all_ranks) const {
   const double sample = paper ? spots_ : std::min(spots_, number(settings_.sample_spots));
   const double wanted = number(settings_.pseudo.spots);
   const double pseudo = paper ? wanted : sample * std::max(1.0, std::round(wanted / sample));
-  const double chosen_share = std::sqrt(genes_ / shared_genes_);  // the chosen genes are commoner than most
+  const double chosen_share = std::pow(genes_ / shared_genes_, 0.6);  // the chosen genes are commoner than most
   const double width = number(settings_.embedding.width);
   const double hidden = number(settings_.gcn.hidden_width);
 
@@ -90,7 +90,7 @@ double MemoryPlan::learning_bytes(Index all_ranks) const {
                           3 * real_bytes * shared_genes_ * (sample / default_block_rows / ranks + 4 * types_);
   const double kept = entry_bytes * chosen_share * (cell_entries_ + sample * spot_entries_ / ranks);
   const double twin = entry_bytes * chosen_share * pseudo * spot_entries_ / ranks;
-  const double mixing = real_bytes * genes_ * pseudo / ranks + 2 * twin + entry_bytes * chosen_share * cell_entries_;
+  const double mixing = real_bytes * genes_ * pseudo / ranks + 1.5 * twin + entry_bytes * chosen_share * cell_entries_;
   const double features = 2 * twin + entry_bytes * chosen_share * sample * spot_entries_ / ranks;
   const double fetched = std::min(sample + pseudo, 32 * number(settings_.embedding.batch_size)) / ranks;
   const double embedding = features + real_bytes * genes_ * (2 * width * (5 + 4 / ranks) + 2048) +

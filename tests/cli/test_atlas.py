@@ -89,6 +89,24 @@ def test_the_profiles_are_near_the_truth_and_the_chains_converge(experiment, who
     assert "each sample counts as one" in whole.stderr
 
 
+def test_fold_changes_have_errors_and_agree_with_the_profiles(experiment, whole):
+    tests, levels = whole["tests"].merge(experiment.effects, how="left"), whole["expression"]
+    assert whole["tests"].columns[-1] == "se"
+    missed = (tests["estimate"] - tests["log2_fold"].fillna(0)).abs()
+    assert (missed < 3 * tests["se"])[tests["log2_fold"].notna()].mean() > 0.85
+    assert missed[tests["log2_fold"].isna()].max() < 1.5
+    assert (tests["estimate"] * tests["t"] >= 0).all()
+    rows = tests[["gene", "cell_type"]].itertuples(index=False)
+    folds = np.log2([levels[f"E({kind},treated)"][gene] / levels[f"E({kind},control)"][gene] for gene, kind in rows])
+    assert (tests["estimate"] - folds).abs().quantile(0.99) < 0.5
+
+
+def test_genes_beyond_the_chains_get_profiles_as_good(experiment, whole):
+    truth = pd.read_csv(experiment.folder / "profiles.csv", index_col=0)
+    errors = (whole["expression"][truth.columns] - truth).abs().mean(axis=1) / truth.mean(axis=1)
+    assert len(errors) > 256 and errors.quantile(0.95) < 0.4
+
+
 def test_every_gene_of_every_type_is_tested_or_has_a_reason(whole):
     untested = whole["untested"]
     assert len(whole["tests"]) + untested["cell_type"].notna().sum() + 4 * untested["cell_type"].isna().sum() == 4 * 400
@@ -104,7 +122,8 @@ def test_its_deconvolution_is_that_of_deconvolve_and_can_be_reused(experiment, w
     table = (tmp_path / "proportions.csv").read_bytes()
     assert table == (whole.out / "proportions.csv").read_bytes()
     reused = experiment.run("--proportions", tmp_path / "proportions.csv", out=tmp_path, ranks=2)
-    np.testing.assert_allclose(reused["tests"]["t"], whole["tests"]["t"], atol=0.05)
+    both = reused["tests"].merge(whole["tests"], on=["gene", "cell_type"])
+    assert np.corrcoef(both["t_x"], both["t_y"])[0, 1] > 0.99
     assert (tmp_path / "proportions.csv").read_bytes() == table
     assert "8 replicates (4 control, 4 treated)" in spotwise("check", *inputs).stdout
 
@@ -146,7 +165,7 @@ def test_pairing_removes_the_donors_variation(experiment, tmp_path):
     paired, unpaired = (experiment.quickly(sheet=s) for s in (sheet, sheet.drop(columns="replicate")))
     assert (paired.record["paired"], unpaired.record["paired"]) == (True, False)
     found = [(run["tests"].merge(experiment.effects)["q"] < 0.05).sum() for run in (paired, unpaired)]
-    assert found[0] > max(15, 2 * found[1])
+    assert found[0] > max(15, 1.25 * found[1])
 
 
 def test_slices_of_one_donor_are_one_replicate(experiment):

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import anndata
 import matplotlib.image
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import tenx
@@ -280,7 +281,9 @@ def test_atlas_shows_both_halves(show, tmp_path, given):
         "atlas", *inputs, "--out", "out", "--tiles", 10, "--burn-in", 5, "--draws", 5, "--max-draws", 5, cwd=tmp_path
     )
     page = show(tmp_path / "out")
-    assert {"volcano", "map", "trace"} <= set(figures(page))
+    assert {"volcano", "abundance-by-replicate", "map", "trace"} <= set(figures(page))
+    fraction = pd.read_csv(tmp_path / "out/abundance.tsv", sep="\t")["fraction"][0]
+    assert f"{fraction:.0%}" in page.locator("#abundance-tests").inner_text()
     assert ("misfit" in figures(page)) != given
     assert "converge" in doubts(page)
     try_every_choice(page)

@@ -16,6 +16,19 @@ test_that("atlas finds a gene that rises in one type", {
   best <- tests[which.min(tests$p), ]
   expect_identical(c(best$gene, best$cell_type, best$contrast), c("gene3", "B_cell", "treated-control"))
   expect_gt(best$estimate, 1)
+
+  study$age <- c(30, 35, 32, 60, 55, 58)[sample]
+  study$sex <- c("f", "m")[1 + sample %% 2]
+  study$side <- ifelse(positions[, 2] > 10, "top", "bottom")
+  model <- results(study)$model
+  again <- function(...) {
+    results(suppressWarnings(atlas(study, model, positions = positions, tiles = 10, verbose = FALSE, ...)))$tests
+  }
+  slopes <- again(contrast = "age", covariates = "sex")
+  expect_identical(unlist(slopes[which.min(slopes$p), c("gene", "contrast")], use.names = FALSE), c("gene3", "age"))
+  expect_identical(unique(again(region_key = "side")$contrast), "top-bottom")
+  study$batch <- study$condition
+  expect_error(again(covariates = c("sex", "batch")), "confounded with 'batch'", class = "spotwise_input_error")
 })
 
 test_that("dsection recovers the profiles, whatever the order of the prior's samples", {

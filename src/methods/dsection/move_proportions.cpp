@@ -6,7 +6,8 @@ namespace spotwise {
 namespace {
 
 constexpr double least_proportion = 1e-300;
-constexpr int slice_width = 4;       ///< Of the first interval, on the scale of a pair's log ratio.
+constexpr int slice_width = 4;        ///< Of the first interval, on the scale of a pair's log ratio.
+constexpr int slice_deviations = 10;  ///< Or so many of the ratio's, if that is less.
 constexpr int slice_tail_width = 2;  ///< Over the lower concentration, is added to that: a small one gives a long tail.
 constexpr int most_slice_tries = 200;  ///< By then the interval is a point.
 
@@ -46,7 +47,11 @@ KOKKOS_INLINE_FUNCTION void move_pair(const SampleTarget& target, Index t, Index
 
   const double start = log(p[t]) - log(p[u]);
   const double level = density(start) + log(open_uniform(random));
-  const double width = slice_width + slice_tail_width / smaller(a, b);
+  // The precision of z at the prior's mean. The width must not depend on z itself.
+  const double spread = a * b / ((a + b) * (a + b));
+  const double information = (a + b) * spread + larger(curvature, 0.0) * total * total * spread * spread;
+  const double width =
+      smaller<double>(slice_width, slice_deviations / sqrt(information)) + slice_tail_width / smaller(a, b);
   double low = start - width * open_uniform(random);
   double high = low + width;
   for (int tries = 0; tries < most_slice_tries; ++tries) {

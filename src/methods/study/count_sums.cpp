@@ -1,5 +1,6 @@
 #include "methods/study/count_sums.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -13,22 +14,30 @@ using Rows = std::span<const Index>;
 
 constexpr double fraction_units = 0x1p30;
 constexpr Real rich_fraction = 0.3F;
+constexpr Index pooled_spots = 100'000;
+constexpr Index run_rows = 61;  ///< A prime, so that no row of a grid keeps step with it.
+constexpr double most_counts = 1e14;
+/// On the study's counts, as a sample shows them.
+constexpr double sample_margin = 16;
 
-/// Calls `visit(replicate, rows, counts)` on each piece of this rank's spots.
+/// Calls `visit(replicate, rows, counts)` on each piece of this rank's spots, of which it takes one run in `stride`.
 template <class Visit>
-void stream(const StudySpots& spots, const GeneMaps& genes, const Progress& progress, const Visit& visit) {
+void stream(const StudySpots& spots, const GeneMaps& genes, Index stride, const Progress& progress,
+            const Visit& visit) {
   const Range own = spots.tissue.layout().own();
   spots.tissue.layout().comm().together([&] {
     Counts counts;
     Index done = 0;
     for (Index r = 0; r < std::ssize(spots.members); ++r) {
-      for_each_piece({0, std::ssize(spots.members[r])}, 4096, [&](Range piece) {
-        const Rows rows = std::span(spots.members[r]).subspan(piece.begin, piece.size());
+      std::vector<Index> taken = spots.members[r];
+      std::erase_if(taken, [&](Index i) { return (own.begin + i) / run_rows % stride != 0; });
+      for_each_piece({0, std::ssize(taken)}, 4096, [&](Range piece) {
+        const Rows rows = std::span(taken).subspan(piece.begin, piece.size());
         std::vector<Index> in_input(rows.begin(), rows.end());
         for (Index& row : in_input) row += own.begin;
         spots.tissue.read_counts(in_input, genes, counts);
         visit(r, rows, counts);
-        progress(done += piece.size(), own.size());
+        progress(done = std::min(done + stride * piece.size(), own.size()), own.size());
       });
     }
   });
@@ -59,17 +68,23 @@ DoubleTable total_of(ExactSums sums, const Communicator& comm) {
   return sums.table();
 }
 
+bool exceeds(const Communicator& comm, double own, double limit) {
+  return static_cast<double>(comm.sum(std::llround(1e6 * std::min(own / limit, 2.0)))) > 1e6;
+}
+
 }  // namespace
 
 StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progress& progress) {
-  constexpr double units = 0x1p16;
-  constexpr double most_counts = 1e14;  // in those units, they fit 63 bits
+  constexpr double units = 0x1p16;  // in which most_counts fit 63 bits
   const Communicator& comm = spots.tissue.layout().comm();
   const Index types = spots.rna.columns;
   ExactSums response(genes.num_columns(), types, units);
   ExactSums gram(1, types * types, units);
+  Index own_spots = 0;
+  for (const std::vector<Index>& members : spots.members) own_spots += std::ssize(members);
+  const Index stride = std::max<Index>(1, comm.sum(own_spots) / pooled_spots);
   double own_counts = 0;
-  stream(spots, genes, progress, [&](Index /*replicate*/, Rows rows, const Counts& counts) {
+  stream(spots, genes, stride, progress, [&](Index /*replicate*/, Rows rows, const Counts& counts) {
     for (const Real depth : counts.totals) own_counts += depth;
     if (own_counts > most_counts) return;
     for (std::size_t n = 0; n < rows.size(); ++n) add_outer_product(gram, 0, counts.totals[n], spots.rna.row(rows[n]));
@@ -77,25 +92,29 @@ StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progre
       response.add_scaled(g, 0, count, spots.rna.row(i));
     });
   });
-  if (static_cast<double>(comm.sum(std::llround(std::min(own_counts, 2 * most_counts)))) > most_counts) {
+  if (exceeds(comm, own_counts * static_cast<double>(stride), most_counts))
     refuse("the study has more counts in all than the limit of {}", most_counts);
-  }
   StudySums sums{total_of(std::move(response), comm), total_of(std::move(gram), comm)};
+  sums.most_counts =
+      sample_margin * static_cast<double>(stride) * (1 + std::reduce(sums.gram.values.begin(), sums.gram.values.end()));
   sums.gram.rows = sums.gram.columns = types;
   return sums;
 }
 
-ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled,
-                                   double total_counts, const Progress& progress)
+ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled, double bound,
+                                   const Progress& progress)
     : spots_(spots),
       lowest_(pooled.columns, HUGE_VAL),
-      units_(std::exp2(std::floor(61 - std::log2(total_counts + 1)))),
+      units_(std::exp2(std::floor(61 - std::log2(bound)))),
       own_(spots.centres.size()) {
   for (Index t = 0; t < pooled.rows; ++t) {
     for (Index g = 0; g < pooled.columns; ++g) lowest_[g] = std::min<double>(lowest_[g], pooled(t, g));
   }
   Table weights;
-  stream(spots, genes, progress, [&](Index r, Rows rows, const Counts& counts) {
+  double own_counts = 0;
+  stream(spots, genes, 1, progress, [&](Index r, Rows rows, const Counts& counts) {
+    for (const Real depth : counts.totals) own_counts += depth;
+    if (own_counts > bound) return;
     if (own_[r].by_gene.rows() == 0) {
       own_[r] = zeros(r);
       weights = expected_shares(spots.centres[r], pooled);
@@ -105,6 +124,8 @@ ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& gene
     add_spots(rows, counts, own_[r]);
     add_genes(rows, counts, weights, own_[r]);
   });
+  if (exceeds(spots.tissue.layout().comm(), own_counts, bound))
+    refuse("a few of the study's spots hold nearly all of its counts; take them out");
 }
 
 ReplicateCounter::Own ReplicateCounter::zeros(Index replicate) const {

@@ -7,11 +7,12 @@
 namespace spotwise {
 
 struct StudySums {
-  DoubleTable response;  ///< Genes × types: Σ y p
-  DoubleTable gram;      ///< Types × types: Σ n p pᵀ
+  DoubleTable response;    ///< Genes × types: Σ y p
+  DoubleTable gram;        ///< Types × types: Σ n p pᵀ
+  double most_counts = 0;  ///< A generous bound on the whole study's.
 };
 
-/// The first pass. Collective.
+/// The first pass, which only chooses genes and weights, and so takes a sample of a large study. Collective.
 [[nodiscard]] StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progress& progress);
 
 /// Each spot is weighted by 1 / (n · w), where w = centre @ pooled stands for its tile's expected share of the gene.
@@ -31,8 +32,8 @@ struct ReplicateSums {
 /// The second pass. `pooled` is types × genes, and positive.
 class ReplicateCounter {
  public:
-  /// Reads this rank's spots. Collective.
-  ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled, double total_counts,
+  /// Reads this rank's spots. `bound` is StudySums::most_counts. Collective.
+  ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled, double bound,
                    const Progress& progress);
 
   /// Adds up one replicate over the ranks, once. Collective.

@@ -23,10 +23,11 @@ constexpr double least_scaling = 0.5;
 constexpr double most_scaling = 2.0;
 
 // The donors' spread is chosen from a geometric series, on some of the fits.
-constexpr int spread_candidates = 15;
+constexpr int spread_candidates = 29;
 constexpr double least_donor_spread = 0.02;
-constexpr double spread_step = 1.3;
+constexpr double spread_step = 1.14;
 constexpr Index spread_fits = 8000;
+constexpr double spread_margin = 1.3;  ///< False calls come from the genes that vary more than most.
 
 constexpr double least_noisiness = 0.1;  ///< Of the donors' part of a gene's variance, against the usual.
 
@@ -156,7 +157,7 @@ void fit_genes(const Design& design, const Fits& fits, std::vector<GeneFit>& gen
     for (GeneFit& gene : genes) gene.variance = 1;
     return;
   }
-  fit_with_spread(design, fits, choose_donor_spread(design, fits, genes), genes);
+  fit_with_spread(design, fits, spread_margin * choose_donor_spread(design, fits, genes), genes);
   const std::vector<double> noisiness = borrow_noisiness(genes, fits[0].shares.columns);
   for_each_type(genes, [&](std::span<GeneFit> own) {
     const std::span expected = std::span(noisiness).subspan(own.data() - genes.data());

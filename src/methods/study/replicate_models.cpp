@@ -15,7 +15,8 @@ constexpr double spots_per_prior_weight = 10;
 constexpr double prior_spread = 0.3;        ///< How far a replicate's x may move from its condition's,
 constexpr double prior_spread_floor = 0.2;  ///< to which this much of the gene's mean over the types is added.
 constexpr double widest_prior_fold = 10;
-constexpr Index chain_genes = 384;
+constexpr Index chain_genes = 256;
+constexpr double held_shape = 1000;  ///< Of the gamma on λ in the chains.
 
 /// Each type in turn takes the gene whose counts say most of it.
 std::vector<Index> choose_genes(const DoubleTable& prior) {
@@ -32,8 +33,14 @@ std::vector<Index> choose_genes(const DoubleTable& prior) {
   return chosen;
 }
 
-/// The mean and the deviation of a gene's x, at those proportions and at the λ that goes with them.
-std::pair<VectorXd, VectorXd> solve_gene(const MixingModel& model, const MatrixXd& p, Index gene) {
+struct GenePosterior {
+  VectorXd mean;
+  VectorXd deviation;
+  double lambda;
+};
+
+/// Of a gene's x, at those proportions and at the λ that goes with them.
+GenePosterior solve_gene(const MixingModel& model, const MatrixXd& p, Index gene) {
   constexpr int steps = 2;
   const auto column = [&](const DoubleTable& table) -> VectorXd {
     return VectorXd::NullaryExpr(table.rows, [&](Index i) { return table(i, gene); });
@@ -50,7 +57,7 @@ std::pair<VectorXd, VectorXd> solve_gene(const MixingModel& model, const MatrixX
     const MatrixXd covariance = precision.llt().solve(MatrixXd::Identity(p.cols(), p.cols()));
     const VectorXd x =
         covariance * (lambda * weighted.transpose() * y + prior_precision.cwiseProduct(column(model.prior_mean)));
-    if (step == steps) return {x, covariance.diagonal().cwiseSqrt()};
+    if (step == steps) return {x, covariance.diagonal().cwiseSqrt(), lambda};
     const double squares = weights.dot((y - p * x).cwiseAbs2()) + gram.cwiseProduct(covariance).sum();
     lambda = (model.shape + static_cast<double>(p.rows()) / 2) / (model.rate + squares / 2);
   }
@@ -127,7 +134,15 @@ MixingModel ReplicateModels::make_model(Index replicate, const std::vector<Index
 }
 
 MixingModel ReplicateModels::for_chains(Index replicate) const {
-  return study_.tiles[replicate].shares.rows == 0 ? MixingModel() : make_model(replicate, chosen_);
+  const Tiles& tiles = study_.tiles[replicate];
+  if (tiles.shares.rows == 0) return {};
+  MixingModel model = make_model(replicate, chosen_);
+  // A free λ gives two modes: a tile's stray counts of a marker are either noise or a rare type. So it is held near the
+  // noise that the prior proportions leave.
+  const MatrixXd p = to_matrix(tiles.proportions);
+  run_host_tasks(model.y.columns, [&](Index j) { as_matrix(model.weights).col(j) *= solve_gene(model, p, j).lambda; });
+  model.shape = model.rate = held_shape;
+  return model;
 }
 
 void ReplicateModels::extend(Index replicate, Posterior& posterior) const {
@@ -139,7 +154,7 @@ void ReplicateModels::extend(Index replicate, Posterior& posterior) const {
   run_host_tasks({0, means.columns}, 64, [&](Range genes) {
     const MixingModel model = make_model(replicate, indices_of(genes));
     for (Index j = 0; j < genes.size(); ++j) {
-      const auto [mean, deviation] = solve_gene(model, p, j);
+      const auto [mean, deviation, lambda] = solve_gene(model, p, j);
       as_matrix(means).col(genes.begin + j) = mean;
       as_matrix(deviations).col(genes.begin + j) = deviation;
     }

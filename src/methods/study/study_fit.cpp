@@ -212,7 +212,7 @@ StudyFit fit_study(TissueReader& tissue, const StudyPlan& plan, const Fractions&
   const Table pooled = pool_profiles(sums, genes, total_counts);
 
   log.begin("fit");
-  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, total_counts, log.progress());
+  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, sums.most_counts, log.progress());
   ProfileFitter fitter(pooled);
   for (Index r = 0; r < std::ssize(plan.design.replicates); ++r) {
     const ReplicateSums replicate = counter.take(r);

@@ -43,6 +43,13 @@ double share_due_to_depth(const std::vector<VectorXd>& influences, const std::ve
   return std::min(1.0, widest);
 }
 
+/// Genes × types.
+MatrixXd all_levels(const std::vector<ReplicateFit>& fits) {
+  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);
+  for (Index t = 0; t < levels.cols(); ++t) levels.col(t) = as_array(study_levels(fits, t)).matrix();
+  return levels;
+}
+
 }  // namespace
 
 std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index type) {
@@ -60,12 +67,12 @@ std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index ty
 }
 
 std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits) {
-  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);  // genes × types
-  for (Index t = 0; t < levels.cols(); ++t) levels.col(t) = as_array(study_levels(fits, t)).matrix();
+  const MatrixXd levels = all_levels(fits);
   const DesignFit model(design);
   std::vector<VectorXd> influences;
   for (const Contrast& contrast : design.contrasts) influences.push_back(model.influence(contrast));
-  const double share = share_due_to_depth(influences, fits);
+  // Regions differ in composition in every replicate alike, which blends them as depth does.
+  const double share = design.within_slices ? 1 : share_due_to_depth(influences, fits);
   std::vector taken(influences.size(), DoubleTable(levels.cols(), levels.rows()));
   run_host_tasks(levels.cols(), [&](Index t) {
     for (std::size_t r = 0; r < fits.size(); ++r) {
@@ -79,6 +86,13 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
     }
   });
   return taken;
+}
+
+void add_leak_noise(std::vector<ReplicateFit>& fits) {
+  constexpr double leak_spread = 0.007;  // of how much of the highest type's level shows in another
+  const MatrixXd levels = all_levels(fits).transpose();
+  const Eigen::ArrayXXd variances = (leak_spread * (levels.rowwise() - levels.colwise().maxCoeff()).array()).square();
+  for (ReplicateFit& fit : fits) as_matrix(fit.variance).array() += variances;
 }
 
 }  // namespace spotwise

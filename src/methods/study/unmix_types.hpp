@@ -17,4 +17,8 @@ inline constexpr double usual_donor_spread = 0.2;
 /// Returns what it took from each contrast, as types × genes.
 [[nodiscard]] std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits);
 
+/// What is left of the blend differs from gene to gene. This adds it to the variances, where it matters for a type that
+/// has little of a gene which another has much of.
+void add_leak_noise(std::vector<ReplicateFit>& fits);
+
 }  // namespace spotwise

@@ -3,7 +3,6 @@
 #include "methods/stats/convergence.hpp"
 #include "methods/stats/testing.hpp"
 #include "methods/stats/variates.hpp"
-#include "methods/study/design.hpp"
 #include "support.hpp"
 
 namespace spotwise::test {
@@ -93,25 +92,6 @@ TEST(ModerateVariances, RecoversThePrior) {
   const double first = variances[0];
   EXPECT_NEAR(moderate_variances(variances, 4), 14, 1.5);
   EXPECT_NEAR(variances[0], (10 * 3 + 4 * first) / 14, 0.15);
-}
-
-TEST(DesignFit, GivesThePairedAndTheUnpairedTTest) {
-  std::vector<SampleInfo> samples;
-  for (const char* donor : {"a", "b", "c"}) {
-    for (const char* condition : {"before", "after"})
-      samples.push_back({std::string(donor) + condition, condition, donor});
-  }
-  const std::vector<double> values{1, 2, 10, 13, 4, 6};
-  const auto t_of = [&](const Design& design) {
-    DesignFit model(design);
-    model.set_weights(std::vector<double>(6, 7));
-    const std::vector<double> levels = model.fit(values);
-    EXPECT_THAT(levels, Pointwise(DoubleNear(1e-9), std::vector<double>{5, 7}));
-    return (levels[1] - levels[0]) / std::sqrt(model.residual_variance() * model.variance({0, 1}));
-  };
-  EXPECT_NEAR(t_of(make_design(samples, "")), 2 * std::sqrt(3), 1e-9);
-  for (SampleInfo& sample : samples) sample.replicate.clear();
-  EXPECT_NEAR(t_of(make_design(samples, "")), 2 / std::sqrt(26 * 2 / 3.0), 1e-9);
 }
 
 }  // namespace

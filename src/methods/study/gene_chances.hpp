@@ -1,0 +1,19 @@
+#pragma once
+#include "methods/stats/testing.hpp"
+#include "methods/study/fold_changes.hpp"
+#include "methods/study/gene_fits.hpp"
+
+namespace spotwise {
+
+/// Of one gene in one type, in one contrast.
+struct GeneTest {
+  const GeneFit* fit;
+  ScaledChange change;
+  GeneTests::Row row;
+};
+
+/// Sets t, p and q of one contrast's tests, which are of `tested_types` of the study's `types`. A q-value is the mean
+/// doubt of all tests that are no more doubtful. `confusion` is StudyFit's.
+void add_chances(std::vector<GeneTest>& tests, const Table& confusion, Index types, Index tested_types);
+
+}  // namespace spotwise
