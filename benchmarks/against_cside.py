@@ -21,7 +21,9 @@ def cut_study(source: Path, folder: Path, genes: int) -> pd.DataFrame:
     shares = (means.T / means.sum(axis=1)).loc[lambda table: table.mean(axis=1) > 5e-5]
     effects = effects[effects["gene"].isin(shares.index)]
     levels = pd.Series([shares.loc[gene, kind] for gene, kind, _ in effects.to_numpy()], effects["gene"])
-    chosen = [gene for kind in shares for gene in (shares[kind] / shares.sum(axis=1))[shares[kind] > 1e-3].nlargest(5).index]
+    chosen = [
+        gene for kind in shares for gene in (shares[kind] / shares.sum(axis=1))[shares[kind] > 1e-3].nlargest(5).index
+    ]
     chosen += [*levels.nlargest(genes // 5).index, *np.random.default_rng(0).permutation(shares.index)]
     chosen = sorted(list(dict.fromkeys(chosen))[:genes])
     folder.mkdir(parents=True, exist_ok=True)

@@ -24,14 +24,18 @@ class Checks:
     targets: harness.Targets
 
     def tests(self, study: Path, *options: str | int | Path) -> pd.DataFrame:
-        inputs: harness.Command = [] if {"--samples", "--spatial"} & set(options) else ["--samples", study / "samples.csv"]
+        inputs: harness.Command = (
+            [] if {"--samples", "--spatial"} & set(options) else ["--samples", study / "samples.csv"]
+        )
         common: harness.Command = ["--reference", study / "reference.h5ad", "--out", study / "out", "--overwrite"]
         harness.run([self.program, "atlas", *inputs, *common, *options])
         return pd.read_csv(study / "out/tests.tsv", sep="\t")
 
     def made(self, name: str, tool: str, cells: str, *arguments: int) -> Path:
         if not (self.work / name).exists():
-            harness.run([sys.executable, self.data / "../tools" / tool, self.data / cells, self.work / name, *arguments])
+            harness.run(
+                [sys.executable, self.data / "../tools" / tool, self.data / cells, self.work / name, *arguments]
+            )
         return self.work / name
 
     def study(self, seed: int, effects: int = 300) -> Path:
@@ -52,12 +56,19 @@ class Checks:
     def donors(self) -> None:
         study = self.made("donors", "make_donor_study.py", "study/kang_donors/cells.h5ad")
         tests = self.tests(study, "--baseline", "ctrl")
-        known = pd.read_csv(study / "pseudobulk.csv").query("q < 0.05").drop(columns=["p", "q"]).merge(tests, how="left")
+        known = (
+            pd.read_csv(study / "pseudobulk.csv").query("q < 0.05").drop(columns=["p", "q"]).merge(tests, how="left")
+        )
         found = (known["q"] < 0.05) & (known["estimate"] * known["log2_fold"] > 0)
         self.targets.at_least("donors: the labelled cells' calls that are found", found.mean(), 0.55)
         self.targets.check("  ISG15 in every type", found[known["gene"] == "ISG15"].all())
-        self.targets.check("  the chains converge", all(r["converged"] for r in harness.record(study / "out")["replicates"]))
-        calls = [(self.tests(study, "--samples", sheet, *SHORT_CHAINS)["q"] < 0.05).sum() for sheet in study.glob("null-*.csv")]
+        self.targets.check(
+            "  the chains converge", all(r["converged"] for r in harness.record(study / "out")["replicates"])
+        )
+        calls = [
+            (self.tests(study, "--samples", sheet, *SHORT_CHAINS)["q"] < 0.05).sum()
+            for sheet in study.glob("null-*.csv")
+        ]
         self.targets.at_most(f"  calls in its {len(calls)} nulls", sum(calls), 3)
 
     def batches(self, seed: int) -> None:
@@ -69,7 +80,9 @@ class Checks:
 
     def slope(self, seed: int) -> None:
         null = self.study(seed, effects=0)
-        ages = np.random.default_rng(seed).normal(np.repeat([45, 55], 4), 10).round()  # so depth and abundance go with them
+        ages = (
+            np.random.default_rng(seed).normal(np.repeat([45, 55], 4), 10).round()
+        )  # so depth and abundance go with them
         pd.read_csv(null / "samples.csv").assign(age=ages).to_csv(null / "ages.csv", index=False)
         self.null("age", self.tests(null, "--samples", null / "ages.csv", "--contrast", "age", *SHORT_CHAINS))
 
@@ -81,9 +94,14 @@ class Checks:
             study_variants.with_regions(null, effects, changed)
         for key in ("side", "niche", "distance"):
             self.null(key, self.tests(plain, "--region-key", key, *SHORT_CHAINS))
-            self.null(f"{key}, one slice", self.tests(plain, "--spatial", plain / "s1.h5ad", "--region-key", key, *SHORT_CHAINS))
+            self.null(
+                f"{key}, one slice",
+                self.tests(plain, "--spatial", plain / "s1.h5ad", "--region-key", key, *SHORT_CHAINS),
+            )
         self.score("changes by side", self.tests(changed, "--region-key", "side", *SHORT_CHAINS), effects, 0.3)
-        alone = self.tests(changed, "--spatial", changed / "s1.h5ad", "--region-key", "side", *SHORT_CHAINS).merge(effects, how="left")
+        alone = self.tests(changed, "--spatial", changed / "s1.h5ad", "--region-key", "side", *SHORT_CHAINS).merge(
+            effects, how="left"
+        )
         calls = alone[alone["q"] < 0.05]
         print(f"  in one slice, {(calls['estimate'] * calls['log2_fold'] > 0).sum()} of {len(calls)} calls are right")
 

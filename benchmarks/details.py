@@ -31,7 +31,9 @@ def measure(program: Path, folder: Path, out: Path) -> dict[str, float] | None:
         return None
     groups = pair_types(anndata.read_h5ad(folder / "reference.h5ad"))
     groups.to_csv(out / "pairs.csv", header=False)
-    harness.deconvolve(program, folder, out, "--cells-per-spot", str(counted.mean()), "--type-groups", out / "pairs.csv")
+    harness.deconvolve(
+        program, folder, out, "--cells-per-spot", str(counted.mean()), "--type-groups", out / "pairs.csv"
+    )
     cells = anndata.read_h5ad(out / "result.h5ad").layers["cells"].sum(axis=1)
     coarse = anndata.read_h5ad(out / "groups.h5ad")
     fine = pd.read_csv(folder / "truth.csv", index_col=0).rename(index=str).loc[coarse.obs_names]
@@ -39,7 +41,9 @@ def measure(program: Path, folder: Path, out: Path) -> dict[str, float] | None:
     return {
         "cells' error": np.sqrt(np.nanmean((cells - counted) ** 2)) / counted.mean(),
         "the mean's error": counted.std() / counted.mean(),
-        "groups' coverage": ((coarse.layers["lower"] <= truth + 1e-6) & (truth - 1e-6 <= coarse.layers["upper"])).mean(),
+        "groups' coverage": (
+            (coarse.layers["lower"] <= truth + 1e-6) & (truth - 1e-6 <= coarse.layers["upper"])
+        ).mean(),
     }
 
 

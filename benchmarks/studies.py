@@ -12,6 +12,27 @@ from pathlib import Path
 from statistics import fmean
 
 import harness
+import numpy as np
+import pandas as pd
+
+
+def judge_folds(study: Path) -> dict[str, float]:
+    """The estimates against expression.tsv, and where there is an effect, against the truth."""
+    tests = pd.read_csv(study / "out/tests.tsv", sep="\t").merge(pd.read_csv(study / "effects.csv"), how="left")
+    levels = pd.read_csv(study / "out/expression.tsv", sep="\t", index_col=0).stack() + 1
+    before, after = (
+        levels[pd.MultiIndex.from_arrays([tests["gene"], "E(" + tests["cell_type"] + f",{c})"])]
+        for c in ("control", "treated")
+    )
+    gaps, effects = (tests["estimate"] - np.log2(after.to_numpy() / before.to_numpy())).abs(), tests.dropna()
+    scores = {
+        "median_gap": gaps.median(),
+        "gap_99": gaps.quantile(0.99),
+        "of_true_fold": (effects["estimate"] / effects["log2_fold"]).median(),
+        "within_2_se": ((effects["estimate"] - effects["log2_fold"]).abs() < 2 * effects["se"]).mean(),
+        "largest_fold": tests["estimate"].abs().max(),
+    }
+    return {name: round(float(score), 3) for name, score in scores.items()}
 
 
 def main() -> None:
@@ -36,6 +57,7 @@ def main() -> None:
         )
         record = harness.record(study / "out")
         scores["r_hat"] = round(max(replicate["r_hat"] for replicate in record["replicates"]), 3)
+        scores |= judge_folds(study)
         scores |= {"seconds": round(cost.seconds, 1), "gigabytes": round(cost.peak_bytes / 1e9, 3)}
         print(study.name, scores, flush=True)
         targets.at_most("  predicted memory's error", abs(record["predicted_peak_bytes"] / cost.peak_bytes - 1), 0.25)
@@ -53,6 +75,7 @@ def main() -> None:
     targets.at_most("false positives", mean["fpr"], 0.06)
     targets.at_most("FDR", mean["fdr"], 0.07)
     targets.at_least("power", mean["power"], 0.65)
+    targets.at_most("log2 folds off the profiles', 99th percentile", mean["gap_99"], 0.6)
     targets.at_most("profile error", mean["profiles"], 0.2)
     targets.at_most("largest R-hat", max(result["r_hat"] for result in results), 1.1)
 

@@ -138,10 +138,10 @@ struct SamplingOptions {
 struct StudyOptions {
   std::string baseline;  ///< The condition that the others are compared with; if empty, all pairs are.
   /// The samples' column to test, in place of their conditions. Numbers give a slope, unless there is a baseline.
-  std::string contrast;
-  std::vector<std::string> covariates;  ///< Their columns to adjust for.
-  std::string region_key;               ///< A column of obs to test within the replicates, in place of any of those.
-  Index tiles = 100;                    ///< Into which a replicate's spots are pooled by composition.
+  std::string contrast{};
+  std::vector<std::string> covariates{};  ///< Their columns to adjust for.
+  std::string region_key{};               ///< A column of obs to test within the replicates, in place of any of those.
+  Index tiles = 100;                      ///< Into which a replicate's spots are pooled by composition.
   double prior_weight = 100;
   SamplingOptions sampling{.moves = {.joint_types = 12, .slice_passes = 2},
                            .chains = 2,

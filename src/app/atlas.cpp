@@ -64,7 +64,9 @@ void run(const Context& context, const AtlasJob& job) {
   StudyOptions options = job.options;
   options.sampling.seed = open.inputs.settings.seed;
   const TypeSource types = open.inputs.type_source();
-  check_study(context, types, open.tissue, options, open.given ? &*open.given : nullptr);
+  // Only the tissue shows how many regions there are.
+  const Design whole = plan_study(types, open.tissue.state(), options, open.given ? &*open.given : nullptr).design;
+  open.predicted_peak_bytes = require_memory(context, job.deconvolution, open.inputs, size_of_study(whole, options));
 
   work_in_folder(context, open, file_names(name_tables({}, {})), fingerprint_study(design, options),
                  [&](JobFolder& folder) {

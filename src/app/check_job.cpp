@@ -130,11 +130,13 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
                                      ? std::nullopt
                                      : std::optional(read_design(context, whole));
   const Inputs inputs = inspect(context, job);
-  const MemoryPlan plan(inputs, design ? std::optional(size_of_study(*design, whole.options)) : std::nullopt);
+  const auto plan_memory = [&] {
+    return MemoryPlan(inputs, design ? std::optional(size_of_study(*design, whole.options)) : std::nullopt);
+  };
   std::string text;
   call.comm().on_root([&] { text += describe(inputs); });
   // Where the job does not fit, its positions may not either.
-  if (plan.shortfall(call.comm(), context.ranks(), 0).empty()) {
+  if (plan_memory().shortfall(call.comm(), context.ranks(), 0).empty()) {
     const Tissue tissue = open_tissue(context, job, inputs);
     const std::optional<Fractions> given = try_counts(job, inputs, tissue.state().reader(), call.log());
     try {
@@ -148,6 +150,7 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
     text += describe(tissue.state().reader());
     if (labels_cells(job.details, tissue.state().reader().samples())) text += line("mode", "cells, which get labels");
   }
+  const MemoryPlan plan = plan_memory();
   text += line("shared genes", std::to_string(inputs.genes.reference.num_columns));
   text += line("peak memory", fmt::format("{} a rank on {} rank(s)", format_bytes(plan.peak_bytes(ranks)), ranks));
   // Ranks that are only planned will run under other limits than this process.
@@ -157,6 +160,7 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
   }
   if (!design) return text;
   for (const std::string& note : design->notes) call.log().record(note);
+  for (const std::string& warning : design->warnings) call.log().warn(warning);
   return line("design", design->describe()) + text;
 }
 

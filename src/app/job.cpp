@@ -129,10 +129,7 @@ OpenJob open_job(const Context& context, const DeconvolveJob& job, std::optional
   const Call call(context);
   call.log().begin("inspect");
   Inputs inputs = inspect(context, job);
-  const MemoryPlan plan(inputs, study);
-  if (const std::string lack = plan.shortfall(call.comm(), context.ranks(), job.memory_limit); !lack.empty())
-    refuse("{}", lack);
-  const double peak_bytes = plan.peak_bytes(context.ranks());
+  const double peak_bytes = require_memory(context, job, inputs, study);
   const Tissue tissue = open_tissue(context, job, inputs);
   call.log().note(fmt::format("{} spots in {} slice(s), {} shared genes", tissue.total_spots(), tissue.slices().size(),
                               inputs.genes.reference.num_columns));
@@ -247,8 +244,15 @@ Design read_design(const Context& context, const AtlasJob& job) {
 }
 
 StudySize size_of_study(const Design& design, const StudyOptions& options) {
-  const Index replicates = std::ssize(design.replicates);
-  return {options.region_key.empty() ? replicates : std::max<Index>(2 * replicates, 16), options.tiles};
+  return {std::ssize(design.replicates), options.tiles, std::ssize(design.contrasts)};
+}
+
+double require_memory(const Context& context, const DeconvolveJob& job, const Inputs& inputs,
+                      std::optional<StudySize> study) {
+  const MemoryPlan plan(inputs, study);
+  if (const std::string lack = plan.shortfall(Call(context).comm(), context.ranks(), job.memory_limit); !lack.empty())
+    refuse("{}", lack);
+  return plan.peak_bytes(context.ranks());
 }
 
 }  // namespace spotwise

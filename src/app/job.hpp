@@ -44,7 +44,11 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
 
 /// From the job's sheet.
 [[nodiscard]] Design read_design(const Context& context, const AtlasJob& job);
-/// Regions are not known yet, so it takes the usual number.
+
 [[nodiscard]] StudySize size_of_study(const Design& design, const StudyOptions& options);
+
+/// Refuses a job that does not fit, and otherwise returns a rank's predicted peak.
+[[nodiscard]] double require_memory(const Context& context, const DeconvolveJob& job, const Inputs& inputs,
+                                    std::optional<StudySize> study);
 
 }  // namespace spotwise

@@ -129,11 +129,12 @@ double MemoryPlan::applying_bytes(double own) const {
 // A replicate's sums while its spots are read, and every replicate's results. About half of a large panel is kept.
 double MemoryPlan::study_bytes(Index ranks) const {
   if (!study_) return 0;
-  const auto [replicates, tiles] = *study_;
+  const auto [replicates, tiles, contrasts] = *study_;
   const Index genes = std::min<Index>(inputs_.spatial[0].matrix.columns, 10'000);
   const auto types = static_cast<Index>(types_);
   const Index own = divide_up(replicates, ranks) + 1;
-  return number(8 * genes * (own * (tiles + types) + 7 * replicates * types + 5 * tiles + types * types));
+  return number(8 * genes *
+                (own * (tiles + types) + 7 * replicates * types + 5 * tiles + types * types + 6 * contrasts * types));
 }
 
 double MemoryPlan::files_bytes() const {

@@ -6,6 +6,7 @@ namespace spotwise {
 struct StudySize {
   Index replicates;
   Index tiles;
+  Index contrasts;
 };
 
 /// Predicts a job's peak resident memory from the sizes of its inputs, by adding up the arrays that each stage holds.

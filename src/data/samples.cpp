@@ -19,7 +19,7 @@ void settle_spellings(std::vector<std::string>& names, const std::string& source
 
 void settle_spellings(std::vector<SampleInfo>& samples, const std::string& source) {
   for (const auto& [name, column] :
-       {std::pair("condition", &SampleInfo::condition), std::pair("replicate", &SampleInfo::replicate)}) {
+       {std::pair("condition", &SampleInfo::condition), std::pair("replicate or donor", &SampleInfo::replicate)}) {
     std::vector<std::string> names(samples.size());
     std::ranges::transform(samples, names.begin(), column);
     settle_spellings(names, source);

@@ -47,7 +47,8 @@ KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, 
 }
 
 void log_design(const Design& design, RunLog& log) {
-  design.unit == Unit::spatial_block ? log.warn(design.describe()) : log.note(design.describe());
+  if (design.unit != Unit::spatial_block) log.note(design.describe());
+  for (const std::string& warning : design.warnings) log.warn(warning);
   for (const std::string& note : design.notes) {
     log.note(note);
     log.record(note);

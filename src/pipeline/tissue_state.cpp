@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "data/names.hpp"
-#include "data/samples.hpp"
 #include "data/slides.hpp"
 #include "methods/calibrate/profiles.hpp"
 #include "methods/graph/curve_order.hpp"
@@ -163,18 +162,14 @@ void TissueState::remember_correction(const Model& model, SliceCorrection correc
 Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::string& slice_key) {
   const Call call(context);
   if (samples.empty()) refuse("the tissue has no samples");
-  std::vector<SampleInfo> infos(samples.size());
-  std::ranges::transform(samples, infos.begin(), &Sample::info);
   std::set<std::string> names;
-  for (const SampleInfo& info : infos) {
+  for (const auto& [info, spots] : samples) {
     if (!names.insert(name_key(info.name)).second)
       refuse("two samples are named '{}'; give each a name of its own", info.name);
   }
-  settle_spellings(infos, "the tissue");
   call.comm().together([&] {
-    for (std::size_t s = 0; s < samples.size(); ++s) {
-      samples[s].info = infos[s];
-      if (slice_key.empty()) find_slides(samples[s].spots, call.log());
+    for (Sample& sample : samples) {
+      if (slice_key.empty()) find_slides(sample.spots, call.log());
     }
   });
   TissueOptions options{slice_key, samples.size() == 1};

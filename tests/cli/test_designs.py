@@ -72,6 +72,22 @@ def test_any_column_can_be_tested_and_donor_is_replicate(study):
     assert "'sex' needs no adjusting for" in other.stderr
 
 
+@pytest.mark.parametrize(
+    ("donors", "ages"),
+    [("abcdeeee", [30, 40, 50, 60, 70, 70.1, 70.2, 70.3]), ("aabbccdd", [30, 30.1, 35, 35.1, 60, 60.1, 65, 65.1])],
+)
+def test_a_donor_counts_once_along_a_slope_between_donors(study, donors, ages):
+    result = study.quickly("--contrast", "age", sheet=study.sheet.assign(donor=[*donors], age=ages))
+    assert list(result["replicates"]["replicate"]) == sorted(set(donors))
+
+
+def test_unknown_donors_stop_only_a_study_and_blank_replicates_hide_none(study, tmp_path):
+    unknown = study.sheet.assign(donor=[*"aabbcc", "NA", "NA"])
+    assert "'slice7' has no replicate or donor" in study.run(sheet=unknown, status=2)
+    spotwise("deconvolve", *study.arguments(tmp_path, sheet=unknown)[1:-2])
+    assert len(study.quickly(sheet=study.sheet.assign(replicate="", donor=[*"aabbccdd"]))["replicates"]) == 4
+
+
 COLUMNS = {
     "site": [*"aaaabbbb"],
     "day": [*"aabbccdd"],
@@ -103,14 +119,11 @@ COLUMNS = {
         ("--contrast same", "'same' has one value"),
         ("--contrast sex --region-key side", "give one of them"),
         ("--region-key side", "has no column 'side'"),
-        ("--region-key slice", None),
+        ("--region-key slice", "To compare whole samples, use --contrast"),
     ],
 )
 def test_check_and_atlas_refuse_an_unsound_design_before_any_work(study, options, cause, tmp_path):
     arguments = study.arguments(tmp_path / "out", *options.split(), sheet=study.sheet.assign(**COLUMNS))[1:]
-    if cause is None:  # each sample is its own region, which leaves fold changes
-        assert "8 parts of replicates" in spotwise("check", *arguments).stdout
-        return
     for command in ("check", "atlas"):
         assert cause in refusal(spotwise(command, *arguments, status=2))
     assert not (tmp_path / "out").exists()
@@ -126,6 +139,7 @@ def sided(experiment, tmp_path_factory):  # noqa: F811
         data.obs["side"] = pd.Categorical(np.where(right, "right", "left"))
         data.obs["x"] = np.where(np.arange(len(x)) % 50 == 0, np.nan, (x - x.min()) / np.ptp(x))
         data.obs["patchy"] = data.obs["side"].where(~right | (number > 0) | (np.cumsum(right) < 3))
+        data.obs["apart"] = data.obs["side"].astype(str) + "ab"[number // 4]
         return np.where(right[:, None] & (np.arange(400) < 10), 0.25, 1)
 
     return rewritten(experiment, tmp_path_factory.mktemp("sided"), change)
@@ -151,9 +165,26 @@ def test_regions_are_compared_within_the_replicates(study, sided, key, contrast,
 
 def test_a_region_that_a_slice_barely_touches_is_left_out(study, sided):
     result = study.quickly("--region-key", "patchy", "--baseline", "right", sheet=sided)
-    assert "left out: 'right' of slice1" in result.stderr
-    assert len(result["replicates"]) == 15
+    assert "left out: 'left' of slice1, 'right' of slice1" in result.stderr
+    assert len(result["replicates"]) == 14
     assert set(result["tests"]["contrast"]) == {"left-right"}
+
+
+def test_regions_of_different_slices_are_not_compared(study, sided):
+    assert "no replicates link all of" in study.run("--region-key", "apart", sheet=sided, status=2)
+
+
+def test_a_donors_own_regions_count_once_over_its_conditions(study, tmp_path):
+    def change(number, data):
+        right = data.obsm["spatial"][:, 0] > data.obsm["spatial"][:, 0].mean()
+        data.obs["side"] = np.where(right, "right", "left")
+        logs = np.random.default_rng(number % 2).normal(0, 0.3, 400)
+        return np.exp(np.where(right[:, None], logs, -logs)).clip(max=1)
+
+    sheet = rewritten(study, tmp_path, change).assign(donor=[*"abababab"], condition=[*"wwxxyyzz"])
+    tests = study.quickly("--region-key", "side", sheet=sheet)["tests"]
+    assert (tests["q"] < 0.05).sum() <= 3
+    assert (tests["p"] < 0.05).mean() < 0.08
 
 
 @pytest.mark.parametrize("key", ["side", "x"])

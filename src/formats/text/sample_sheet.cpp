@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "data/names.hpp"
-#include "data/samples.hpp"
 #include "formats/text/table_reader.hpp"
 
 namespace spotwise {
@@ -43,8 +42,8 @@ SampleSheet read_sample_sheet(const fs::path& file) {
     const auto column = table.find(name);
     return column ? table.row()[*column] : "";
   };
-  const char* donor = table.find("replicate") ? "replicate" : "donor";
-  const std::set own{table.find("sample"), table.find("path"), table.find("condition"), table.find(donor)};
+  const std::set own{table.find("sample"), table.find("path"), table.find("condition"), table.find("replicate")};
+  const auto value_of = [&](std::optional<std::size_t> j) { return j && !table.is_missing(*j) ? table.row()[*j] : ""; };
   SampleSheet sheet;
   std::set<std::string> names;
   while (table.next()) {
@@ -53,16 +52,19 @@ SampleSheet read_sample_sheet(const fs::path& file) {
       refuse("{}: the sample '{}' has a row already", table.where(), cell("sample"));
     }
     sheet.paths.push_back(file.parent_path() / cell("path"));
-    sheet.samples.push_back({cell("sample"), cell("condition"), cell(donor)});
+    sheet.samples.push_back({cell("sample"), value_of(table.find("condition")), value_of(table.find("replicate"))});
     for (std::size_t j = 0; j < table.header().size(); ++j) {
       if (own.contains(j) || table.header()[j].empty()) continue;
-      const std::string value = table.is_missing(j) ? "" : table.row()[j];
+      const std::string value = value_of(j);
       const auto [entry, added] = sheet.samples.back().columns.try_emplace(table.header()[j], value);
       if (entry->second != value) entry->second.clear();  // two columns of one name disagree
     }
   }
   if (sheet.paths.empty()) refuse("{} lists no samples", file.string());
-  settle_spellings(sheet.samples, file.string());
+  if (const auto donor = table.find("donor");
+      donor && std::ranges::all_of(sheet.samples, [](const SampleInfo& sample) { return sample.replicate.empty(); })) {
+    for (SampleInfo& sample : sheet.samples) sample.replicate = sample.columns.extract(table.header()[*donor]).mapped();
+  }
   refuse_repeated_paths(sheet.paths);
   return sheet;
 }

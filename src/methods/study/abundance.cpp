@@ -10,7 +10,6 @@ std::vector<AbundanceTest> test_abundance(const Design& design, const std::vecto
   std::vector<AbundanceTest> tests;
   if (design.contrasts.empty()) return tests;
   DesignFit model(design);
-  const double inflation = design.unit == Unit::spatial_block ? spatial_inflation : 1;
   std::vector<double> fractions(fits.size());
   std::vector<double> logits(fits.size());
   for (const Contrast& contrast : design.contrasts) {
@@ -21,9 +20,9 @@ std::vector<AbundanceTest> test_abundance(const Design& design, const std::vecto
         logits[r] = std::log((fractions[r] + offset) / (1 - fractions[r] + offset));
       }
       model.fit(logits);
-      const double error = std::sqrt((inflation * model.residual_variance() + 1e-12) * model.variance(contrast));
+      const double error = std::sqrt((design.inflation * model.residual_variance() + 1e-12) * model.variance(contrast));
       const double change = model.at(contrast.after) - model.at(contrast.before);
-      p.push_back(design.freedom() > 0 ? t_test(change / error, static_cast<double>(design.freedom())) : NAN);
+      p.push_back(design.freedom() > 0 ? t_test(change / error, design.effective_freedom()) : NAN);
       model.fit(fractions);
       const double before = std::clamp(model.at(contrast.before), 0.0, 1.0);
       const double after = std::clamp(model.at(contrast.after), 0.0, 1.0);

@@ -61,6 +61,11 @@ MatrixXd tested_columns(const Design& design) {
 void settle_pairing(Design& design, const MatrixXd& tested) {
   const Index replicates = std::ssize(design.replicates);
   design.blocks = std::ranges::max(design.replicates, {}, &Replicate::block).block + 1;
+  if (design.within_slices) {
+    if (rank_of(design, tested) == tested.cols()) return;
+    refuse("--region-key: no replicates link all of '{}' in '{}', so some differences would be between slices",
+           fmt::join(design.conditions, "', '"), design.tested);
+  }
   const Index with_partners = std::ranges::count_if(design.replicates, [&](const Replicate& replicate) {
     return std::ranges::count(design.replicates, replicate.block, &Replicate::block) > 1;
   });
@@ -161,6 +166,10 @@ std::vector<Contrast> condition_contrasts(const Design& design, const std::strin
         contrasts.push_back({names[d] + '-' + names[c], c, d, row_of(c), row_of(d)});
     }
   }
+  constexpr std::size_t most_region_contrasts = 105;
+  if (design.within_slices && contrasts.size() > most_region_contrasts)
+    refuse("--region-key: '{}' has {} regions, which make too many pairs; name one with --baseline", design.tested,
+           names.size());
   return contrasts;
 }
 

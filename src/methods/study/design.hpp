@@ -31,9 +31,6 @@ struct Contrast {
 
 enum class Unit { sample, donor, spatial_block };
 
-/// The least factor on a variance between spatial blocks, as neighbouring ones are alike.
-inline constexpr double spatial_inflation = 2;
-
 /// value ~ block + what is tested + covariates
 struct Design {
   std::string tested = "condition";  ///< Its column.
@@ -43,6 +40,9 @@ struct Design {
   std::vector<std::string> conditions;  ///< In the order in which they first come.
   std::vector<Replicate> replicates;
   std::vector<std::string> notes;  ///< What was decided or left out, for the log.
+  std::vector<std::string> warnings;
+  /// The least factor on the variance that is not from counting, where the units are not independent.
+  double inflation = 1;
 
   // complete_design() sets these.
   Index blocks = 1;
@@ -52,6 +52,9 @@ struct Design {
 
   [[nodiscard]] bool paired() const { return blocks > 1; }
   [[nodiscard]] Index freedom() const { return std::ssize(replicates) - blocks - terms.columns; }
+  [[nodiscard]] double effective_freedom() const {
+    return static_cast<double>(freedom()) / (unit == Unit::spatial_block ? 1 : inflation);
+  }
   /// In one line, with what was taken as the unit.
   [[nodiscard]] std::string describe() const;
 };

@@ -163,7 +163,7 @@ void fit_genes(const Design& design, const Fits& fits, std::vector<GeneFit>& gen
     const std::span expected = std::span(noisiness).subspan(own.data() - genes.data());
     std::vector<double> variances(own.size());
     for (std::size_t i = 0; i < own.size(); ++i) variances[i] = own[i].variance / expected[i];
-    const double freedom = moderate_variances(variances, static_cast<double>(design.freedom()));
+    const double freedom = moderate_variances(variances, design.effective_freedom());
     for (std::size_t i = 0; i < own.size(); ++i) {
       own[i].variance = variances[i] * expected[i];
       own[i].freedom = freedom;

@@ -17,12 +17,14 @@ constexpr Index most_regions = 50;
 constexpr Index most_numbered_regions = 20;  ///< More whole numbers than these are a measure, and fewer are clusters.
 constexpr Index most_blocks = 8;             ///< Of a region. Smaller ones would share more of what varies in space.
 constexpr Index block_margin = 4;            ///< The mean block has so many times the spots that it needs.
+constexpr double block_inflation = 2;        ///< As neighbouring blocks are alike.
 constexpr Index clustered_spots = 2000;
 
 /// One or the other. A spot without a value has the code -1, or NaN.
 struct Regions {
   Factor named;
   std::vector<double> numbers;
+  bool may_be_names = false;  ///< Those numbers.
 };
 
 Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
@@ -32,7 +34,8 @@ Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
   std::vector<double> values;
   std::vector<Index> found{0, 0, 0};  // words, fractions, and levels too many to share
   for (std::string& level : own.levels) {
-    if (const std::string key = level.size() > 3 ? level : caseless_key(level); key == "nan") level.clear();
+    if (const std::string key = level.size() > 3 ? level : caseless_key(level); key == "nan" || level == "NA")
+      level.clear();
     const double value = values.emplace_back(level.empty() ? NAN : to_number(level));
     found[0] += !level.empty() && std::isnan(value) ? 1 : 0;
     found[1] += std::isfinite(value) && value != std::round(value) ? 1 : 0;
@@ -49,7 +52,7 @@ Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
     std::vector<double> numbers(own.codes.size());
     std::ranges::transform(own.codes, numbers.begin(),
                            [&](SmallIndex code) { return std::abs(values[code]) < 1e100 ? values[code] : NAN; });
-    return {{}, std::move(numbers)};
+    return {{}, std::move(numbers), found[1] + found[2] == 0 && std::ssize(named.levels) <= most_regions};
   }
   if (found[2] > 0 || std::ssize(named.levels) > most_regions)
     refuse("--region-key: '{}' has more than the limit of {} regions. A slope needs numbers alone, and no --baseline",
@@ -114,6 +117,7 @@ StudyPlan cut_into_blocks(const TissueReader& tissue, const StudyPlan& regions, 
   const Table places = scale_places(tissue);
   StudyPlan plan{regions.design, std::vector<SmallIndex>(places.rows, -1)};
   plan.design.unit = Unit::spatial_block;
+  plan.design.inflation = block_inflation;
   plan.design.replicates.clear();
   for (Index r = 0; const Replicate& region : regions.design.replicates) {
     std::vector<Index> spots = regions.spots_of(tissue, r++);
@@ -136,7 +140,7 @@ StudyPlan divide_into_regions(const TissueReader& tissue, const StudyPlan& whole
                               Index fewest_spots) {
   const Communicator& comm = tissue.layout().comm();
   const std::vector<Replicate>& replicates = whole.design.replicates;
-  auto [regions, numbers] = read_regions(tissue, options);
+  auto [regions, numbers, may_be_names] = read_regions(tissue, options);
   StudyPlan plan{whole.design, std::vector<SmallIndex>(tissue.own_spots().size())};
   std::vector<SmallIndex>& parts = plan.replicate_of;
   for (SmallIndex r = 0; r < std::ssize(replicates); ++r) {
@@ -149,6 +153,12 @@ StudyPlan divide_into_regions(const TissueReader& tissue, const StudyPlan& whole
   design.within_slices = true;
   design.conditions = regions.levels;
   design.replicates.clear();
+  if (may_be_names)
+    design.warnings.push_back(fmt::format(
+        "'{}' is taken as a measure, with a slope. If it numbers clusters, give one as --baseline", design.tested));
+  // A donor may have the same regions under each condition, which is then one piece of evidence.
+  const Index donors = std::ranges::max(replicates, {}, &Replicate::block).block + 1;
+  if (donors > 1) design.inflation = static_cast<double>(replicates.size() - 1) / static_cast<double>(donors - 1);
   if (whole.design.conditions.size() > 1)
     design.notes.emplace_back(
         "the sheet's column 'condition' is not tested: regions are compared within each replicate");

@@ -33,9 +33,9 @@ GeneTest start_test(const GeneFit& fit, std::size_t contrast, double blend) {
   return {&fit, {after - before, error, level}, {fit.gene}};
 }
 
-/// Blocks near each other share what varies smoothly in space, so they show only part of it. That part of each variance
-/// is raised, and further if the median gene would otherwise seem to change.
-void allow_for_space(std::vector<GeneTest>& tests) {
+/// Raises the part of each variance that is not from counting. Spatial blocks show only some of what varies smoothly,
+/// so theirs is raised further if the median gene would otherwise seem to change.
+void allow_for_dependence(const Design& design, std::vector<GeneTest>& tests) {
   constexpr double step = 1.2;
   constexpr double highest_factor = 100;
   const auto error_with = [](const GeneTest& test, double factor) {
@@ -50,8 +50,8 @@ void allow_for_space(std::vector<GeneTest>& tests) {
                                      }) >
            std::ssize(tests);
   };
-  double factor = spatial_inflation;
-  while (factor < highest_factor && most_seem_changed(factor)) factor *= step;
+  double factor = design.inflation;
+  while (design.unit == Unit::spatial_block && factor < highest_factor && most_seem_changed(factor)) factor *= step;
   for (GeneTest& test : tests) test.change.error = error_with(test, factor);
 }
 
@@ -105,7 +105,7 @@ ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusi
       if (tested[k][gene.type]) tests.push_back(start_test(gene, k, blends[k](gene.type, gene.gene)));
     }
     if (tests.empty()) continue;
-    if (design.unit == Unit::spatial_block && design.freedom() > 0) allow_for_space(tests);
+    if (design.inflation > 1 && design.freedom() > 0) allow_for_dependence(design, tests);
     add_fold_changes(tests, design.contrasts[k].span);
     if (design.freedom() > 0) add_chances(tests, confusion, std::ssize(types), std::ranges::count(tested[k], true));
     for (SmallIndex last = -1; const GeneTest& test : tests) {

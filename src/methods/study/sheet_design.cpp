@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <regex>
 #include <set>
 
@@ -103,6 +104,23 @@ bool are_codes(const std::vector<double>& numbers) {
          std::ranges::all_of(distinct, [&](double code) { return code == next++; });
 }
 
+/// A slope lies within the donors only if most have several values, and those span a fair part of the range. Otherwise
+/// each donor gets its mean, and so counts once.
+void settle_slope_unit(const std::vector<SampleInfo>& samples, std::vector<double>& values) {
+  constexpr double least_share_within = 0.1;
+  std::map<std::string, std::set<double>> by_donor;
+  for (std::size_t s = 0; s < values.size(); ++s) by_donor[samples[s].replicate].insert(values[s]);
+  std::vector<double> means;
+  for (const SampleInfo& sample : samples) {
+    const std::set<double>& own = by_donor[sample.replicate];
+    means.push_back(std::reduce(own.begin(), own.end()) / static_cast<double>(own.size()));
+  }
+  const Index repeated = std::ranges::count_if(by_donor, [](const auto& donor) { return donor.second.size() > 1; });
+  const double within = (as_array(values) - as_array(means)).square().sum();
+  const double total = (as_array(values) - as_array(values).mean()).square().sum();
+  if (2 * repeated <= std::ssize(by_donor) || within < least_share_within * total) values = means;
+}
+
 void add_replicates(const std::vector<SampleInfo>& samples, const Names& levels, const std::vector<double>& values,
                     Design& design) {
   Names donors;
@@ -155,7 +173,8 @@ Covariate make_covariate(const std::string& name, const Names& texts, Design& de
 
 }  // namespace
 
-Design make_design(const std::vector<SampleInfo>& samples, const StudyOptions& options) {
+Design make_design(std::vector<SampleInfo> samples, const StudyOptions& options) {
+  settle_spellings(samples, "the study");
   Sheet sheet(samples);
   Design design;
   design.unit = samples[0].replicate.empty() ? Unit::sample : Unit::donor;
@@ -168,6 +187,11 @@ Design make_design(const std::vector<SampleInfo>& samples, const StudyOptions& o
   } else if (!samples[0].condition.empty()) {
     levels = sheet.take("condition", "--contrast");
   }
+  if (!values.empty() && design.unit == Unit::donor) settle_slope_unit(samples, values);
+  const bool one_donor =
+      design.unit == Unit::donor &&
+      std::ranges::count(samples, samples[0].replicate, &SampleInfo::replicate) == std::ssize(samples);
+  if (one_donor && !options.region_key.empty()) levels.assign(samples.size(), "all");
   add_replicates(samples, levels, values, design);
   if (!values.empty()) halve_slope(design);
 

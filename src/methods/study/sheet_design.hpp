@@ -7,6 +7,6 @@ namespace spotwise {
 
 /// What the samples' own columns say. With a region key, it has the replicates that divide_into_regions() starts from.
 /// @throws InputError if a column that the options name is missing or incomplete, or as complete_design() does.
-[[nodiscard]] Design make_design(const std::vector<SampleInfo>& samples, const StudyOptions& options);
+[[nodiscard]] Design make_design(std::vector<SampleInfo> samples, const StudyOptions& options);
 
 }  // namespace spotwise

@@ -25,25 +25,32 @@ std::vector<Index> count_filled(TissueReader& tissue, const StudyPlan& plan, con
   return filled;
 }
 
-/// A slice may barely touch a region, which is no fault of the study's.
+/// A slice may barely touch a region, or have only one, which is no fault of the study's.
 void drop_small_parts(StudyPlan& plan, const std::vector<Index>& filled, Index needed) {
   Design& design = plan.design;
   const std::vector<Replicate> parts = std::exchange(design.replicates, {});
   const std::vector<std::string> regions = design.conditions;
+  std::map<Index, Index> large_parts;
+  for (std::size_t r = 0; r < parts.size(); ++r) large_parts[parts[r].block] += filled[r] >= needed ? 1 : 0;
+  const auto serves = [&](std::size_t r) { return filled[r] >= needed && large_parts[parts[r].block] > 1; };
   std::vector<char> is_kept(regions.size());
-  for (std::size_t r = 0; r < parts.size(); ++r) is_kept[parts[r].condition] |= filled[r] >= needed ? 1 : 0;
+  for (std::size_t r = 0; r < parts.size(); ++r) {
+    if (serves(r)) is_kept[parts[r].condition] = 1;
+  }
   std::erase_if(design.conditions, [&](const std::string& name) {
     return is_kept[std::ranges::find(regions, name) - regions.begin()] == 0;
   });
   if (design.conditions.size() < 2)
-    refuse("--region-key: '{}' needs two values that each have at least {} spots with counts in a replicate",
-           design.tested, needed);
+    refuse(
+        "--region-key: '{}' needs two values that each have at least {} spots with counts in one replicate. To compare "
+        "whole samples, use --contrast",
+        design.tested, needed);
 
   std::vector<SmallIndex> places(parts.size(), -1);
   std::vector<std::string> blocks;
   std::vector<std::string> dropped;
   for (std::size_t r = 0; r < parts.size(); ++r) {
-    if (filled[r] < needed) {
+    if (!serves(r)) {
       dropped.push_back(fmt::format("'{}' of {}", regions[parts[r].condition], parts[r].name));
       continue;
     }
@@ -55,7 +62,8 @@ void drop_small_parts(StudyPlan& plan, const std::vector<Index>& filled, Index n
   for (SmallIndex& part : plan.replicate_of) part = part < 0 ? part : places[part];
   if (!dropped.empty())
     design.notes.push_back(
-        fmt::format("these have under {} spots with counts, and are left out: {}", needed, fmt::join(dropped, ", ")));
+        fmt::format("these have under {} spots with counts, or nothing to be compared with, and are left out: {}",
+                    needed, fmt::join(dropped, ", ")));
 }
 
 }  // namespace
@@ -88,6 +96,7 @@ StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const Us
   plan = divide_into_regions(tissue, plan, options, needed);
   drop_small_parts(plan, count_filled(tissue, plan, usable, needed), needed);
   complete_design(plan.design, {}, options.baseline);
+  if (plan.design.unit == Unit::spatial_block) plan.design.warnings.push_back(plan.design.describe());
   return plan;
 }
 

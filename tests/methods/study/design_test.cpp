@@ -99,12 +99,14 @@ TEST(JointChanges, ASharedResponseSupportsItselfAndALeakDoesNot) {
   }
   genes[0].scores << 2.5, 4, 4, 4;
   genes[1].scores << 2.5, 0, 0, 0;
-  genes[2] = {Eigen::Vector4d(2.5, 20, 0, 0), genes[0].correlation, Eigen::Vector4d(4, 20, 4, 4),
+  genes[2] = {Eigen::Vector4d(3, 20, 3, -3), genes[0].correlation, Eigen::Vector4d(4, 20, 4, 4),
               Eigen::Vector4d(1, 3, 1, 1)};
+  genes[3] = genes[2];
+  genes[3].share_errors(1) = 0.01;  // too little to leak
   const std::vector<Eigen::VectorXd> doubts = doubt_changes(1000, 4, [&](Index g) { return genes[g]; });
   EXPECT_LT(doubts[0](0), 0.1);
   EXPECT_GT(doubts[1](0), 0.5);
-  EXPECT_GT(doubts[2](0), 0.5);
+  EXPECT_GT(doubts[2](0), doubts[3](0) + 0.3);
   EXPECT_LT(doubts[2](1), 1e-6);
 }
 
