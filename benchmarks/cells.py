@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Scores `--mode cells` on segmented cells with known types, as they are and with a fifth of them mixed into pairs.
 
-Each SET holds reference.h5ad, spots.h5ad and truth.csv. --peer also runs rctd-py's doublet mode, and needs a Python that
-has benchmarks/requirements.txt.
+Each SET holds reference.h5ad, spots.h5ad and truth.csv. --peer also runs rctd-py's doublet mode, and needs a Python
+that has benchmarks/requirements.txt.
 """
 
 import sys
@@ -33,7 +33,8 @@ def make_pairs(source: Path, folder: Path, copies: int = 1) -> Path:
     cells = cells[true_types(source, cells.obs_names).notna().to_numpy()]
     types, places = true_types(source, cells.obs_names).to_numpy(), cells.obsm["spatial"]
     trees = {name: KDTree(places[types != name]) for name in set(types)}
-    random, parts = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    parts: list[anndata.AnnData] = []
     for _ in range(copies):
         counts, paired = cells.X.toarray().astype(int), random.random(cells.n_obs) < 0.2
         for i in np.flatnonzero(paired):

@@ -36,7 +36,7 @@ def with_batches(source: Path, folder: Path) -> None:
 
     def kept(name: str, spots: anndata.AnnData) -> Chances:
         logs = np.random.default_rng(1).normal(0, 0.7, spots.n_vars)
-        return np.minimum(1, np.exp(logs if batches[name] == "a" else -logs))
+        return np.asarray(np.exp(logs if batches[name] == "a" else -logs).clip(max=1))
 
     sheet = thin(source, folder, kept)
     sheet.assign(batch=batches.values()).to_csv(folder / "samples.csv", index=False)
@@ -48,8 +48,8 @@ def smooth(values: Chances, reach: float) -> Chances:
 
 
 def with_regions(null: Path, effects: pd.DataFrame, folder: Path) -> None:
-    """Every gene gets a smooth field of its own in each slice, with a log SD of 0.2. No gene differs by `distance`, or in
-    the `niche` where one type abounds. The `effects` are those of `side`, right against left."""
+    """Every gene gets a smooth field of its own in each slice, with a log SD of 0.2. No gene differs by `distance`,
+    or in the `niche` where one type abounds. The `effects` are those of `side`, right against left."""
     truth, random = pd.read_csv(null / "truth.csv", index_col=0), np.random.default_rng(2)
     profiles = pd.read_csv(null / "profiles.csv", index_col=0)[[f"E({name},control)" for name in truth]].to_numpy()
 

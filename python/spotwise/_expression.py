@@ -24,7 +24,7 @@ class StudyResult:
     """The tables of the `atlas` command, under their files' names."""
 
     tests: pd.DataFrame
-    """A row for each gene, type and contrast. `estimate` is the shrunk log2 fold change, and `q` the false discovery rate."""
+    """A row for each gene, type and contrast. `estimate` is the shrunk log2 fold change."""
     abundance: pd.DataFrame
     """A test of each type's share of the cells."""
     expression: pd.DataFrame
@@ -115,7 +115,8 @@ def atlas(
     covariates
         Columns to adjust for, such as ["batch", "age"]. Like the contrast, each has one value in a sample.
     region_key
-        A column of the spots' regions, or of numbers such as a distance, to test within each replicate. One slice will do.
+        A column of the spots' regions, or of numbers such as a distance, to test within each replicate.
+        One slice will do.
     proportions
         The key of a DataFrame in `obsm`, such as "spotwise", to use in place of deconvolving. `tissue` then gains
         nothing.

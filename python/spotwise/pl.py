@@ -64,7 +64,7 @@ def spatial(
         raise InputError(f"the types asked for are {names}, and the tissue has {list(fractions.columns)}")
     slices = data.obs[f"{key}_slice"]
     chosen = slices.iloc[0] if slice is None else slice
-    points = np.column_stack(positions_of(data, "tissue")[:2] or [np.nan, np.nan])
+    points = np.column_stack(positions_of(data, "tissue")[:2] or [np.full(data.n_obs, np.nan)] * 2)
     shown = (slices == chosen).to_numpy() & np.isfinite(points).all(axis=1)
     if not shown.any():
         raise InputError(

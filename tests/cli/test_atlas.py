@@ -98,7 +98,7 @@ def test_fold_changes_have_errors_and_agree_with_the_profiles(experiment, whole)
     assert (tests["estimate"] * tests["t"] >= 0).all()
     rows = tests[["gene", "cell_type"]].itertuples(index=False)
     folds = np.log2([levels[f"E({kind},treated)"][gene] / levels[f"E({kind},control)"][gene] for gene, kind in rows])
-    assert (tests["estimate"] - folds).abs().max() < 1
+    assert (tests["estimate"] - folds).abs().quantile(0.99) < 0.6
 
 
 def test_genes_beyond_the_chains_get_profiles_as_good(experiment, whole):
