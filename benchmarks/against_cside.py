@@ -38,8 +38,8 @@ def show(name: str, tests: pd.DataFrame, effects: pd.DataFrame, cost: harness.Co
     right = (tests["estimate"] * tests["log2_fold"] > 0)[tests["q"] < 0.05]
     false_positives = (tests["p"][tests["log2_fold"].isna()] < 0.05).mean()
     print(
-        f"{name}: {len(tests)} tests, false positives {false_positives:.3f}, {len(right)} calls, FDR {(~right).mean():.2f}, "
-        f"power {right.sum() / len(effects):.2f} of {len(effects)}, {cost.seconds:.1f} s"
+        f"{name}: {len(tests)} tests, false positives {false_positives:.3f}, {len(right)} calls, "
+        f"FDR {(~right).mean():.2f}, power {right.sum() / len(effects):.2f} of {len(effects)}, {cost.seconds:.1f} s"
     )
 
 

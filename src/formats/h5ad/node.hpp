@@ -8,7 +8,7 @@ namespace spotwise {
 
 /// An element of AnnData, in an HDF5 file or a zarr store. Hdf5Node describes the members. Each thread needs a copy of
 /// its own.
-class Node {
+class Node {  // NOLINT(bugprone-exception-escape): the variant is never valueless, as both kinds move without throwing
  public:
   explicit Node(std::variant<Hdf5Node, ZarrNode> stored) : stored_(std::move(stored)) {}
 

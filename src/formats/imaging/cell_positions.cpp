@@ -29,7 +29,7 @@ std::optional<fs::path> find_companion(const fs::path& matrix) {
     for (const auto& [mark, companion] : companions) {
       if (name.find(mark) == std::string::npos) continue;
       const std::size_t start = name.find(mark);
-      const fs::path file = named.parent_path() / (name.substr(0, start) + companion);
+      fs::path file = named.parent_path() / (name.substr(0, start) + companion);
       if (file.extension() == ".geojson") return file;
       const std::size_t end = start + std::strlen(mark);
       const std::string stem = (file.parent_path() / file.stem()).string();

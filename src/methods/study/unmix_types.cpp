@@ -70,6 +70,7 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
   const MatrixXd levels = all_levels(fits);
   const DesignFit model(design);
   std::vector<VectorXd> influences;
+  influences.reserve(design.contrasts.size());
   for (const Contrast& contrast : design.contrasts) influences.push_back(model.influence(contrast));
   // Regions differ in composition in every replicate alike, which blends them as depth does.
   const double share = design.within_slices ? 1 : share_due_to_depth(influences, fits);

@@ -8,7 +8,6 @@
 namespace spotwise::test {
 namespace {
 
-using testing::DoubleNear;
 using testing::Pointwise;
 
 TEST(Variates, NormalsFollowTheNormalDistribution) {
