@@ -22,7 +22,12 @@ def _details(data: AnnData, key: str) -> dict[str, object]:
     if all(isinstance(table, pd.DataFrame) and table.columns.equals(types) for table in ends.values()):
         found |= {end: np.ascontiguousarray(table, np.float32) for end, table in ends.items()}
     if f"{key}_niche" in data.obs:
-        levels, codes = to_factor(data.obs[f"{key}_niche"])
+        niches = data.obs[f"{key}_niche"].astype("category")
+        # A subset forgets the niches that it lacks, which would change the others' colours.
+        numbers = [str(n + 1) for n in range(np.shape(data.uns.get(key, {}).get("niches", [[]]))[1])]
+        if niches.isin(numbers).any():
+            niches = niches.cat.set_categories([*numbers, *niches.cat.categories.difference(numbers)])
+        levels, codes = to_factor(niches)
         found["niche"] = levels[:-1], np.where(codes == len(levels) - 1, np.int32(-1), codes)
     if f"{key}_class" in data.obs and f"{key}_first_type" in data.obs:
         places = types.get_indexer(data.obs[f"{key}_first_type"].astype(object))
