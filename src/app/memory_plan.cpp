@@ -92,7 +92,8 @@ double MemoryPlan::learning_bytes(Index all_ranks) const {
   const double twin = entry_bytes * chosen_share * pseudo * spot_entries_ / ranks;
   const double mixing = real_bytes * genes_ * pseudo / ranks + 1.5 * twin + entry_bytes * chosen_share * cell_entries_;
   const double features = 2 * twin + entry_bytes * chosen_share * sample * spot_entries_ / ranks;
-  const double fetched = std::min(sample + pseudo, 32 * number(settings_.embedding.batch_size)) / ranks;
+  const double fetched =  // a lone learner has every spot at hand
+      ranks > 1 ? std::min(sample + pseudo, 32 * number(settings_.embedding.batch_size)) / ranks : 0;
   const double embedding = features + real_bytes * genes_ * (2 * width * (5 + 4 / ranks) + 2048) +
                            1.5 * entry_bytes * chosen_share * fetched * spot_entries_;
   const double nodes = (paper ? sample + pseudo : pseudo) / ranks;
