@@ -155,6 +155,7 @@ add_library(spotwise_files OBJECT
   app/report/channels.cpp
   app/report/expression_views.cpp
   app/report/fit_views.cpp
+  app/report/map_squares.cpp
   app/report/page.cpp
   app/report/tissue_maps.cpp
   app/run_json.cpp
