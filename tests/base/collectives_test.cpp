@@ -48,7 +48,8 @@ TEST(Communicator, ParcelsArriveByEitherPath) {
       outgoing.push_back(parcel(world().rank(), r));
       expected.push_back(parcel(r, world().rank()));
     }
-    for (const Path path : {Path::direct, Path::relayed}) EXPECT_EQ(world().exchange(outgoing, path), expected);
+    for (const Path path : {Path::direct, Path::relayed, Path::automatic})
+      EXPECT_EQ(world().exchange(outgoing, path), expected);
   }
 }
 

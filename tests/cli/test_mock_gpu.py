@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import BUILD, QUICK, command, refusal, spotwise
+from conftest import BUILD, QUICK, Study, command, refusal, spotwise
 
 MOCK = {"program": BUILD / "tests/spotwise_on_mock_gpu", "threads": 1}
 SHORT = ["--epochs", 25, "--calibration-steps", 12]
@@ -29,6 +29,15 @@ def test_nccl_and_mpi_give_the_same_bytes(study, on_one_gpu, ranks):
         result = study.run(*SHORT, "--transport", option, ranks=ranks, **MOCK)
         assert (result.csv, result.record["transport"]) == (on_one_gpu.csv, used)
     assert result.record["by_rank"]["device"] == [f"mock GPU, device {rank}" for rank in range(ranks)]
+
+
+def test_shuffled_spots_are_relayed_through_the_hosts(tmp_path_factory):
+    wide = Study(tmp_path_factory, "--spots", 2048, "--slices", 1, "--genes", 200, "--spot-counts", 200)
+    shuffled = wide.save(wide.load("spots")[np.random.default_rng(0).permutation(2048)].copy())
+    one, eight = (wide.run(*SHORT, spots=shuffled, ranks=ranks, **MOCK) for ranks in (1, 8))
+    assert eight.csv == one.csv
+    (stream,) = (stage["by_rank"] for stage in eight.record["stages"] if stage["name"] == "stream")
+    assert max(stream["messages"]) < 7 * 3 * 2, "each rank swapped with each other"
 
 
 def test_some_of_the_ranks_learn_over_nccl(study):

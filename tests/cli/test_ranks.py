@@ -31,6 +31,31 @@ def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large)
     assert np.abs(one.fractions - large.run(*options).fractions[order]).mean() < 1e-6
 
 
+def test_shuffled_spots_take_no_message_to_every_rank(large):
+    spots = large.load("spots")
+    shuffled, options = (
+        large.save(spots[np.random.default_rng(0).permutation(spots.n_obs)].copy()),
+        ["--sample-spots", 1000],
+    )
+    one, many = (large.run(*options, spots=shuffled, ranks=ranks, threads=1) for ranks in (1, 16))
+    assert many.csv == one.csv
+    assert (many.folder / "report.html").read_bytes() == (one.folder / "report.html").read_bytes()
+    (stream,) = (stage for stage in many.record["stages"] if stage["name"] == "stream")
+    # Three exchanges, of four steps in which a size and its bytes each leave and arrive.
+    assert max(stream["by_rank"]["messages"]) <= 3 * 4 * 4
+
+
+def test_maps_in_squares_are_the_same_on_any_ranks(tmp_path_factory):
+    atlas = Study(
+        tmp_path_factory, "--spots", 160_000, "--slices", 4, "--types", 4, "--genes", 100, "--spot-counts", 50
+    )
+    one, three = (
+        (atlas.run("--sample-spots", 600, ranks=ranks).folder / "report.html").read_text() for ranks in (1, 3)
+    )
+    assert one.count('"grid":') == 4
+    assert three == one
+
+
 def test_a_large_job_leaves_learning_to_a_few_ranks_with_the_same_bytes(large):
     spots = large.load("spots")
     spots.X = spots.X.multiply((np.arange(spots.n_obs) % 50 > 0)[:, None]).tocsr()

@@ -93,6 +93,12 @@ std::vector<std::string> Communicator::gather(const std::vector<std::string>& va
   return size_ == 1 ? values : unpack_texts(gather(pack_texts(values)));
 }
 
+// A relayed byte is sent once for every two steps, so the relay must at least halve the messages.
+Path Communicator::path_for(Index receivers) const {
+  const auto most_direct = static_cast<Index>(2 * std::bit_width(static_cast<unsigned>(size_ - 1)));
+  return size_ - 1 <= most_direct || sum(receivers > most_direct ? 1 : 0) == 0 ? Path::direct : Path::relayed;
+}
+
 void Communicator::send_directly(const std::vector<std::span<const std::byte>>& parcels, const Room& room) const {
   std::vector<Index> sizes(size_);
   for (int r = 0; r < size_; ++r) sizes[r] = std::ssize(parcels[r]);

@@ -38,6 +38,8 @@ enum class Path : std::uint8_t {
   direct,
   /// By way of other ranks, in log₂(ranks) steps of one message each. For small parcels from or to very many ranks.
   relayed,
+  /// Direct unless some rank has very many receivers, so that the messages stay logarithmic in the ranks.
+  automatic,
 };
 
 /// The ranks of a job. Everything but the accessors is collective, and the element types must be trivially copyable.
@@ -104,10 +106,19 @@ class Communicator {
     if (size_ > 1) (broadcast_one(values), ...);
   }
 
+  /// What Path::automatic comes to.
+  template <class T>
+  [[nodiscard]] Path choose_path(const Parcels<T>& parcels) const {
+    Index receivers = 0;
+    for (int r = 0; r < size_; ++r) receivers += r != rank_ && !parcels[r].empty() ? 1 : 0;
+    return path_for(receivers);
+  }
+
   /// Sends parcels[r] to rank r, and returns what each rank sent here.
   template <class T>
-  [[nodiscard]] Parcels<T> exchange(Parcels<T> parcels, Path path = Path::direct) const {
+  [[nodiscard]] Parcels<T> exchange(Parcels<T> parcels, Path path = Path::automatic) const {
     if (size_ == 1) return parcels;
+    if (path == Path::automatic) path = choose_path(parcels);
     Parcels<T> received(size_);
     received[rank_].swap(parcels[rank_]);
     std::vector<std::span<const std::byte>> outgoing;
@@ -124,7 +135,7 @@ class Communicator {
   /// Sends each item to rank `destination(item)`. What arrives is in the order of its senders, then of their items.
   template <class T, class Destination>
   [[nodiscard]] std::vector<T> route(std::vector<T> items, const Destination& destination,
-                                     Path path = Path::direct) const {
+                                     Path path = Path::automatic) const {
     if (size_ == 1) return items;
     Parcels<T> parcels(size_);
     for (const T& item : items) parcels[destination(item)].push_back(item);
@@ -133,6 +144,8 @@ class Communicator {
   }
 
  private:
+  [[nodiscard]] Path path_for(Index receivers) const;
+
   /// Says where a sender's bytes go.
   using Room = std::function<void*(int sender, Index bytes)>;
   void send_directly(const std::vector<std::span<const std::byte>>& parcels, const Room& room) const;

@@ -65,7 +65,7 @@ struct Shared {
 /// Joins the ranks' items in rank order, and deals them out to `owners` as a Layout does. Collective.
 template <class T>
 [[nodiscard]] Shared<T> share_evenly(const Communicator& comm, Range owners, std::vector<T> items,
-                                     Path path = Path::direct) {
+                                     Path path = Path::automatic) {
   const Layout layout(comm, owners, comm.sum(std::ssize(items)));
   Index row = comm.sum_before(std::ssize(items));
   return {layout, comm.route(

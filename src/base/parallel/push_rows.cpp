@@ -15,6 +15,36 @@ void copy_listed(const Matrix& source, const std::vector<RowMove>& moves, const 
   copy_rows(source, to_device("spotwise::parallel::moves", moves), target);
 }
 
+/// `leaving` has a run of rows for each list of `origins`, and `arriving` gets one for each of `destinations`.
+void send_rows(const Communicator& comm, const Matrix& leaving, const Parcels<Index>& origins, const Matrix& arriving,
+               const Parcels<Index>& destinations) {
+  const Index width = num_columns(leaving);
+  Exchange exchange;
+  Index sent = 0;
+  Index received = 0;
+  for (int r = 0; r < comm.size(); ++r) {
+    exchange.receives.push_back({r, row_of(arriving, received), std::ssize(destinations[r]) * width});
+    exchange.sends.push_back({r, row_of(leaving, sent), std::ssize(origins[r]) * width});
+    received += std::ssize(destinations[r]);
+    sent += std::ssize(origins[r]);
+  }
+  comm.transport().start(exchange);
+  comm.transport().finish();
+}
+
+/// Likewise, through the hosts.
+void relay_rows(const Communicator& comm, const Matrix& leaving, const Parcels<Index>& origins,
+                const Matrix& arriving) {
+  const Table rows = to_host(leaving);
+  Parcels<Real> parcels;
+  for (auto next = rows.values.begin(); const std::vector<Index>& list : origins) {
+    parcels.emplace_back(next, next + std::ssize(list) * rows.columns);
+    next += std::ssize(parcels.back());
+  }
+  const std::vector<Real> arrived = join(comm.exchange(std::move(parcels), Path::relayed));
+  device::copy(arriving.data(), arrived.data(), arrived.size() * sizeof(Real));
+}
+
 }  // namespace
 
 void copy_rows(const Matrix& source, const Array<RowMove>& moves, const Matrix& target) {
@@ -48,7 +78,8 @@ void push_rows(const Matrix& source, const std::vector<RowMove>& moves, const La
   copy_listed(source, staying, target);
   if (comm.size() == 1) return;
 
-  destinations = comm.exchange(std::move(destinations));
+  const Path path = comm.choose_path(destinations);
+  destinations = comm.exchange(std::move(destinations), path);
   std::vector<RowMove> packing;
   std::vector<RowMove> unpacking;
   for (int r = 0; r < comm.size(); ++r) {
@@ -59,18 +90,11 @@ void push_rows(const Matrix& source, const std::vector<RowMove>& moves, const La
   const Matrix leaving = allocate_matrix("spotwise::parallel::leaving", std::ssize(packing), width);
   const Matrix arriving = allocate_matrix("spotwise::parallel::arriving", std::ssize(unpacking), width);
   copy_listed(source, packing, leaving);
-
-  Exchange exchange;
-  Index sent = 0;
-  Index received = 0;
-  for (int r = 0; r < comm.size(); ++r) {
-    exchange.receives.push_back({r, row_of(arriving, received), std::ssize(destinations[r]) * width});
-    exchange.sends.push_back({r, row_of(leaving, sent), std::ssize(origins[r]) * width});
-    received += std::ssize(destinations[r]);
-    sent += std::ssize(origins[r]);
+  if (path == Path::direct) {
+    send_rows(comm, leaving, origins, arriving, destinations);
+  } else {
+    relay_rows(comm, leaving, origins, arriving);
   }
-  comm.transport().start(exchange);
-  comm.transport().finish();
   copy_listed(arriving, unpacking, target);
 }
 
