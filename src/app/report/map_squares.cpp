@@ -20,6 +20,7 @@ void add_terms(const Index* terms, Range kinds, Index square, MapSquares& square
 
 /// Adds up all ranks' sums, and leaves each with an even run of the squares. Collective.
 MapSquares join_ranks(const SliceSpots& slice, MapSquares own) {
+  if (slice.comm().size() == 1) return own;
   const Index stride = own.sums.columns;
   const Layout layout(slice.comm(), own.grid.rows * own.grid.columns, 1);
   Parcels<Index> parcels(slice.comm().size());  // each square's number, and then its sums
@@ -57,7 +58,8 @@ MapSquares sum_own_spots(const SliceSpots& slice, const MapGrid& grid) {
   std::vector<Index> squares(slice.placed.size());
   std::ranges::transform(slice.placed, squares.begin(), [&](SmallIndex i) { return square_of(grid, spots[i]); });
   const auto [first, last] = std::ranges::minmax(squares);
-  MapSquares own{grid, first, TableOf<Index>(last + 1 - first, stride)};
+  const Range run = slice.comm().size() == 1 ? Range{0, grid.rows * grid.columns} : Range{first, last + 1};
+  MapSquares own{grid, run.begin, TableOf<Index>(run.size(), stride)};
   const Range kinds = slice.channels.kinds();
   std::vector<Real> values(stride, 1);
   std::vector<Index> terms(stride);
