@@ -55,6 +55,7 @@ def picture(page, figure):
 
 
 def saved(page, figure, kind):
+    page.wait_for_timeout(125)  # Chromium drops the eleventh download within a second
     with page.expect_download() as download:
         page.click(f"#{figure} button:text-is('{kind}')")
     return download.value.path()
