@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/report/tissue_maps.hpp"
 #include "base/device.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/parallel/memory_allowance.hpp"
@@ -150,7 +151,9 @@ double MemoryPlan::peak_bytes(Index ranks) const {
   const double own = own_spots(ranks);
   const double learning = inputs_.model ? 0 : own * sizeof(Spot) + learning_bytes(ranks);
   const double going_on = real_bytes * types_ * own + study_bytes(ranks);
-  return library_bytes + own * sizeof(Spot) + files_bytes() + std::max({learning, applying_bytes(own), going_on});
+  const double reporting = own * (3 * real_bytes * types_ + 30) + predict_map_memory(spots_, types_, ranks);
+  return library_bytes + own * sizeof(Spot) + files_bytes() +
+         std::max({learning, applying_bytes(own), going_on, reporting});
 }
 
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {

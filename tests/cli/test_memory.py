@@ -21,6 +21,12 @@ def test_check_predicts_the_peak(atlas, tmp_path, ranks):
     assert predicted == pytest.approx(peak, rel=0.25)
 
 
+def test_the_prediction_holds_where_the_reports_maps_take_most(tmp_path_factory):
+    sizes = ["--spots", 60000, "--slices", 1, "--types", 30, "--genes", 300, "--spot-counts", 100]
+    record = Study(tmp_path_factory, *sizes).run(ranks=2).record
+    assert record["predicted_peak_bytes"] == pytest.approx(max(record["by_rank"]["peak_bytes"]), rel=0.25)
+
+
 def test_a_run_that_cannot_fit_names_ranks_that_would(atlas, tmp_path):
     options = ["--hidden-width", 64, "--sample-spots", 1000, "--memory-limit", "190MB"]
     done = spotwise(*atlas.arguments(tmp_path / "out", *options), status=2)

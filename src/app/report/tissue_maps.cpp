@@ -135,6 +135,13 @@ Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const
   return maps;
 }
 
+double predict_map_memory(double spots, double types, Index ranks) {
+  const double values = std::min(map_bytes, spots * 3 * (types + 1));
+  const double copies = ranks == 1 ? 1 : 2.5 / static_cast<double>(ranks);  // summed, sent and joined
+  constexpr double page_copies = 3;
+  return values * (copies * sizeof(Index) + page_copies);
+}
+
 Json describe_colocation(const Table& colocation) {
   return colocation.rows > most_compared_types ? Json() : Json(encode_bytes(colocation.values));
 }

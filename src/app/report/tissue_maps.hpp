@@ -10,6 +10,9 @@ namespace spotwise {
 [[nodiscard]] Json describe_maps(const TissueReader& tissue, const Fractions& estimates, const Details& details,
                                  const std::vector<double>& pitches);
 
+/// About what describe_maps() and its page take on the busiest rank, if the tissue is one slice.
+[[nodiscard]] double predict_map_memory(double spots, double types, Index ranks);
+
 [[nodiscard]] Json describe_colocation(const Table& colocation);
 
 }  // namespace spotwise
