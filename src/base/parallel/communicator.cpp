@@ -95,7 +95,7 @@ std::vector<std::string> Communicator::gather(const std::vector<std::string>& va
 
 // A relayed byte is sent once for every two steps, so the relay must at least halve the messages.
 Path Communicator::path_for(Index receivers) const {
-  const auto most_direct = static_cast<Index>(2 * std::bit_width(static_cast<unsigned>(size_ - 1)));
+  const Index most_direct = 2 * static_cast<Index>(std::bit_width(static_cast<unsigned>(size_ - 1)));
   return size_ - 1 <= most_direct || sum(receivers > most_direct ? 1 : 0) == 0 ? Path::direct : Path::relayed;
 }
 
