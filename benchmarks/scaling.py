@@ -34,7 +34,6 @@ def describe(seconds: float, record: Any) -> dict[str, float]:
         "imbalance": round(max(busy) / fmean(busy), 3),
         **{key: max(by_rank[key]) for key in COUNTS},
         **{f"root_{key}": by_rank[key][0] for key in COUNTS},
-        "root_passes_spots": any(s["name"] == "stream" and s["by_rank"]["messages"][0] > 0 for s in record["stages"]),
         **{f"seconds_{stage['name']}": round(stage["seconds"], 3) for stage in record["stages"]},
     }
 
@@ -65,18 +64,13 @@ def plot(rows: list[dict[str, float]], path: Path) -> None:
 
 
 def check_growth(rows: list[dict[str, float]], targets: harness.Targets) -> None:
-    """Against the first run whose ranks have the same roles as the last one's. Rank 0 gains one when it relays."""
+    """Against the first run whose ranks have the same roles as the last one's."""
     last = rows[-1]
-    alike = [row for row in rows if row["ranks"] > 1 and row.keys() == last.keys()]
-    root_alike = [row for row in alike if row["root_passes_spots"] == last["root_passes_spots"]]
-    for prefix, first in (("", alike[0]), ("root_", root_alike[0])):
-        if first is last:
-            print(f"{'rank 0' if prefix else 'the busiest rank'} has this role in no smaller run; sweep further")
-            continue
-        allowed = 1.1 * math.log(last["ranks"]) / math.log(first["ranks"])
-        for key in (prefix + count for count in COUNTS if count != "halo_bytes_sent"):
-            name = f"{key} on {last['ranks']} ranks over that on {first['ranks']}"
-            targets.at_most(name, last[key] / first[key], 1.1 if "peak" in key else allowed)
+    first = next(row for row in rows if row["ranks"] > 1 and row.keys() == last.keys())
+    allowed = 1.1 * math.log(last["ranks"]) / math.log(first["ranks"])
+    for key in (prefix + count for prefix in ("", "root_") for count in COUNTS if count != "halo_bytes_sent"):
+        name = f"{key} on {last['ranks']} ranks over that on {first['ranks']}"
+        targets.at_most(name, last[key] / first[key], 1.1 if "peak" in key else allowed)
 
 
 def sweep(args: argparse.Namespace) -> None:
