@@ -15,8 +15,18 @@ import harness
 from matplotlib.figure import Figure
 
 BESIDE_LEARNING = ("read ahead", "link ahead", "await model")
-PER_SPOT = ("inspect", "partition", "lay out", "stream", "link", "propagate", "write")
-DETAILS = ("neighbours", "niches", "write details")
+PER_SPOT = (
+    "inspect",
+    "partition",
+    "lay out",
+    "stream",
+    "link",
+    "propagate",
+    "write",
+    "neighbours",
+    "niches",
+    "write details",
+)
 # These have a part that follows the spots too, which is small beside the rest once a rank has under a million.
 FIXED = ("reference", "sample", "genes", "slices", "calibrate", "pseudo-spots", "embed", "train", "review", "report")
 GOAL_SECONDS = 60
@@ -63,7 +73,7 @@ def measure(strong: Any, weak: Any) -> Costs:
     seconds = {stage["name"]: stage["seconds"] for stage in strong["stages"]}
     spots_a_rank = max(weak["by_rank"]["spots"])
     return Costs(
-        seconds=sum(seconds[name] for name in PER_SPOT + DETAILS) * threads / spots,
+        seconds=sum(seconds[name] for name in PER_SPOT) * threads / spots,
         input_bytes=8 * sum(file["entries"] for file in strong["spatial"]) / spots,
         checkpoint_bytes=strong["checkpoint"]["bytes"] / spots,
         result_bytes=sum(int(checksum.split()[0]) for checksum in strong["files"].values()) / spots,

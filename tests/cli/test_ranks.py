@@ -13,31 +13,33 @@ def large(tmp_path_factory):
     return Study(tmp_path_factory, "--spots", 20000, "--slices", 1, "--genes", 200, "--spot-counts", 200)
 
 
-def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large):
+@pytest.fixture(scope="module")
+def shuffled_run(large):
+    """The spots' new order, their file, the options, and the run on one rank and thread."""
     spots = large.load("spots")
     order = np.random.default_rng(0).permutation(spots.n_obs)
     shuffled = large.save(spots[order].copy())
     options = ["--sample-spots", 1000]
-    one = large.run(*options, spots=shuffled, threads=1)
+    return order, shuffled, options, large.run(*options, spots=shuffled, threads=1)
+
+
+def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large, shuffled_run):
+    order, shuffled, options, one = shuffled_run
     for ranks, threads in [(1, 2), (1, 5), (2, 1), (3, 1), (3, 2)]:
         other = large.run(*options, spots=shuffled, ranks=ranks, threads=threads)
         assert other.csv == one.csv, (ranks, threads)
         assert other.record["by_rank"]["threads"] == [threads] * ranks
     assert other.record["test"] == one.record["test"]
     np.testing.assert_array_equal(other.h5ad().layers["gcn"], one.h5ad().layers["gcn"])
-    assert list(other.h5ad().obs_names) == list(spots.obs_names[order])
+    assert list(other.h5ad().obs_names) == list(large.load("spots").obs_names[order])
     assert max(other.record["by_rank"]["spots"]) < 20000 / 3 + 128
     assert min(other.record["by_rank"]["halo_bytes_sent"]) > 0
     assert np.abs(one.fractions - large.run(*options).fractions[order]).mean() < 1e-6
 
 
-def test_shuffled_spots_take_no_message_to_every_rank(large):
-    spots = large.load("spots")
-    shuffled, options = (
-        large.save(spots[np.random.default_rng(0).permutation(spots.n_obs)].copy()),
-        ["--sample-spots", 1000],
-    )
-    one, many = (large.run(*options, spots=shuffled, ranks=ranks, threads=1) for ranks in (1, 16))
+def test_shuffled_spots_take_no_message_to_every_rank(large, shuffled_run):
+    _, shuffled, options, one = shuffled_run
+    many = large.run(*options, spots=shuffled, ranks=16, threads=1)
     assert many.csv == one.csv
     assert (many.folder / "report.html").read_bytes() == (one.folder / "report.html").read_bytes()
     (stream,) = (stage for stage in many.record["stages"] if stage["name"] == "stream")
