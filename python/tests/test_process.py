@@ -22,6 +22,7 @@ def test_ctrl_c_stops_it_and_other_threads_run_meanwhile(files):
     # Only a thread that gets the GIL during the training can send the signal, and without that it would never end.
     code = """
 import os, signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 class Screen:
     def write(self, text):
         if "train" in text and not hasattr(self, "sent"):
