@@ -146,7 +146,8 @@ Evaluation evaluate(const std::filesystem::path& proportions, const std::filesys
   });
   for (std::size_t k = 0; k < types.size(); ++k) {
     Score& score = result.by_type[k];
-    result.overall.rmse += score.rmse / static_cast<double>(types.size());
+    // Over the truth's types, or a column of zeros would lower the error.
+    result.overall.rmse += score.rmse / static_cast<double>(known.types.size());
     score = {types[k], std::sqrt(score.rmse), guess_sums[k] > 0 && truth_sums[k] > 0 ? score.jsd : NAN};
   }
   result.overall = {"overall", std::sqrt(result.overall.rmse), result.overall.jsd};

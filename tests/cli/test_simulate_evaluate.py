@@ -57,6 +57,14 @@ def test_evaluate_matches_repeated_barcodes_and_counts_gaps_as_uniform(evaluate)
     assert "2 of 4 spots" in done.stderr
 
 
+def test_a_column_that_the_truth_lacks_only_adds_to_the_error(evaluate):
+    def rmse(estimate):
+        return scores(evaluate(estimate, "spot,a,b\n1,1,0\n"))["overall"][0]
+
+    assert rmse("spot,a,b\n1,0.8,0.2\n") == rmse("spot,a,b,c\n1,0.8,0.2,0\n") == 0.2
+    assert rmse("spot,a,b,c\n1,0.7,0.2,0.1\n") == pytest.approx((0.14 / 2) ** 0.5, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("estimate", "cause"),
     [
