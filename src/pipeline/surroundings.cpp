@@ -25,6 +25,12 @@ std::shared_ptr<TissueGraph> choose_graph(TissueState& tissue, const Settings& s
   };
   const Index empty = empties == EmptySpots::alone ? std::count(totals.begin(), totals.end(), Real{0}) : 0;
   std::shared_ptr<TissueGraph> graph = std::exchange(tissue.kept_graph(), nullptr);
+  // Links between heights would hide how few a spot has to its sides.
+  const auto is_raised = [](const Spot& spot) { return spot.z != 0; };
+  if (input.comm().sum(std::ranges::count_if(tissue.reader().own_spots(), is_raised)) > 0) {
+    graph.reset();
+    return link(wider_edges);
+  }
   const bool serves = graph && graph->options == settings.spatial && graph->own_empty == empty;
   if (input.comm().sum(serves ? 0 : 1) > 0) graph = link(settings.spatial);
   if (input.comm().sum(graph->own_links - fewest_mean_links * (input.own_rows() - empty)) >= 0) return graph;

@@ -38,16 +38,23 @@ struct Patch {
   }
 };
 
+/// A rank's spots, as the search sees them.
+struct Space {
+  const Layout& layout;
+  const std::vector<Spot>& own;
+  std::vector<double> stretches;  ///< Of each slice's heights.
+};
+
 template <class Visit>
-void for_each_placed(const Shared<Spot>& spots, Range nodes, const Visit& visit) {
+void for_each_placed(const Space& spots, Range nodes, const Visit& visit) {
   const Index first = spots.layout.own().begin;
   for (Index node = nodes.begin; node < nodes.end; ++node) {
     const Spot& spot = spots.own[node - first];
-    if (spot.placed()) visit(Point{{spot.x, spot.y, spot.z}, node, spot.slice});
+    if (spot.placed()) visit(Point{{spot.x, spot.y, spot.z * spots.stretches[spot.slice]}, node, spot.slice});
   }
 }
 
-std::vector<Patch> cut_patches(const Shared<Spot>& spots, const std::vector<double>& radii) {
+std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii) {
   constexpr Index patch_spots = 2048;  // a tree of this size stays in cache
   const Range own = spots.layout.own();
   std::vector<Patch> patches;
@@ -84,7 +91,7 @@ std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patc
 }
 
 /// The other ranks' spots within the boxes of this rank's patches.
-std::vector<Point> swap_borders(const Shared<Spot>& spots, const std::vector<Patch>& patches) {
+std::vector<Point> swap_borders(const Space& spots, const std::vector<Patch>& patches) {
   const Communicator& comm = spots.layout.comm();
   Parcels<Point> borders(comm.size());
   for (const Patch& remote : swap_patches(comm, patches)) {
@@ -157,15 +164,21 @@ class Nearest {
 
 }  // namespace
 
-std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, const SpatialEdgeOptions& options) {
+std::vector<Edge> spatial_edges(const Shared<Spot>& curve, Index num_slices, const SpatialEdgeOptions& options) {
   if (options.neighbours == 0) return {};
-  std::vector<double> radii = slice_pitches(spots, num_slices);
+  std::vector<double> radii = slice_pitches(curve, num_slices);
+  const std::vector<double> gaps = section_gaps(curve, num_slices);
+  Space spots{curve.layout, curve.own, gaps};
+  std::ranges::transform(gaps, radii, spots.stretches.begin(),
+                         [](double gap, double pitch) { return gap < pitch ? pitch / gap : 1; });
+  const auto places = [&](double gap) { return options.neighbours + (gap > 0 ? 2 : 0); };  // for above and below
+  const Index most_places = places(std::ranges::max(gaps, {}, places));
   for (double& radius : radii) radius *= options.longest_pitches;
   const std::vector<Patch> patches = cut_patches(spots, radii);
   const std::vector<Point> ghosts = swap_borders(spots, patches);
 
   const Index first_node = spots.layout.own().begin;
-  std::vector<Edge> edges(spots.own.size() * options.neighbours);
+  std::vector<Edge> edges(spots.own.size() * most_places);
   run_host_tasks(std::ssize(patches), [&](Index p) {
     const Patch& patch = patches[p];
     Cloud cloud;
@@ -177,11 +190,11 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices, con
     }
     std::ranges::for_each(ghosts, consider);
     const nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3> tree(3, cloud);
-    Nearest nearest(cloud, options.neighbours, radii[patch.slice]);
+    Nearest nearest(cloud, places(gaps[patch.slice]), radii[patch.slice]);
     for_each_placed(spots, patch.nodes, [&](const Point& point) {
       nearest.restart(point.node);
       tree.findNeighbors(nearest, point.at.data(), {});
-      nearest.write_edges(&edges[(point.node - first_node) * options.neighbours]);
+      nearest.write_edges(&edges[(point.node - first_node) * most_places]);
     });
   });
 

@@ -8,13 +8,16 @@
 namespace spotwise {
 
 /// Each slice's typical distance from a spot to the nearest other position, or NaN if it has none: the median over
-/// the layout's blocks of the median within each. Collective.
+/// the layout's blocks of the median within each. In a stack of sections, it is that within a section. Collective.
 [[nodiscard]] std::vector<double> slice_pitches(const Shared<Spot>& spots, Index num_slices);
+/// Likewise for the gap in z between a slice's sections, or NaN if it is no such stack.
+[[nodiscard]] std::vector<double> section_gaps(const Shared<Spot>& spots, Index num_slices);
 
-/// Edges from each of this rank's spots to its nearest in the same slice, wherever they are held. `spots` must be in
-/// curve order, and nodes are places in it. Ties go to the lower node. Spots at one position use up each other's
-/// places but are not linked, since a pile usually stands for missing positions. Collective.
-[[nodiscard]] std::vector<Edge> spatial_edges(const Shared<Spot>& spots, Index num_slices,
+/// Edges from each of this rank's spots to its nearest in the same slice, wherever they are held. Nodes are places
+/// along the `curve`. Ties go to the lower node. Spots at one position use up each other's
+/// places but are not linked, since a pile usually stands for missing positions. Sections count as a pitch
+/// apart at least, or a spot's nearest would all lie above and below it; and their spots get two more. Collective.
+[[nodiscard]] std::vector<Edge> spatial_edges(const Shared<Spot>& curve, Index num_slices,
                                               const SpatialEdgeOptions& options);
 
 }  // namespace spotwise

@@ -91,5 +91,40 @@ TEST(SpatialEdges, MatchABruteForceSearch) {
   }
 }
 
+/// The share of the spots that are linked to at least four others of their own height.
+double share_linked_within_sections(const std::vector<Spot>& spots) {
+  const Shared<Spot> curve = order(world(), spots);
+  const std::vector<Spot> all = world().gather_all(curve.own);
+  std::vector<int> links(all.size());
+  for (const auto& [from, to] : world().gather_all(spatial_edges(curve, 3, {})))
+    links[from] += all[from].z == all[to].z ? 1 : 0;
+  return static_cast<double>(std::ranges::count_if(links, [](int count) { return count >= 4; })) /
+         static_cast<double>(all.size());
+}
+
+TEST(SpatialEdges, StayWithinStackedSectionsHoweverCloseAndShifted) {
+  for (const int sections : {2, 9}) {
+    for (const double shift : {0.0, 0.37}) {
+      for (const Real gap : {0.01F, 0.1F, 0.6F}) {
+        std::vector<Spot> spots;
+        for (int i = 0; i < 900 * sections; ++i) {
+          const auto [section, place] = std::div(i, 900);
+          const auto [row, column] = std::div(place, 30);
+          spots.push_back({i, column + shift * (section % 2), row + 0.0, 0, gap * static_cast<Real>(section)});
+        }
+        EXPECT_GT(share_linked_within_sections(spots), 0.85) << sections << " " << shift << " " << gap;
+      }
+    }
+  }
+}
+
+TEST(SpatialEdges, TakeNoSectionsFromThePlanesOfOneLayerOfCells) {
+  const Table noise = random_table(3000, 2, 1, 0, 60);
+  std::vector<Spot> spots;
+  for (Index i = 0; i < noise.rows; ++i)
+    spots.push_back({i, noise(i, 0), noise(i, 1), 0, 0.01F * static_cast<Real>(i % 5)});
+  EXPECT_LT(share_linked_within_sections(spots), 0.05);
+}
+
 }  // namespace
 }  // namespace spotwise::test
