@@ -69,6 +69,7 @@ add_library(spotwise_host OBJECT
   data/count_reader.cpp
   data/factor.cpp
   data/given_types.cpp
+  data/in_tissue.cpp
   data/labels.cpp
   data/match_genes.cpp
   data/names.cpp

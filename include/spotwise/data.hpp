@@ -76,6 +76,7 @@ struct Dataset {
   std::function<Positions(Range)> read_positions;
   std::function<Factor(Range)> read_slides;  ///< Its slices, if obs has no column for them.
   std::function<GeneNames()> read_genes;     ///< In place of the lists of `genes`, to save memory.
+  Index spots_outside = 0;                   ///< Of the tissue, once a Tissue has found them. They are read as empty.
 };
 
 /// From plain arrays, of which it keeps all but the counts. Its rows are named by their numbers.

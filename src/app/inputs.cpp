@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "data/annotated_data.hpp"
+#include "data/in_tissue.hpp"
 #include "formats/input_files.hpp"
 #include "formats/refuse_pipe.hpp"
 #include "formats/text/group_table.hpp"
@@ -63,6 +64,7 @@ void open_both_sides(const DeconvolveJob& job, Inputs& inputs, RunLog& log) {
     Input& file = inputs.spatial.emplace_back(choose_reading(
         readings, [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes", log));
     if (!slices_given) find_slides(file, log, [&] { return read_aggregation(file); });
+    blank_spots_outside_tissue(file, log);
     if (file.binned && !(job.positions.empty() && job.slice_key.empty()))
       refuse("{} lists transcripts, so it has no use for --positions or --slice-key", file.source);
     if (job.bin_size > 0 && !file.binned) pool_input(job, sheet.samples, inputs.spatial.size() - 1, options, file, log);

@@ -22,8 +22,9 @@ Fractions finish(Fractions fractions, const TissueReader& tissue, RunLog& log) {
         throw std::runtime_error("the fit diverged; lower the learning rates");
     }
   });
-  const Index empty = comm.sum(std::ranges::count(fractions.total_counts, 0));
+  Index empty = comm.sum(std::ranges::count(fractions.total_counts, 0));
   if (empty == tissue.layout().total_rows()) tissue.refuse_as_empty();
+  for (const Sample& sample : tissue.samples()) empty -= sample.spots.spots_outside;
   if (empty > 0) log.warn(fmt::format("{} spots have no counts in the shared genes, and their rows are empty", empty));
   if (const Index mended = comm.sum(tissue.mended_spots()); mended > 0)
     log.warn(fmt::format("{} spot(s) have a count that is far too large to be real, which is left out", mended));

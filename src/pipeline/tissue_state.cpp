@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/in_tissue.hpp"
 #include "data/names.hpp"
 #include "data/slides.hpp"
 #include "methods/calibrate/profiles.hpp"
@@ -170,6 +171,7 @@ Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::s
   call.comm().together([&] {
     for (Sample& sample : samples) {
       if (slice_key.empty()) find_slides(sample.spots, call.log());
+      blank_spots_outside_tissue(sample.spots, call.log());
     }
   });
   TissueOptions options{slice_key, samples.size() == 1};

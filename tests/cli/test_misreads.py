@@ -208,3 +208,17 @@ def test_check_refuses_what_atlas_does_and_atlas_does_so_at_once(study, tmp_path
     assert "calibrate" not in ran.stderr
     assert "counts" in refusal(checked)
     assert fault == "no counts" or refusal(checked) == refusal(ran)
+
+
+@pytest.mark.parametrize("flags", [[0, 1], [False, True], pd.Categorical(["0", "1"]), [0.0, 1.0]], ids=str)
+def test_spots_outside_the_tissue_get_no_fractions(study, clean, flags):
+    spots = study.load("spots")
+    glass = spots[:200].copy()
+    glass.obs_names, glass.obsm["spatial"] = "glass" + glass.obs_names, glass.obsm["spatial"] + 1000
+    both = anndata.concat([glass, spots])
+    both.obs["in_tissue"] = pd.Series(flags).repeat([200, 600]).to_numpy()
+    result = study.run(spots=both, ranks=2)
+    assert np.isnan(result.fractions[:200]).all()
+    assert np.abs(result.fractions[200:] - clean.fractions).mean() < 0.01
+    (warning,) = result.record["warnings"]
+    assert warning.startswith("200 spots") and "in_tissue" in warning
