@@ -50,6 +50,11 @@ void add_settings(CLI::App& command, Settings& settings) {
       command, "--preset", [&settings](Preset preset) { settings = preset_settings(preset); },
       "Our method, or SD² as published [default]")
       ->group("Settings");
+  command
+      .add_option("--exclude-genes", settings.genes.excluded,
+                  "Genes to leave out: names, files of names, or patterns such as 'RP[LS]*' and '^IG[HKL]'")
+      ->type_name("GENES")
+      ->group("Settings");
   const auto values = preset_values();
   for_each_setting(settings, [&](const SettingInfo& info, auto& member) {
     add_setting(command, info, values.at(info.name), member)->group("Settings");

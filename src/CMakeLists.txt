@@ -68,6 +68,7 @@ add_library(spotwise_host OBJECT
   data/count_matrix.cpp
   data/count_reader.cpp
   data/factor.cpp
+  data/gene_kinds.cpp
   data/given_types.cpp
   data/in_tissue.cpp
   data/labels.cpp
@@ -137,7 +138,8 @@ add_library(spotwise_host OBJECT
   pipeline/sort_types.cpp
   pipeline/study_tables.cpp
   pipeline/tissue_links.cpp
-  pipeline/tissue_state.cpp)
+  pipeline/tissue_state.cpp
+  pipeline/usable_genes.cpp)
 set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
 
 # Sources that read or write files.
@@ -201,6 +203,7 @@ add_library(spotwise_files OBJECT
   formats/text/bulk_table.cpp
   formats/text/csv.cpp
   formats/text/field_splitter.cpp
+  formats/text/gene_list.cpp
   formats/text/given_proportions.cpp
   formats/text/group_table.cpp
   formats/text/joined_tables.cpp

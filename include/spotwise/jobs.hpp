@@ -32,7 +32,7 @@ struct DeconvolveJob {
   std::string slice_key;  ///< If empty, a column named "slice" is used where there is one.
   std::string layer;      ///< If empty, the counts are looked for.
   double bin_size = 0;    ///< Unless it is zero, spots are pooled into squares of this side, in their positions' unit.
-  Settings settings;
+  Settings settings;      ///< Its excluded genes may also name files that list some.
   DetailOptions details;
   bool split_counts = false;  ///< Write each type's share of the counts.
   bool resume = false;        ///< Go on from the checkpoint in `out`, if there is one.

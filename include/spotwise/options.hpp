@@ -10,9 +10,10 @@ enum class GeneSelection { dropout, anova };
 
 struct GeneOptions {
   GeneSelection selection = GeneSelection::dropout;
-  Index top_genes = 1000;           ///< The best of the reference by `selection`.
-  Index marker_genes = 1000;        ///< Added to those.
-  bool tissue_dropout_too = false;  ///< A dropout gene must also be among the tissue's top, as in the paper.
+  Index top_genes = 1000;               ///< The best of the reference by `selection`.
+  Index marker_genes = 1000;            ///< Added to those.
+  bool tissue_dropout_too = false;      ///< A dropout gene must also be among the tissue's top, as in the paper.
+  std::vector<std::string> excluded{};  ///< Names and patterns, as --exclude-genes takes them, but no files.
 };
 
 struct MixedModelOptions {
@@ -160,6 +161,7 @@ struct BulkOptions {
 };
 
 /// Options as the commands name and spell them, without the dashes in front: {{"seed", "1"}, {"preset", "paper"}}.
+/// The entries of "exclude-genes" have a line each.
 using NamedOptions = std::map<std::string, std::string>;
 
 /// These throw an InputError on an unknown name, a value out of range, or an option that would have no effect.

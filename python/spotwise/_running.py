@@ -3,7 +3,7 @@
 import queue
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar
 
@@ -12,20 +12,22 @@ from tqdm import tqdm
 from ._core import EventKind
 
 T = TypeVar("T")
-Setting: TypeAlias = str | float | bool | None
+Setting: TypeAlias = str | float | bool | Collection[str] | None
 
 
 class SpotwiseWarning(UserWarning):
     """Something in the data or the fit that deserves a look."""
 
 
+def _as_text(name: str, value: Setting) -> str:
+    if name == "exclude_genes" and isinstance(value, Collection) and not isinstance(value, str):
+        return "\n".join(map(str, value))
+    return str(value).lower() if name == "unconstrained" else str(value)
+
+
 def name_options(options: Mapping[str, Setting]) -> dict[str, str]:
     """As the command spells them. None stands for the default."""
-    return {
-        name.replace("_", "-"): str(value).lower() if name == "unconstrained" else str(value)
-        for name, value in options.items()
-        if value is not None
-    }
+    return {name.replace("_", "-"): _as_text(name, value) for name, value in options.items() if value is not None}
 
 
 class Watcher:

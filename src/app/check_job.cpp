@@ -13,6 +13,7 @@
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 #include "pipeline/tissue_state.hpp"
+#include "pipeline/usable_genes.hpp"
 
 namespace spotwise {
 namespace {
@@ -114,9 +115,8 @@ std::optional<Fractions> try_counts(const DeconvolveJob& job, const Inputs& inpu
   comm.together([&] { filled = tissue.count_filled(indices_of(tissue.layout().own()), inputs.genes.tissue, 1); });
   if (comm.sum(filled) == 0) tissue.refuse_as_empty();
   const std::vector<std::string> types =
-      inputs.model
-          ? inputs.model->types
-          : read_reference(comm, *inputs.reference, inputs.genes.reference, inputs.settings.cells_per_type, log).types;
+      inputs.model ? inputs.model->types
+                   : read_usable_genes(comm, *inputs.reference, inputs.genes, inputs.settings, log).cells.types;
   if (job.proportions.empty()) return std::nullopt;
   Fractions given = read_given_proportions(job.proportions, tissue, inputs.types(), log);
   for (const std::string& type : given.types) place_of_type(types, type);

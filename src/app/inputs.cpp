@@ -11,6 +11,7 @@
 #include "data/in_tissue.hpp"
 #include "formats/input_files.hpp"
 #include "formats/refuse_pipe.hpp"
+#include "formats/text/gene_list.hpp"
 #include "formats/text/group_table.hpp"
 #include "formats/text/joined_tables.hpp"
 #include "formats/text/label_table.hpp"
@@ -93,6 +94,7 @@ Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   if (!job.model.empty()) inputs.model = load_model(job.model);
   inputs.settings = inputs.model ? inputs.model->settings : job.settings;
   if (!inputs.model) check_options(inputs.settings);
+  inputs.settings.genes.excluded = read_gene_lists(inputs.settings.genes.excluded);
   open_both_sides(job, inputs, log);
   std::vector<std::string> matrices{inputs.reference_file.matrix.name};
   if (!inputs.model) record_genes(inputs.reference_file, inputs.genes.reference, log);
@@ -180,6 +182,7 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
       {"--cell-type-key", job.cell_type_key},
       {"--slice-key", job.slice_key},
       {"--layer", job.layer},
+      {"--exclude-genes", fmt::format("{}", fmt::join(inputs.settings.genes.excluded, " "))},
       {"--bin-size", fmt::format("{}", job.bin_size)},
       {"the digest of the slices' names", digest({{"", fmt::format("{}", fmt::join(tissue.slices(), "\n"))}})}};
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {

@@ -15,6 +15,7 @@ Json describe_options(const DeconvolveJob& job, const Settings& settings) {
                {"cell-type-key", job.cell_type_key},
                {"slice-key", job.slice_key},
                {"layer", job.layer},
+               {"exclude-genes", job.settings.genes.excluded},
                {"bin-size", job.bin_size}};
   for_each_setting(settings, [&](const SettingInfo& info, auto value) {
     if (info.applies_to(settings.preset)) options[info.name] = shown(value);

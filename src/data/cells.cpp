@@ -6,7 +6,7 @@ Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
   const SparseRows narrowed = select_columns(cells.counts, genes);
   std::vector<Index> kept;
   std::vector<Index> type_offsets{0};
-  for (Index k = 0; k < cells.num_types(); ++k) {
+  for (Index k = 0; k < cells.num_types() && narrowed.rows() > 0; ++k) {
     for (const Index cell : indices_of(cells.of_type(k))) {
       if (narrowed.entries(cell).size() > 0) kept.push_back(cell);
     }

@@ -21,6 +21,7 @@ struct Cells {
 };
 
 /// Keeps the listed genes, and the cells that have counts in them. A type with no such cell keeps an empty one.
+/// A rank that has only the means gets no offsets.
 [[nodiscard]] Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes);
 
 }  // namespace spotwise

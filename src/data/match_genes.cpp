@@ -24,14 +24,6 @@ std::string exact_key(const std::string& name) {
   return name_key(versioned ? name.substr(0, dot) : name);
 }
 
-/// Cell Ranger puts the genome before each gene of a mixed reference, padded with underscores to one length.
-std::string without_genome(const std::string& name) {
-  static const std::regex genome(
-      R"(^((mm|hg|GRC[a-z]|rn|mRatBN|dm|danRer|galGal|Mmul_|Sscrofa|BDGP|WBcel)\d+(\.\d+)?(-\d+-A)?|human|mouse)[._-]+)");
-  const bool may_have_one = name.find_first_of("._-") != std::string::npos;
-  return may_have_one ? std::regex_replace(name, genome, "") : name;
-}
-
 /// With its case, a mouse's gene is still told from the human one beside it.
 std::array<std::string, 3> loose_keys(const std::string& exact) {
   std::string bare = r_key(without_genome(exact));
@@ -73,6 +65,27 @@ std::string examples(const GeneNames& genes) {
 }
 
 }  // namespace
+
+std::string without_genome(const std::string& name) {
+  static const std::regex genome(
+      R"(^((mm|hg|GRC[a-z]|rn|mRatBN|dm|danRer|galGal|Mmul_|Sscrofa|BDGP|WBcel)\d+(\.\d+)?(-\d+-A)?|human|mouse)[._-]+)");
+  const bool may_have_one = name.find_first_of("._-") != std::string::npos;
+  return may_have_one ? std::regex_replace(name, genome, "") : name;
+}
+
+SharedGenes SharedGenes::among(std::span<const SmallIndex> kept) const {
+  const auto narrow = [&](const GeneMap& all) {
+    GeneMap map = all.narrowed(kept);
+    std::ranges::replace(map.columns, GeneMap::counted, GeneMap::ignored);
+    return map;
+  };
+  SharedGenes fewer{std::vector<Names>(names.size()), narrow(reference), tissue};
+  fewer.tissue.from_reference_ = narrow(tissue.from_reference_);
+  for (std::size_t list = 0; list < names.size(); ++list) {
+    for (const SmallIndex gene : kept) fewer.names[list].push_back(names[list][gene]);
+  }
+  return fewer;
+}
 
 GeneMap GeneMaps::of_file(std::size_t file) const {
   GeneMap map{*to_reference_[file], num_columns()};

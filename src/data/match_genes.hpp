@@ -20,6 +20,7 @@ class GeneMaps {
 
  private:
   friend class GeneMatcher;
+  friend struct SharedGenes;
 
   /// For each file, each gene's place in the reference, or -1.
   std::vector<std::shared_ptr<const std::vector<SmallIndex>>> to_reference_;
@@ -31,7 +32,13 @@ struct SharedGenes {
   std::vector<std::vector<std::string>> names;
   GeneMap reference;
   GeneMaps tissue;
+
+  /// As if only the `kept` ones, which must ascend, were shared.
+  [[nodiscard]] SharedGenes among(std::span<const SmallIndex> kept) const;
 };
+
+/// Cell Ranger puts the genome before each gene of a mixed reference, padded with underscores to one length.
+[[nodiscard]] std::string without_genome(const std::string& name);
 
 /// Finds names in one list. An exact match wins, as Dl and dl are two genes of the fly. Otherwise letter case does not
 /// count, nor then a genome's prefix and R's changes, unless either list has several spellings of that name. An Ensembl

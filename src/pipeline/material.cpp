@@ -1,9 +1,9 @@
 #include "pipeline/material.hpp"
 
 #include "base/error.hpp"
-#include "data/reference.hpp"
 #include "methods/genes/choose_genes.hpp"
 #include "pipeline/settings.hpp"
+#include "pipeline/usable_genes.hpp"
 
 namespace spotwise {
 
@@ -13,12 +13,15 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
   if (settings.graph_operator == OperatorKind::petsc && !layout.comm().has_network())
     refuse("--operator petsc needs the cluster build, and its ranks");
   tissue.check_positions(settings, log);
-  const SharedGenes shared = tissue.match_genes(reference.cells.genes);
+  const SharedGenes matched = tissue.match_genes(reference.cells.genes);
   const Shared<Spot>& curve = tissue.curve(log);
 
   log.begin("reference");
   const Learners learners(layout.comm(), count_learners(settings, layout.total_rows(), layout.comm().size()));
-  Cells cells = read_reference(layout.comm(), reference, shared.reference, settings.cells_per_type, log);
+  UsableGenes usable = read_usable_genes(layout.comm(), reference, matched, settings, log);
+  const SharedGenes& shared = usable.shared;
+  Cells& cells = usable.cells;
+  layout.comm().broadcast(cells.type_offsets);
   if (learners.include_this_rank()) learners.side().broadcast(cells.counts);
 
   log.begin("sample");

@@ -113,7 +113,7 @@ void refuse_unused(Sampler sampler, const WasGiven& given) {
 }
 
 void refuse_beside_model(const WasGiven& given) {
-  std::vector<std::string> fixed{"preset", "cell-type-key", "labels"};
+  std::vector<std::string> fixed{"preset", "cell-type-key", "labels", "exclude-genes"};
   const Settings any;
   for_each_setting(any, [&](const SettingInfo& info, auto /*value*/) { fixed.emplace_back(info.name); });
   if (const auto first = std::ranges::find_if(fixed, given); first != fixed.end())
@@ -132,6 +132,8 @@ Settings parse_settings(const NamedOptions& options) {
   refuse_unused(preset, [&](const std::string& name) { return options.contains(name); });
   Settings settings = preset_settings(preset);
   for_each_setting(settings, taker_from(left));
+  std::istringstream excluded(take_option(left, "exclude-genes"));
+  for (std::string entry; std::getline(excluded, entry);) settings.genes.excluded.push_back(entry);
   refuse_others(left);
   check_options(settings);
   return settings;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/gene_kinds.hpp"
 #include "data/in_tissue.hpp"
 #include "data/names.hpp"
 #include "data/slides.hpp"
@@ -23,6 +24,17 @@ std::size_t key_of_correction(const Model& model) {
   std::size_t key = boost::hash_value(model.pooled.values);
   boost::hash_combine(key, model.gene_names());
   return key;
+}
+
+/// The places of `some` genes among `all`, if they come in the same order under the same names.
+std::optional<std::vector<SmallIndex>> find_in_order(const NameLists& some, const NameLists& all) {
+  if (some.size() != all.size()) return std::nullopt;
+  std::vector<SmallIndex> places;
+  for (SmallIndex g = 0; g < std::ssize(all[0]) && places.size() < some[0].size(); ++g) {
+    const auto same = [&](const auto& of_some, const auto& of_all) { return of_some[places.size()] == of_all[g]; };
+    if (std::ranges::equal(some, all, same)) places.push_back(g);
+  }
+  return places.size() == some[0].size() ? std::optional(places) : std::nullopt;
 }
 
 }  // namespace
@@ -71,8 +83,8 @@ void TissueState::check_positions(const Settings& settings, RunLog& log) const {
 
 SharedGenes TissueState::match_genes(const GeneNames& known) {
   if (match_ && match_->key == boost::hash_value(known.lists)) return match_->value;
-  if (match_ && match_->value.names == known.lists) {  // as a model that was learned here has them
-    SharedGenes all = match_->value;
+  if (const auto places = match_ ? find_in_order(known.lists, match_->value.names) : std::nullopt) {
+    SharedGenes all = match_->value.among(*places);  // as a model that was learned here has them
     all.reference.columns.resize(all.reference.num_columns);
     std::iota(all.reference.columns.begin(), all.reference.columns.end(), 0);
     return all;
