@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
 #include "methods/calibrate/slice_factors.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

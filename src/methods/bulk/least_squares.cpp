@@ -7,8 +7,8 @@
 
 #include <numeric>
 
+#include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

@@ -6,10 +6,10 @@
 #include <array>
 #include <cmath>
 
+#include "base/eigen_views.hpp"
 #include "base/parallel/share_tasks.hpp"
 #include "methods/calibrate/expression_clusters.hpp"
 #include "methods/calibrate/profiles.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

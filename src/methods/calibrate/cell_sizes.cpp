@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "methods/eigen_views.hpp"
+#include "base/eigen_views.hpp"
 
 namespace spotwise {
 

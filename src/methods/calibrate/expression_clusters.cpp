@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "methods/eigen_views.hpp"
+#include "base/eigen_views.hpp"
 #include "methods/stats/k_means.hpp"
 
 namespace spotwise {

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
 #include "base/math.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

@@ -1,6 +1,6 @@
 #include "methods/stats/principal_plane.hpp"
 
-#include "methods/eigen_views.hpp"
+#include "base/eigen_views.hpp"
 
 namespace spotwise {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/eigen_views.hpp"
 #include "base/error.hpp"
 #include "data/names.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

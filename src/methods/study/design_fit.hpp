@@ -1,5 +1,5 @@
 #pragma once
-#include "methods/eigen_views.hpp"
+#include "base/eigen_views.hpp"
 #include "methods/study/design.hpp"
 
 namespace spotwise {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "methods/eigen_views.hpp"
+#include "base/eigen_views.hpp"
 #include "methods/study/joint_changes.hpp"
 
 namespace spotwise {

@@ -2,8 +2,8 @@
 
 #include <Eigen/Cholesky>
 
+#include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

@@ -7,11 +7,11 @@
 #include <regex>
 #include <set>
 
+#include "base/eigen_views.hpp"
 #include "base/error.hpp"
 #include "data/factor.hpp"
 #include "data/names.hpp"
 #include "data/samples.hpp"
-#include "methods/eigen_views.hpp"
 
 namespace spotwise {
 namespace {

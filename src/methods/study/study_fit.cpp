@@ -5,10 +5,10 @@
 
 #include <numeric>
 
+#include "base/eigen_views.hpp"
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
 #include "methods/dsection/posterior.hpp"
-#include "methods/eigen_views.hpp"
 #include "methods/study/count_sums.hpp"
 
 namespace spotwise {
