@@ -90,6 +90,7 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   command.add_option("--positions", job.positions, "Table of each spot's name, x and y [the tissue's own]")
       ->type_name("FILE");
   command.add_option("--cell-type-key", job.cell_type_key, "The column of labels [cell_type]");
+  command.add_option("--batch-key", job.batch_key, "The reference's column of studies or assays [the usual ones]");
   command.add_option("--slice-key", job.slice_key, "The column of slices [slice, if there is one]");
   command.add_option("--layer", job.layer, "The layer that holds raw counts [found by their values]");
   command.add_option("--bin-size", job.bin_size, "Pool the spots into squares of this side, in their positions' unit")

@@ -63,6 +63,7 @@ add_library(spotwise_host OBJECT
   base/run_log.cpp
   data/annotated_data.cpp
   data/axes.cpp
+  data/batches.cpp
   data/borrowed_counts.cpp
   data/cells.cpp
   data/count_matrix.cpp
@@ -73,6 +74,7 @@ add_library(spotwise_host OBJECT
   data/in_tissue.cpp
   data/labels.cpp
   data/match_genes.cpp
+  data/merge_batches.cpp
   data/names.cpp
   data/reference.cpp
   data/samples.cpp

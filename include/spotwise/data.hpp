@@ -112,11 +112,13 @@ struct Labels {
 struct Reference {
   Dataset cells;
   Labels labels;
+  Factor batches{};  ///< Of this rank's share of the cells, like the labels. It has no levels if all are of one.
 };
 
-/// Takes the labels from a column of obs.
+/// Takes the labels from a column of obs, and the batches from `batch_key` or else from the usual columns.
 /// @throws InputError if there is no such column, or if it has under two or too many different labels.
-[[nodiscard]] Reference make_reference(const Context& context, Dataset cells, const std::string& cell_type_key);
+[[nodiscard]] Reference make_reference(const Context& context, Dataset cells, const std::string& cell_type_key,
+                                       const std::string& batch_key = "");
 
 /// What a study's sheet says of a sample. Only a study needs more than the name.
 struct SampleInfo {

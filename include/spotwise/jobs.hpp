@@ -39,6 +39,7 @@ struct DeconvolveJob {
   Index memory_limit = 0;     ///< Bytes a rank; if zero, the system's limits apply.
   bool write_csv = true;
   bool write_layers = true;  ///< Of result.h5ad: the intervals, the fractions of RNA, and the two estimates behind X.
+  std::string batch_key;     ///< The reference's column of batches. If empty, the usual ones are used.
 };
 
 struct AtlasJob {
@@ -71,7 +72,7 @@ struct ObjectJob {
   std::vector<AnnotatedData> tissue;  ///< Each is named by its source.
   std::optional<AnnotatedData> reference;
   const Model* model = nullptr;
-  /// The command's, with "cell-type-key", "slice-key" and "layer", but none that names a file.
+  /// The command's, with "cell-type-key", "batch-key", "slice-key" and "layer", but none that names a file.
   NamedOptions options;
   std::optional<StudyKeys> study;  ///< With these it does what `atlas` does, and otherwise what `deconvolve` does.
   std::optional<Fractions> proportions;  ///< For a study: types and values, in place of deconvolving.

@@ -147,6 +147,8 @@ as_reference <- function(reference, cell_type_key, assay) {
   if (length(labels) != length(cells$names)) {
     refuse("there are ", length(labels), " labels for ", length(cells$names), " cells")
   }
-  cells$obs <- as_table("reference", list(cell_type = labels))
+  columns <- as.list(parts_of(reference, "reference", assay)[["obs"]]) # which may give the batches
+  columns[["cell_type"]] <- labels
+  cells$obs <- as_table("reference", columns)
   c(cells, key = "cell_type")
 }

@@ -121,10 +121,12 @@ Input choose_labelled(std::vector<Input> readings, const DeconvolveJob& job, Run
 }
 
 Reference label_cells(const Context& context, Dataset cells, const DeconvolveJob& job) {
-  if (job.labels.empty()) return make_reference(context, std::move(cells), job.cell_type_key);
+  if (job.labels.empty()) return make_reference(context, std::move(cells), job.cell_type_key, job.batch_key);
   const Call call(context);
   Labels labels = read_label_table(call.comm(), cells, job.labels, job.cell_type_key, call.log());
-  return {std::move(cells), std::move(labels)};
+  const std::vector tables{columns_of_table(call.comm(), cells, job.labels), columns_of(call.comm(), cells)};
+  Factor batches = find_batches(call.comm(), tables, job.batch_key, call.log());
+  return {std::move(cells), std::move(labels), std::move(batches)};
 }
 
 Inputs inspect(const Context& context, const DeconvolveJob& job) {
@@ -180,6 +182,7 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
       {"spotwise's version", version()},
       {"--preset", shown(job.settings.preset)},
       {"--cell-type-key", job.cell_type_key},
+      {"--batch-key", job.batch_key},
       {"--slice-key", job.slice_key},
       {"--layer", job.layer},
       {"--exclude-genes", fmt::format("{}", fmt::join(inputs.settings.genes.excluded, " "))},

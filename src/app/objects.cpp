@@ -20,6 +20,7 @@ namespace {
 
 struct ObjectOptions {
   std::string cell_type_key;
+  std::string batch_key;
   std::string slice_key;
   std::string layer;
   Settings settings;
@@ -31,6 +32,7 @@ ObjectOptions parse_options(const ObjectJob& job) {
   NamedOptions left = job.options;
   if (job.model != nullptr) refuse_beside_model([&](const std::string& name) { return left.contains(name); });
   ObjectOptions options{take_option(left, "cell-type-key", "cell_type"),
+                        take_option(left, "batch-key"),
                         take_option(left, "slice-key"),
                         take_option(left, "layer"),
                         {},
@@ -101,7 +103,8 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   call.log().begin("inspect");
   std::optional<Reference> reference;
   if (job.reference)
-    reference = make_reference(context, find_counts(context, *job.reference, options.layer), options.cell_type_key);
+    reference = make_reference(context, find_counts(context, *job.reference, options.layer), options.cell_type_key,
+                               options.batch_key);
   std::vector<std::string> matrices{reference ? reference->cells.matrix.name : ""};
   std::vector<Dataset> objects;
   for (const AnnotatedData& data : job.tissue)

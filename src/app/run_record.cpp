@@ -13,6 +13,7 @@ namespace {
 Json describe_options(const DeconvolveJob& job, const Settings& settings) {
   Json options{{"preset", shown(settings.preset)},
                {"cell-type-key", job.cell_type_key},
+               {"batch-key", job.batch_key},
                {"slice-key", job.slice_key},
                {"layer", job.layer},
                {"exclude-genes", job.settings.genes.excluded},

@@ -15,6 +15,7 @@ struct Cells {
   Table mean_shares;                ///< Types × genes: the mean share of a cell's counts.
   SparseRows counts;                ///< The kept cells × genes, type by type.
   std::vector<Index> type_offsets;  ///< Type k has the rows [type_offsets[k], type_offsets[k + 1]), at least one.
+  std::vector<bool> unmeasured{};   ///< Genes that the batches of some type lack. Empty if there are none.
 
   [[nodiscard]] Index num_types() const { return std::ssize(types); }
   [[nodiscard]] Range of_type(Index k) const { return {type_offsets[k], type_offsets[k + 1]}; }

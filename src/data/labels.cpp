@@ -8,6 +8,7 @@
 #include "base/parallel/layout.hpp"
 #include "base/session.hpp"
 #include "data/annotated_data.hpp"
+#include "data/batches.hpp"
 #include "data/factor.hpp"
 
 namespace spotwise {
@@ -63,7 +64,8 @@ Labels share_labels(const Communicator& comm, std::string source, Factor own, Ru
   return labels;
 }
 
-Reference make_reference(const Context& context, Dataset cells, const std::string& cell_type_key) {
+Reference make_reference(const Context& context, Dataset cells, const std::string& cell_type_key,
+                         const std::string& batch_key) {
   const Call call(context);
   if (!cells.obs)
     refuse("{} holds no cell types; give them with --labels, in a table of each cell's name and type", cells.source);
@@ -72,7 +74,8 @@ Reference make_reference(const Context& context, Dataset cells, const std::strin
   call.comm().together([&] { own = read_column(*cells.obs, cell_type_key, "--cell-type-key", share); });
   Labels labels =
       share_labels(call.comm(), fmt::format("{}: '{}'", cells.source, cell_type_key), std::move(own), call.log());
-  return {std::move(cells), std::move(labels)};
+  Factor batches = find_batches(call.comm(), {columns_of(call.comm(), cells)}, batch_key, call.log());
+  return {std::move(cells), std::move(labels), std::move(batches)};
 }
 
 }  // namespace spotwise

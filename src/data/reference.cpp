@@ -9,6 +9,7 @@
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
+#include "data/merge_batches.hpp"
 
 namespace spotwise {
 namespace {
@@ -55,14 +56,61 @@ class TypeSums {
   ExactSums sizes_;   ///< Each type's cells, and their depths.
 };
 
+/// What merge_batches() needs. It does nothing for a reference of one batch.
+class BatchSums {
+ public:
+  BatchSums(const Labels& labels, const Factor& batches, Index genes)
+      : labels_(labels.own),
+        batches_(batches),
+        cells_(std::ssize(labels.totals), std::ssize(batches.levels), 1),
+        depths_(cells_.rows(), cells_.columns(), 256),
+        detections_(cells_.columns(), genes, 1) {}
+
+  /// `first` is the place of the first cell in this rank's share.
+  void add(const Counts& cells, Index first) {
+    for (Index i = 0; i < cells.rows.rows() && !batches_.levels.empty(); ++i) {
+      const SmallIndex type = labels_.codes[first + i];
+      const SmallIndex batch = batches_.codes[first + i];
+      if (cells.totals[i] == 0 || labels_.levels[type].empty()) continue;
+      cells_.add(type, batch, 1);
+      depths_.add(type, batch, cells.totals[i]);
+      for (Index e = cells.rows.offsets[i]; e < cells.rows.offsets[i + 1]; ++e)
+        detections_.add(batch, cells.rows.columns[e], 1);
+    }
+  }
+
+  /// For the listed types. Collective.
+  [[nodiscard]] BatchTotals total(const Communicator& comm, const std::vector<Index>& types) {
+    for (ExactSums* sums : {&cells_, &depths_, &detections_}) sums->add_up(comm);
+    const DoubleTable zeros(std::ssize(types), cells_.columns());
+    BatchTotals totals{batches_.levels, zeros, zeros, detections_.table()};
+    for (Index k = 0; k < zeros.rows; ++k) {
+      for (Index b = 0; b < zeros.columns; ++b) {
+        totals.cells(k, b) = cells_(types[k], b);
+        totals.depths(k, b) = depths_(types[k], b);
+      }
+    }
+    return totals;
+  }
+
+ private:
+  const Factor& labels_;
+  const Factor& batches_;
+  ExactSums cells_;  ///< Types × batches, like the next.
+  ExactSums depths_;
+  ExactSums detections_;
+};
+
 struct KeptCells {
   SparseRows counts;
   std::vector<SmallIndex> labels;
+  std::vector<SmallIndex> batches{};
   Index mended = 0;
 };
 
-KeptCells stream_share(const Dataset& input, Range share, const GeneMap& genes, const Labels& labels, Index cap,
-                       TypeSums& sums) {
+KeptCells stream_share(const Reference& reference, Range share, const GeneMap& genes, Index cap, TypeSums& sums,
+                       BatchSums& batch_sums) {
+  const auto& [input, labels, batches] = reference;
   CountReader reader(input.matrix, share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
   std::vector<Index> seen = labels.on_lower_ranks;
@@ -72,6 +120,7 @@ KeptCells stream_share(const Dataset& input, Range share, const GeneMap& genes, 
     reader.read(indices_of(rows), genes, piece);
     const auto codes = std::span(labels.own.codes).subspan(rows.begin - share.begin, rows.size());
     sums.add(piece, codes);
+    batch_sums.add(piece, rows.begin - share.begin);
     for (Index i = 0; i < rows.size(); ++i) {
       const SmallIndex k = codes[i];
       const Index place = seen[k]++;
@@ -79,6 +128,7 @@ KeptCells stream_share(const Dataset& input, Range share, const GeneMap& genes, 
       if (!chosen || labels.own.levels[k].empty() || piece.totals[i] == 0) continue;
       kept.counts.append(piece.rows, {i, i + 1});
       kept.labels.push_back(k);
+      if (!batches.levels.empty()) kept.batches.push_back(batches.codes[rows.begin - share.begin + i]);
     }
   });
   kept.mended = std::ssize(reader.mended_rows());
@@ -93,19 +143,21 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
   const Labels& labels = reference.labels;
   const Range share = Layout(comm, input.matrix.rows).own();
   TypeSums sums(std::ssize(labels.totals), genes.num_columns);
+  BatchSums batch_sums(labels, reference.batches, genes.num_columns);
   KeptCells kept;
-  comm.together([&] { kept = stream_share(input, share, genes, labels, cells_per_type, sums); });
+  comm.together([&] { kept = stream_share(reference, share, genes, cells_per_type, sums, batch_sums); });
   sums.add_up(comm);
   if (const Index mended = comm.sum(kept.mended); mended > 0)
     log.warn(
         fmt::format("{} reference cell(s) have a count that is far too large to be real, which is left out", mended));
-  if (comm.size() > 1) kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels)};
+  if (comm.size() > 1) kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels), comm.gather(kept.batches)};
 
   Parcels<Index> by_type(labels.totals.size());
   for (Index cell = 0; cell < std::ssize(kept.labels); ++cell) by_type[kept.labels[cell]].push_back(cell);
   Cells cells;
   cells.type_offsets = {0};
   std::vector<Index> order;
+  std::vector<Index> present;
   for (std::size_t k = 0; k < by_type.size(); ++k) {
     const std::string& name = labels.own.levels[k];
     if (name.empty()) continue;
@@ -114,6 +166,7 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
       continue;
     }
     order.insert(order.end(), by_type[k].begin(), by_type[k].end());
+    present.push_back(static_cast<Index>(k));
     cells.types.push_back(name);
     cells.type_offsets.push_back(std::ssize(order));
     sums.append_means(static_cast<Index>(k), cells);
@@ -125,7 +178,11 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
     refuse("{} gives {} cell type(s) with counts in the shared genes, and at least two are needed", labels.source,
            cells.num_types());
   }
-  if (comm.is_root()) cells.counts = select_rows(kept.counts, order);
+  cells.counts = comm.is_root() ? select_rows(kept.counts, order) : SparseRows(genes.num_columns);
+  if (reference.batches.levels.empty()) return cells;
+  std::vector<SmallIndex> batches(cells.counts.rows());
+  for (Index i = 0; i < std::ssize(batches); ++i) batches[i] = kept.batches[order[i]];
+  merge_batches(batch_sums.total(comm, present), batches, cells, log);
   return cells;
 }
 

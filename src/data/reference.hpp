@@ -7,7 +7,8 @@ namespace spotwise {
 
 /// Streams the reference once, each rank a share. It gives every rank the types' means, and the root at most
 /// `cells_per_type` cells of each type, evenly spaced through the file. Cells without a label or without counts in
-/// `genes` are left out. With no cells to keep, it gives the means alone. Collective.
+/// `genes` are left out. With no cells to keep, it gives the means alone. Any batches are merged.
+/// Collective.
 /// @throws InputError if fewer than two types remain.
 [[nodiscard]] Cells read_reference(const Communicator& comm, const Reference& reference, const GeneMap& genes,
                                    Index cells_per_type, RunLog& log);

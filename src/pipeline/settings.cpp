@@ -113,7 +113,7 @@ void refuse_unused(Sampler sampler, const WasGiven& given) {
 }
 
 void refuse_beside_model(const WasGiven& given) {
-  std::vector<std::string> fixed{"preset", "cell-type-key", "labels", "exclude-genes"};
+  std::vector<std::string> fixed{"preset", "cell-type-key", "batch-key", "labels", "exclude-genes"};
   const Settings any;
   for_each_setting(any, [&](const SettingInfo& info, auto /*value*/) { fixed.emplace_back(info.name); });
   if (const auto first = std::ranges::find_if(fixed, given); first != fixed.end())

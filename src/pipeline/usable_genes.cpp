@@ -52,6 +52,8 @@ UsableGenes read_usable_genes(const Communicator& comm, const Reference& referen
   leave_out(named, "genes that --exclude-genes names");
   if (standard) leave_out(find_mitochondrial_genes(names), "mitochondrial genes");
   usable.cells = read_reference(comm, reference, usable.shared.reference, settings.cells_per_type, log);
+  if (const std::vector<bool> unmeasured = usable.cells.unmeasured; !unmeasured.empty())
+    leave_out(unmeasured, "genes that a batch of the reference lacks");
   if (const auto haemoglobin = find_haemoglobin_genes(names); standard && !has_red_cells(usable.cells, haemoglobin))
     leave_out(haemoglobin, "haemoglobin genes");
   return usable;

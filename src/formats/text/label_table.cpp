@@ -58,4 +58,19 @@ Labels read_label_table(const Communicator& comm, const Dataset& cells, const st
   return share_labels(comm, table.string(), std::move(own), log);
 }
 
+CellColumns columns_of_table(const Communicator& comm, const Dataset& cells, const std::filesystem::path& table) {
+  CellColumns columns{table.string(), {}, {}};
+  NameColumn naming;
+  comm.together([&] {
+    naming = find_name_column(table, cells);
+    columns.names = TableReader(table).header();
+  });
+  columns.names.erase(columns.names.begin() + static_cast<Index>(naming.column));
+  columns.read = [&cells, table, naming, share = Layout(comm, cells.matrix.rows).own()](const std::string& name) {
+    Index found = 0;
+    return join_labels(cells.read_names(share), table, name, naming, found);
+  };
+  return columns;
+}
+
 }  // namespace spotwise

@@ -1,6 +1,7 @@
 #pragma once
 #include <filesystem>
 
+#include "data/batches.hpp"
 #include "data/labels.hpp"
 
 namespace spotwise {
@@ -9,5 +10,9 @@ namespace spotwise {
 [[nodiscard]] Labels read_label_table(const Communicator& comm, const Dataset& cells,
                                       const std::filesystem::path& table, const std::string& cell_type_key,
                                       RunLog& log);
+
+/// All of that table's columns beside the names, joined likewise. They borrow `cells`. Collective.
+[[nodiscard]] CellColumns columns_of_table(const Communicator& comm, const Dataset& cells,
+                                           const std::filesystem::path& table);
 
 }  // namespace spotwise
