@@ -87,6 +87,7 @@ add_library(spotwise_host OBJECT
   methods/calibrate/calibration.cpp
   methods/calibrate/cell_sizes.cpp
   methods/calibrate/expression_clusters.cpp
+  methods/calibrate/kinship.cpp
   methods/calibrate/mixed_model.cpp
   methods/calibrate/profiles.cpp
   methods/calibrate/slice_factors.cpp

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/eigen_views.hpp"
+#include "methods/calibrate/kinship.hpp"
 
 namespace spotwise {
 namespace {
@@ -57,10 +58,12 @@ struct Variances {
 /// One gene across the clusters, linearised as in penalised quasi-likelihood (Breslow and Clayton, 1993).
 class Gene {
  public:
-  Gene(const VectorXd& counts, VectorXd shares, const VectorXd& shift_variance)
+  /// The shifts' covariance is `shared_shifts`, which must outlive the gene, plus its own `reference_variance`.
+  Gene(const VectorXd& counts, VectorXd shares, const MatrixXd& shared_shifts, VectorXd reference_variance)
       : counts_(counts),
         shares_(std::move(shares)),
-        shift_variance_(shift_variance),
+        shared_shifts_(&shared_shifts),
+        reference_variance_(std::move(reference_variance)),
         log_rates_((counts_ + pseudo_count).log()) {
     linearise();
   }
@@ -73,8 +76,9 @@ class Gene {
                         .cwiseMin(longest_log_step);
       linearise();
     }
-    const MatrixXd design = type_shares(mixtures) * shift_variance_.sqrt().matrix().asDiagonal();
-    MatrixXd covariance = (design * design.transpose()).array() + variances.platform;
+    const MatrixXd design = type_shares(mixtures);
+    const MatrixXd with_shifts = design * *shared_shifts_ + design * reference_variance_.asDiagonal();
+    MatrixXd covariance = (with_shifts * design.transpose()).array() + variances.platform;
     covariance.diagonal().array() += counting_variance_ + variances.noise;
     precision_ = covariance.llt().solve(MatrixXd::Identity(counts_.size(), counts_.size()));
   }
@@ -92,7 +96,8 @@ class Gene {
 
   /// Each type's share, times the exponential of its predicted shift.
   [[nodiscard]] VectorXd shifted_shares(const MatrixXd& mixtures) const {
-    return shares_.array() * (shift_variance_ * (type_shares(mixtures).transpose() * solved_).array()).exp();
+    const VectorXd pull = type_shares(mixtures).transpose() * solved_;
+    return shares_.array() * (*shared_shifts_ * pull + reference_variance_.cwiseProduct(pull)).array().exp();
   }
 
  private:
@@ -108,7 +113,8 @@ class Gene {
 
   ArrayXd counts_;
   VectorXd shares_;
-  ArrayXd shift_variance_;
+  const MatrixXd* shared_shifts_;
+  VectorXd reference_variance_;
   ArrayXd log_rates_;
   ArrayXd counting_variance_;
   ArrayXd response_;
@@ -122,12 +128,13 @@ class Fitter {
   Fitter(MatrixXd sums, const ReferenceProfiles& reference, const MixedModelOptions& options, const VectorXd& start)
       : sums_(std::move(sums)),
         shares_(to_matrix(reference.shares)),
-        shift_variance_(to_matrix(reference.variance).array() + options.shift_sd * options.shift_sd),
+        reference_variance_(to_matrix(reference.variance)),
         depths_(sums_.rowwise().sum()),
         common_(start.array().log() - start.array().log().mean()),
         own_(MatrixXd::Zero(sums_.rows(), shares_.rows())),
         log_depths_(depths_.array().log()) {
     const std::vector<Index> chosen = informative_genes(reference.shares, options.genes);
+    shared_shifts_ = options.shift_sd * options.shift_sd * to_matrix(kinship(squared_distances(reference, chosen)));
     fitted_shares_ = shares_(Eigen::indexing::all, chosen);
     for (const Index g : chosen) genes_.push_back(gene(g));
   }
@@ -174,7 +181,9 @@ class Fitter {
   }
 
  private:
-  [[nodiscard]] Gene gene(Index g) const { return {sums_.col(g), shares_.col(g), shift_variance_.col(g)}; }
+  [[nodiscard]] Gene gene(Index g) const {
+    return {sums_.col(g), shares_.col(g), shared_shifts_, reference_variance_.col(g)};
+  }
 
   /// Clusters × types, summing to 1.
   [[nodiscard]] MatrixXd mixtures() const {
@@ -203,7 +212,8 @@ class Fitter {
 
   MatrixXd sums_;
   MatrixXd shares_;
-  MatrixXd shift_variance_;
+  MatrixXd reference_variance_;
+  MatrixXd shared_shifts_;  ///< Types × types.
   VectorXd depths_;
   MatrixXd fitted_shares_;
   std::vector<Gene> genes_;

@@ -7,7 +7,8 @@
 //   log E S[m, g] = log Σ_k mixture[m, k] · share[k, g] · exp(shift[k, g]) + depth[m] + platform[g] + noise[m, g]
 //
 // `platform`, `shift` and `noise` are random effects. They are integrated out gene by gene, so they cannot take the
-// place of a mixture, and each gene's effects share a heavy-tailed scale, so that no few genes decide it.
+// place of a mixture, and each gene's effects share a heavy-tailed scale, so that no few genes decide it. Related
+// types share their shifts, or the tissue's states would be dealt out between them.
 namespace spotwise {
 
 struct MixedFit {

@@ -66,6 +66,17 @@ TEST(MixedModel, AShiftGoesToTheTypeThatHasIt) {
   EXPECT_GT(gain(1), 1.05 * std::max(gain(0), gain(2)));
 }
 
+TEST(MixedModel, TwoCopiesOfATypeGetOneProfileWhateverItsStates) {
+  const Table marked = marked_profiles();
+  const Table noise = random_table(3, marked.columns, 5, 0.97, 1.03);
+  const Table copies = tabulate(3, marked.columns, [&](Index k, Index g) { return marked(k / 2, g) * noise(k, g); });
+  const Table changes = random_table(3, marked.columns, 6, 0.6, 1.6);
+  const Table states = tabulate(3, marked.columns, [&](Index k, Index g) { return copies(k, g) * changes(k, g); });
+  const Table found =
+      fit_mixed_model(sums_of(skewed_mixtures(), states, [](Index) { return 1; }), exactly(copies), {}).profiles;
+  for (Index g = 0; g < marked.columns; ++g) EXPECT_NEAR(found(0, g) / found(1, g), 1, 0.08);
+}
+
 TEST(MixedModel, EmptyClustersAreIgnored) {
   const Table profiles = marked_profiles();
   const DoubleTable sums = sums_of(skewed_mixtures(), profiles, [](Index) { return 1; });
