@@ -113,10 +113,17 @@ class Calibrator {
       fit_.theta[g] /= static_cast<Real>(1 + fit_.theta[g] * slice_variance_weight * slice_variances[g]);
   }
 
-  void fit_spillover(double platform_evidence) {
-    // Without prior counts, which would look like spillover.
-    Table spillover = estimate_spillover(spots_, fractions(0));
+  [[nodiscard]] std::vector<Real> measure_room() const {
+    return room_for_spillover(fit_, gather_some(to_host(fractions())), totals_.row(0));
+  }
+
+  void fit_spillover(double platform_evidence, std::vector<Real>& room) {
+    const Matrix found = fractions(0);  // without prior counts, which would look like spillover
+    Table spillover = estimate_spillover(spots_, found);
     for (Real& value : spillover.values) value *= static_cast<Real>(platform_evidence);
+    std::vector<Real> means = sum_columns(spots_, found);
+    for (Real& value : means) value /= static_cast<Real>(spots_.total_rows());
+    fit_into_room(means, spillover, room);
     absorb_spillover(spillover, fit_);
     std::vector<Real> abundance = sum_columns(spots_, fractions(0));
     std::ranges::transform(abundance, fit_.size, abundance.begin(), std::multiplies());
@@ -227,9 +234,10 @@ Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows&
   Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
   const double platform_evidence = calibrator.fit_profiles();
   calibrator.fit_dispersion(slice_variances);
+  std::vector<Real> room = calibrator.measure_room();
   for (Index round = 0; round < options.spillover_rounds; ++round) {
     progress(1 + round, 1 + options.spillover_rounds);
-    calibrator.fit_spillover(platform_evidence);
+    calibrator.fit_spillover(platform_evidence, room);
   }
   calibrator.fit_sizes();
   return calibrator.calibration();

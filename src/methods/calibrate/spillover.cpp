@@ -74,6 +74,43 @@ struct DescendSpillover {
   }
 };
 
+/// Two draws of n cells from one composition differ by 2 (1 - Σ p²) / n, in summed squares.
+double cells_per_spot(const Table& fractions) {
+  double variety = 0;
+  double squares = 1e-9;
+  for (Index i = 1; i < fractions.rows; ++i) {
+    variety += 1;
+    for (Index k = 0; k < fractions.columns; ++k) {
+      variety -= fractions(i, k) * fractions(i - 1, k);
+      squares += std::pow(fractions(i, k) - fractions(i - 1, k), 2);
+    }
+  }
+  return 2 * std::max(0.0, variety) / squares;
+}
+
+/// How much of each type's markers could be false counts, which an instrument gives all genes alike.
+std::vector<double> background_shares(const Calibration& calibration, std::span<const double> gene_totals) {
+  constexpr double most_over_faint = 2;
+  std::vector<double> sorted(gene_totals.begin(), gene_totals.end());
+  std::ranges::sort(sorted);
+  const double faint = sorted[sorted.size() / 20];
+  const Table& prior = calibration.prior;
+  const std::vector<double> sums = mix_profiles(std::vector<Real>(prior.rows, 1), prior);
+  std::vector<double> shares;
+  for (Index k = 0; k < prior.rows; ++k) {
+    double explained = 0;
+    double all = 1e-30;
+    for (Index g = 0; g < prior.columns; ++g) {
+      const double fold = prior(k, g) * static_cast<double>(prior.rows - 1) / std::max(sums[g] - prior(k, g), 1e-30);
+      const double weight = prior(k, g) * calibration.platform[g] * std::pow(std::log(std::max(fold, 1.0)), 2);
+      explained += weight * std::min(1.0, (faint + 1e-9) / (gene_totals[g] + 1e-9));
+      all += weight;
+    }
+    shares.push_back(most_over_faint * explained / all);
+  }
+  return shares;
+}
+
 }  // namespace
 
 Table estimate_spillover(const Layout& spots, const Matrix& fractions) {
@@ -104,6 +141,28 @@ Table estimate_spillover(const Layout& spots, const Matrix& fractions) {
   Table spillover = to_host(descend.spillover);
   for (Real& value : spillover.values) value *= sample_size_weight(spots);
   return spillover;
+}
+
+std::vector<Real> room_for_spillover(const Calibration& calibration, const Table& fractions,
+                                     std::span<const double> gene_totals) {
+  const double cells = cells_per_spot(fractions);
+  const std::vector<double> background = background_shares(calibration, gene_totals);
+  const std::vector<double> means =
+      mix_profiles(std::vector(fractions.rows, 1.F / static_cast<Real>(fractions.rows)), fractions);
+  std::vector<Real> room(means.size());
+  std::ranges::transform(means, background, room.begin(), [&](double mean, double of_background) {
+    return static_cast<Real>(mean * std::min(1.0, std::pow(std::max(0.0, 1 - mean), cells) + of_background));
+  });
+  return room;
+}
+
+void fit_into_room(const std::vector<Real>& mean_fractions, Table& spillover, std::vector<Real>& room) {
+  const std::vector<double> floors = mix_profiles(mean_fractions, spillover);
+  for (Index k = 0; k < spillover.columns; ++k) {
+    const auto kept = static_cast<Real>(std::min(1.0, room[k] / (floors[k] + 1e-9)));
+    for (Index j = 0; j < spillover.rows; ++j) spillover(j, k) *= kept;
+    room[k] = std::max<Real>(0, room[k] - kept * static_cast<Real>(floors[k]));
+  }
 }
 
 void absorb_spillover(const Table& spillover, Calibration& calibration) {

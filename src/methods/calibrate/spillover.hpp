@@ -13,6 +13,15 @@ namespace spotwise {
 /// spots × types. Collective.
 [[nodiscard]] Table estimate_spillover(const Layout& spots, const Matrix& fractions);
 
+/// The most of each type's mean fraction that a floor may take. A floor is no evidence of a leak where every spot holds
+/// the type, so this is the part of the spots that should lack it, plus the part of its markers that could be
+/// background. `fractions` (spots × types) follow the spots' positions.
+[[nodiscard]] std::vector<Real> room_for_spillover(const Calibration& calibration, const Table& fractions,
+                                                   std::span<const double> gene_totals);
+
+/// Scales the spillover into each type down to that type's room, and uses that much of it up.
+void fit_into_room(const std::vector<Real>& mean_fractions, Table& spillover, std::vector<Real>& room);
+
 /// Adds that spillover to the profiles of `calibration`.
 void absorb_spillover(const Table& spillover, Calibration& calibration);
 

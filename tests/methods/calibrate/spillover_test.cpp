@@ -41,6 +41,29 @@ TEST(Spillover, TheProfilesThenMixAsTheFitSawThem) {
                     tabulate(2, 9, [&](Index k, Index g) { return before(k, g) + (k == 0 ? before(1, g) / 2 : 0); })));
 }
 
+TEST(Spillover, LeavesATypeThatEverySpotHoldsUnlessItsMarkersAreBackground) {
+  Calibration fit;
+  fit.prior = marked_profiles();
+  fit.platform.assign(fit.prior.columns, 1);
+  const auto share_at_risk = [&](Index cells, double background) {
+    std::vector<double> totals(fit.prior.columns);
+    for (Index g = 0; g < fit.prior.columns; ++g) totals[g] = background + (g % marker_period < 3 ? 1000 : 1);
+    return room_for_spillover(fit, draw_spots(spots, {0.6, 0.3, 0.1}, cells), totals)[2] / 0.1;
+  };
+  EXPECT_NEAR(share_at_risk(4, 0), std::pow(0.9, 4), 0.08);
+  EXPECT_LT(share_at_risk(40, 0), 0.03);
+  EXPECT_GT(share_at_risk(40, 1000), 0.9);
+}
+
+TEST(Spillover, UsesUpItsRoom) {
+  Table spillover(2, 2);
+  spillover.values = {0, 0.2, 0.1, 0};
+  std::vector<Real> room{0.3, 0.05};
+  fit_into_room({0.5, 0.5}, spillover, room);
+  EXPECT_THAT(spillover.values, testing::Pointwise(testing::FloatNear(1e-6), {0.0, 0.1, 0.1, 0.0}));
+  EXPECT_THAT(room, testing::Pointwise(testing::FloatNear(1e-6), {0.25, 0.0}));
+}
+
 TEST(Spillover, OneSpotShowsNothing) {
   const Table one = rows_in(random_fractions(2, 4, 3), {0, 1});
   EXPECT_THAT(spillover_on(world(), one).values, testing::Each(0));
