@@ -81,9 +81,9 @@ class Calibrator {
     fit_.theta.assign(own_spots.num_columns, typical_theta);
   }
 
-  /// Returns the evidence for a platform effect, from 0 to 1. Without one, the summed counts alone give the
-  /// composition, and clusters would only add their own biases.
-  double fit_profiles() {
+  /// Without a platform effect, the summed counts alone give the composition, and clusters would only add their own
+  /// biases.
+  void fit_profiles() {
     const MixedFit whole = fit_mixed_model(totals_, reference_, options_.mixed);
     std::vector<DoubleTable> sums;
     for (const MixedFit& guess : {unfitted(reference_), whole}) {
@@ -96,9 +96,8 @@ class Calibrator {
     MixedFit mean = unflatten(fits[0], whole);
     for (std::size_t n = 1; n < fits.size(); ++n)
       mean = blend(mean, unflatten(fits[n], whole), 1 / static_cast<double>(n + 1));
-    const double platform_evidence = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
-    adopt(blend(whole, mean, platform_evidence * trust_in_clusters()));
-    return platform_evidence;
+    platform_evidence_ = std::pow(mean.platform_sd / std::hypot(mean.platform_sd, options_.platform_sd), 2);
+    adopt(blend(whole, mean, platform_evidence_ * trust_in_clusters()));
   }
 
   /// Genes that fit worse than most get less weight. So do those that differ between the slices, as a gene that
@@ -117,10 +116,10 @@ class Calibrator {
     return room_for_spillover(fit_, gather_some(to_host(fractions())), totals_.row(0));
   }
 
-  void fit_spillover(double platform_evidence, std::vector<Real>& room) {
+  void fit_spillover(std::vector<Real>& room) {
     const Matrix found = fractions(0);  // without prior counts, which would look like spillover
     Table spillover = estimate_spillover(spots_, found);
-    for (Real& value : spillover.values) value *= static_cast<Real>(platform_evidence);
+    for (Real& value : spillover.values) value *= static_cast<Real>(platform_evidence_);
     std::vector<Real> means = sum_columns(spots_, found);
     for (Real& value : means) value /= static_cast<Real>(spots_.total_rows());
     fit_into_room(means, spillover, room);
@@ -199,7 +198,7 @@ class Calibrator {
     fit_.platform.resize(expected.size());
     for (Index g = 0; g < totals_.columns; ++g)
       fit_.platform[g] = static_cast<Real>((totals_(0, g) + pseudo_count) / all_counts / expected[g]);
-    fit_.size = cell_sizes(fit_, reference_depths_);
+    fit_.size = cell_sizes(fit_, reference_depths_, platform_evidence_);
     set_bulk(fit.composition);
   }
 
@@ -218,6 +217,7 @@ class Calibrator {
   DoubleTable totals_;  ///< One row: each gene's counts in the whole sample.
   CalibrationOptions options_;
   Index solve_steps_;
+  double platform_evidence_ = 1;  ///< For an effect of the platform, from 0 to 1.
   Calibration fit_;
 };
 
@@ -232,12 +232,12 @@ Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows&
                       const CalibrationOptions& options, Index solve_steps, const Progress& progress,
                       std::span<const double> slice_variances) {
   Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
-  const double platform_evidence = calibrator.fit_profiles();
+  calibrator.fit_profiles();
   calibrator.fit_dispersion(slice_variances);
   std::vector<Real> room = calibrator.measure_room();
   for (Index round = 0; round < options.spillover_rounds; ++round) {
     progress(1 + round, 1 + options.spillover_rounds);
-    calibrator.fit_spillover(platform_evidence, room);
+    calibrator.fit_spillover(room);
   }
   calibrator.fit_sizes();
   return calibrator.calibration();

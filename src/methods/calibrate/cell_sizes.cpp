@@ -9,10 +9,12 @@
 
 namespace spotwise {
 
-std::vector<Real> cell_sizes(const Calibration& calibration, const std::vector<Real>& reference_depths) {
+std::vector<Real> cell_sizes(const Calibration& calibration, const std::vector<Real>& reference_depths,
+                             double platform_evidence) {
+  const auto power = static_cast<Real>(1 - platform_evidence / 2);
   std::vector<Real> sizes = row_totals(calibration.basis());
   for (std::size_t k = 0; k < sizes.size(); ++k)
-    sizes[k] = reference_depths[k] > 0 ? std::sqrt(reference_depths[k] / sizes[k]) : 1;
+    sizes[k] = reference_depths[k] > 0 ? std::pow(reference_depths[k] * sizes[k], power) / sizes[k] : 1;
   return sizes;
 }
 
