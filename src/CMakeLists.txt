@@ -90,6 +90,7 @@ add_library(spotwise_host OBJECT
   methods/calibrate/kinship.cpp
   methods/calibrate/mixed_model.cpp
   methods/calibrate/profiles.cpp
+  methods/calibrate/refine_profiles.cpp
   methods/calibrate/slice_factors.cpp
   methods/calibrate/type_separation.cpp
   methods/calibrate/unexplained.cpp

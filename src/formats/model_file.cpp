@@ -15,7 +15,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr Index format_version = 2;
+constexpr Index format_version = 3;
 constexpr Index gcn_layers = 3;
 
 /// The one list of a model's numbers, for writing and for reading. Sizes follow from the settings, types and genes.

@@ -74,6 +74,8 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
         s.calibration.platform_sd);
   visit(Info{"leak-rounds", "Rounds of finding spillover between types", 0, 100, standard, 2},
         s.calibration.spillover_rounds);
+  visit(Info{"profile-rounds", "Rounds of refining the profiles on the spots", 0, 100, standard, 3},
+        s.calibration.profile_rounds);
   visit(Info{"depth-weight", "The say of the spots' depths in the cells' sizes", 0, 1, standard, 2},
         s.calibration.depth_weight);
   visit(Info{"solve-steps", "Steps of each spot's likelihood fit", 1, 1e5, standard}, s.solve_steps);

@@ -27,6 +27,12 @@ class ExactSums {
     for (std::size_t j = 0; j < values.size(); ++j) sums[j] += rounded(factor * values[j]);
   }
 
+  /// Of the same shape and units.
+  ExactSums& operator+=(const ExactSums& other) {
+    std::ranges::transform(sums_.values, other.sums_.values, sums_.values.begin(), std::plus());
+    return *this;
+  }
+
   /// Replaces each sum by that over all ranks. Collective.
   void add_up(const Communicator& comm) { comm.add_up(sums_.values); }
 

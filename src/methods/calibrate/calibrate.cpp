@@ -12,6 +12,7 @@
 #include "methods/calibrate/cell_sizes.hpp"
 #include "methods/calibrate/dispersion.hpp"
 #include "methods/calibrate/mixed_model.hpp"
+#include "methods/calibrate/refine_profiles.hpp"
 #include "methods/calibrate/spillover.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/stats/k_means.hpp"
@@ -129,6 +130,15 @@ class Calibrator {
     set_bulk(abundance);
   }
 
+  void refine() {
+    constexpr Real prior_counts = 1;
+    const Table start = fit_.profiles;
+    for (Index round = 0; round < options_.profile_rounds; ++round) {
+      fit_.profiles = refine_profiles(spots_.comm(), start, reference_.variance, fit_, own_spots_,
+                                      to_host(fractions(prior_counts)));
+    }
+  }
+
   void fit_sizes() {
     Table depths(own_spots_.rows(), 1);
     depths.values = row_totals(own_spots_);
@@ -239,6 +249,7 @@ Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows&
     progress(1 + round, 1 + options.spillover_rounds);
     calibrator.fit_spillover(room);
   }
+  calibrator.refine();
   calibrator.fit_sizes();
   return calibrator.calibration();
 }

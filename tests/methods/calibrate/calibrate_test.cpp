@@ -3,6 +3,7 @@
 #include "marked_types.hpp"
 #include "methods/calibrate/cell_sizes.hpp"
 #include "methods/calibrate/dispersion.hpp"
+#include "methods/calibrate/refine_profiles.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 
 namespace spotwise::test {
@@ -33,6 +34,29 @@ TEST(Calibrate, RecoversThePlatformAndSkewedFractionsAlikeOnAnyRanks) {
   for (Index k = 0; k < 3; ++k) {
     const Table gaps = tabulate(1, genes, [&](Index, Index g) { return std::abs(found(k, g) - read(k, g)); });
     EXPECT_LT(row_sum(gaps, 0), 0.1);
+  }
+}
+
+TEST(RefineProfiles, MendsWhatTheReferenceMeasuredBadlyAndNothingElse) {
+  const Table truth = marked_profiles();
+  const Table errors = random_table(3, truth.columns, 2, 0.5, 1.6);
+  Calibration fit;
+  fit.profiles = tabulate(3, truth.columns, [&](Index k, Index g) { return truth(k, g) * errors(k, g); });
+  fit.platform.assign(truth.columns, 1);
+  fit.size = fit.bulk = {0.3, 0.3, 0.3};
+  const Table variance = tabulate(3, truth.columns, [](Index k, Index) { return k == 0 ? 0.5 : 1e-4; });
+  const Table fractions = draw_spots(200, {0.3, 0.3, 0.3}, 1);
+  const Table mixed = product(fractions, truth);
+  const Table counts = tabulate(200, truth.columns, [&](Index i, Index g) { return 2000 * mixed(i, g); });
+  const auto refine_on = [&](const Communicator& comm) {
+    const Range own = Layout(comm, 200, 16).own();
+    return refine_profiles(comm, fit.profiles, variance, fit, to_sparse(rows_in(counts, own)), rows_in(fractions, own));
+  };
+  const Table refined = refine_on(world());
+  EXPECT_EQ(refined.values, refine_on(Communicator()).values);
+  for (Index g = 0; g < truth.columns; ++g) {
+    EXPECT_NEAR(refined(0, g) / truth(0, g), 1, 0.17);
+    EXPECT_NEAR(refined(1, g) / fit.profiles(1, g), 1, 0.01);
   }
 }
 

@@ -9,8 +9,8 @@ TEST(SliceFactors, FindEfficienciesAndLeaveCompositionAlone) {
   constexpr Index genes = 600;
   const Table noise = random_table(3, genes, 1, 0.5, 1.5);
   const Table profiles = tabulate(3, genes, [&](Index k, Index g) { return noise(k, g) * (g % 3 == k ? 20 : 1); });
-  const Table pooled =
-      split_among_types(mix_profiles({300, 300, 400}, profiles), {rows_to_one(profiles), Table(3, genes)}, {});
+  const Table pooled = split_among_types(mix_profiles({300, 300, 400}, profiles),
+                                         {rows_to_one(profiles), Table(3, genes), {500, 500, 500}}, {});
   std::vector<double> totals = mix_profiles({800, 150, 50}, profiles);
   EXPECT_THAT(slice_efficiencies(totals, pooled), testing::Each(testing::FloatNear(1, 0.01)));
 
