@@ -125,6 +125,9 @@ add_library(spotwise_host OBJECT
   methods/study/study_plan.cpp
   methods/study/study_spots.cpp
   methods/study/unmix_types.cpp
+  methods/unknown/dilution.cpp
+  methods/unknown/missing_type.cpp
+  methods/unknown/programme_fit.cpp
   pipeline/count_splitter.cpp
   pipeline/data_frames.cpp
   pipeline/deconvolve.cpp

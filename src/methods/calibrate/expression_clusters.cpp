@@ -14,7 +14,7 @@ namespace {
 /// A small sample gets a cluster for every so many spots, down to `fewest_clusters`.
 constexpr Index spots_per_cluster = 6;
 constexpr Index fewest_clusters = 3;
-constexpr Index most_clusters = 16;
+constexpr double half_damped_counts = 3;
 
 constexpr int components = 12;
 using Directions = Eigen::Matrix<Real, Eigen::Dynamic, components, Eigen::RowMajor>;
@@ -23,18 +23,24 @@ using Directions = Eigen::Matrix<Real, Eigen::Dynamic, components, Eigen::RowMaj
 /// nothing.
 class CentredRoots {
  public:
-  CentredRoots(const SparseRows& spots, const std::vector<Index>& genes)
+  CentredRoots(const SparseRows& spots, const std::vector<Index>& genes, bool damped)
       : roots_(std::ssize(genes)), means_(Eigen::VectorXf::Zero(std::ssize(genes))) {
     std::vector<Index> places(spots.num_columns, -1);
     for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
+    std::vector<Real> weights(spots.num_columns, 1);
+    if (damped) {
+      std::ranges::transform(column_totals(spots), weights.begin(), [&](double total) {
+        return static_cast<Real>(1 / (1 + total / static_cast<double>(spots.rows()) / half_damped_counts));
+      });
+    }
     roots_.columns.reserve(spots.columns.size());
     roots_.values.reserve(spots.values.size());
     for (Index i = 0; i < spots.rows(); ++i) {
       Real total = 1e-9F;
       for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
         if (places[spots.columns[e]] < 0) continue;
-        roots_.add(places[spots.columns[e]], spots.values[e]);
-        total += spots.values[e];
+        roots_.add(places[spots.columns[e]], spots.values[e] * weights[spots.columns[e]]);
+        total += roots_.values.back();
       }
       roots_.end_row();
       for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
@@ -99,9 +105,10 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
   return genes;
 }
 
-ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes) {
-  const Table points = project(CentredRoots(spots, genes));
-  const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, most_clusters);
+ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes,
+                                         const ClusterOptions& options) {
+  const Table points = project(CentredRoots(spots, genes, options.damped));
+  const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, options.most_clusters);
   const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
   for (Index i = 0; i < spots.rows(); ++i) {

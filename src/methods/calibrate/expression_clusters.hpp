@@ -12,7 +12,13 @@ struct ExpressionClusters {
 /// The `count` genes with the most counts, most first, leaving out any without.
 [[nodiscard]] std::vector<Index> commonest_genes(const SparseRows& spots, Index count);
 
-/// Up to 16 clusters, by k-means on the first principal components of the roots of the spots' shares of `genes`.
-[[nodiscard]] ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes);
+struct ClusterOptions {
+  Index most_clusters = 16;
+  bool damped = false;  ///< Whether genes with more than a few counts a spot all weigh alike.
+};
+
+/// By k-means on the first principal components of the roots of the spots' shares of `genes`.
+[[nodiscard]] ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes,
+                                                       const ClusterOptions& options = {});
 
 }  // namespace spotwise

@@ -1,0 +1,42 @@
+#pragma once
+#include <array>
+
+#include "methods/calibrate/expression_clusters.hpp"
+
+// The search for a cell type that the reference lacks. Free programmes are started where the known types fit worst.
+// Most prove to be states of those types, and a few signs tell which are not.
+namespace spotwise {
+
+enum MissingTypeSign : std::uint8_t {
+  always,           ///< 1
+  dilution,         ///< How much more the known types' markers are diluted where the programme is than elsewhere.
+  novelty,          ///< How high its genes' platform factors had to be without it, as a mean rank from 0 to 1.
+  purity,           ///< Its share in the tenth of the spots that has most.
+  platform_spread,  ///< The log variance of the platform's factors, which can mimic the others.
+  x1,
+  x2,
+  x3,
+  x4,
+  num_missing_type_signs
+};
+
+struct Programme {
+  std::array<double, num_missing_type_signs> signs;
+  double chance;                     ///< That it is a type, by those signs.
+  std::vector<Real> cluster_shares;  ///< Of each cluster's cells, roughly.
+  std::vector<Index> markers;        ///< Best first.
+  /// These two take some work, and are filled in only on request: its counts of each gene in a cell that is like the
+  /// known types' in its ordinary genes, where theirs sum to 1; and the known types' shares of the tissue.
+  std::vector<Real> profile{};
+  std::vector<Real> known_shares{};
+};
+
+/// Clusters to search in. `ignored` marks genes that must not make a type.
+[[nodiscard]] ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored);
+
+/// The programmes found, likeliest first; none if there are no genes to go by. `shares` are the known types × genes,
+/// all positive. The first gets its profile if its chance is at least `wanted_chance`.
+[[nodiscard]] std::vector<Programme> find_programmes(const ExpressionClusters& clusters, const Table& shares,
+                                                     const std::vector<bool>& ignored, double wanted_chance = 2);
+
+}  // namespace spotwise
