@@ -80,6 +80,7 @@ add_library(spotwise_host OBJECT
   data/samples.cpp
   data/slides.cpp
   data/tissue_reader.cpp
+  data/unknown_names.cpp
   methods/bulk/bulk_study.cpp
   methods/bulk/bulk_tests.cpp
   methods/bulk/least_squares.cpp
@@ -146,6 +147,7 @@ add_library(spotwise_host OBJECT
   pipeline/study_tables.cpp
   pipeline/tissue_links.cpp
   pipeline/tissue_state.cpp
+  pipeline/unknown_types.cpp
   pipeline/usable_genes.cpp)
 set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
 

@@ -16,6 +16,7 @@ struct Calibration {
   /// Only stored models of format 1 have these: each type's fraction p loses trim × min(p, trim_limit).
   std::vector<Real> trim;
   std::vector<Real> trim_limit;
+  std::vector<Real> reference_counts{};  ///< That each type's prior rests on. Models before format 3 lack them.
 
   /// profiles × platform
   [[nodiscard]] Table basis() const;
@@ -71,6 +72,12 @@ struct Training {
   GcnReport report;
 };
 
+/// A type that the reference lacks, whose profile was learned from the tissue.
+struct UnknownType {
+  std::string name;
+  std::vector<std::string> genes;  ///< Its markers, best first.
+};
+
 /// What the default preset learns from a sample: all that it takes to deconvolve any spot of that platform. The paper
 /// preset fills in no networks, and has its calibration only to judge the fit by.
 struct Model {
@@ -87,6 +94,10 @@ struct Model {
   CountEncoder encoder;
   GcnWeights gcn;
   std::string source = "the model";  ///< For messages.
+  // Models before format 3 lack these.
+  std::vector<UnknownType> unknown_types{};  ///< They are among `types`.
+  Table shares{};                            ///< Types × shared genes: like the calibration's prior.
+  Affine labeller{};                         ///< From the roots of a cell's fractions to each type's logit.
 
   [[nodiscard]] std::vector<std::string> gene_names() const {
     std::vector<std::string> names;

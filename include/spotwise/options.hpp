@@ -89,6 +89,7 @@ struct Settings {
   GcnOptions gcn;
   double gcn_weight = 0.5;
   OperatorKind graph_operator = OperatorKind::kernel;
+  Index unknown_types = -1;  ///< How many types that the reference lacks to learn; -1 for those that are sure.
 };
 
 [[nodiscard]] Settings preset_settings(Preset preset);

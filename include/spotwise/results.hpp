@@ -40,6 +40,12 @@ struct UnexplainedRegion {
   std::string read_as;  ///< The type that has taken their place.
 };
 
+/// An unknown type of the model, in this tissue.
+struct UnknownShare {
+  UnknownType type;
+  double share_of_cells = 0;
+};
+
 struct Finding {
   bool deserves_doubt;
   std::string text;
@@ -59,6 +65,9 @@ struct Diagnosis {
   std::vector<std::string> unseen_types;
   std::vector<Finding> findings;                  ///< In sentences.
   std::shared_ptr<const ReviewedSpots> reviewed;  ///< For the intervals and the report.
+  std::vector<UnknownShare> unknown_types{};
+  double missing_type_chance = 0;                      ///< That the tissue has a type which the model still lacks.
+  std::map<std::string, std::string> similar_types{};  ///< The group of each type that cannot be told from another.
 };
 
 struct Deconvolution {

@@ -71,8 +71,8 @@ void run(const Context& context, const AtlasJob& job) {
   work_in_folder(context, open, file_names(name_tables({}, {})), fingerprint_study(design, options),
                  [&](JobFolder& folder) {
                    const Deconvolution done = deconvolve_into(context, open, folder);
-                   Expression expression =
-                       estimate_expression(context, types, open.tissue, done.fractions, options, &folder.checkpoint);
+                   Expression expression = estimate_expression(context, prefer_model(done, types), open.tissue,
+                                                               done.fractions, options, &folder.checkpoint);
                    Tests tests = test_expression(context, expression);
                    const Json facts = describe_study(*expression.estimates);
                    Json views;

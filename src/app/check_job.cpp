@@ -119,7 +119,9 @@ std::optional<Fractions> try_counts(const DeconvolveJob& job, const Inputs& inpu
                    : read_usable_genes(comm, *inputs.reference, inputs.genes, inputs.settings, log).cells.types;
   if (job.proportions.empty()) return std::nullopt;
   Fractions given = read_given_proportions(job.proportions, tissue, inputs.types(), log);
-  for (const std::string& type : given.types) place_of_type(types, type);
+  for (const std::string& type : given.types) {
+    if (std::ranges::count(inputs.types(), type) > 0) place_of_type(types, type);
+  }
   return given;
 }
 

@@ -8,6 +8,7 @@
 #include "app/split_files.hpp"
 #include "base/error.hpp"
 #include "base/session.hpp"
+#include "data/unknown_names.hpp"
 #include "formats/model_file.hpp"
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
@@ -20,10 +21,26 @@
 namespace spotwise {
 namespace {
 
+/// The reference's own.
 std::vector<std::string> sorted_types(const Inputs& inputs) {
   std::vector<std::string> types = inputs.types();
+  for (const UnknownType& unknown : inputs.model ? inputs.model->unknown_types : std::vector<UnknownType>())
+    std::erase(types, unknown.name);
   std::ranges::sort(types);
   return types;
+}
+
+/// Of those types, or of any unknown ones that may join them.
+std::vector<std::string> name_split_files(const Inputs& inputs, bool of_unknown_types) {
+  const std::vector<std::string> listed = sorted_types(inputs);
+  std::vector<std::string> names = of_unknown_types ? name_unknown_types(listed, most_unknown_types) : listed;
+  for (std::string& name : names) name = name_split_file(listed, name);
+  return names;
+}
+
+/// The results that only the fit shows a need for.
+std::vector<std::string> possible_names(const OpenJob& open) {
+  return open.job.split_counts ? name_split_files(open.inputs, true) : std::vector<std::string>();
 }
 
 std::vector<std::string> result_names(const OpenJob& open, std::vector<std::string> names) {
@@ -38,7 +55,7 @@ std::vector<std::string> result_names(const OpenJob& open, std::vector<std::stri
   add_if(labels_cells(job.details, open.tissue.state().reader().samples()), "labels.csv");
   add_if(grouped && job.write_csv, "groups.csv");
   add_if(grouped, "groups.h5ad");
-  if (job.split_counts) std::ranges::copy(name_split_files(sorted_types(open.inputs)), std::back_inserter(names));
+  if (job.split_counts) std::ranges::copy(name_split_files(open.inputs, false), std::back_inserter(names));
   names.insert(names.end(), {"report.html", "run.json"});
   return names;
 }
@@ -48,7 +65,8 @@ std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const
   std::vector<std::filesystem::path> files = input_files(job, inputs);
   const std::filesystem::path& out = job.out.folder;
   if (std::error_code absent; !equivalent(job.proportions, out / "proportions.csv", absent)) return files;
-  std::vector<std::string> names = name_split_files(sorted_types(inputs));
+  std::vector<std::string> names =
+      join(Parcels<std::string>{name_split_files(inputs, false), name_split_files(inputs, true)});
   names.insert(names.end(), {"result.h5ad", "model.h5ad", "labels.csv", "groups.csv", "groups.h5ad"});
   for (const std::string& name : names) files.push_back(out / name);
   return files;
@@ -147,7 +165,7 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
   const std::vector<std::string> names = result_names(open, std::move(more_files));
   Fingerprint fingerprint = fingerprint_job(job, open.inputs, open.tissue);
   fingerprint.insert(more_options.begin(), more_options.end());
-  JobFolder folder{{comm, job.out, names, files_to_keep(job, open.inputs)},
+  JobFolder folder{{comm, job.out, names, files_to_keep(job, open.inputs), possible_names(open)},
                    {comm, job.out.folder, fingerprint, job.resume}};
   CheckpointFolder& checkpoint = folder.checkpoint;
   comm.together([&] {

@@ -13,6 +13,7 @@
 #include "data/labels.hpp"
 #include "data/names.hpp"
 #include "pipeline/settings.hpp"
+#include "pipeline/study_tables.hpp"
 #include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
@@ -132,7 +133,8 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
     done.fractions.layers.push_back({"rna", rna_fractions(done.model, done.fractions)});
   }
   if (job.study) {
-    Expression expression = estimate_expression(context, types, tissue, done.fractions, options.study);
+    Expression expression =
+        estimate_expression(context, prefer_model(done, types), tissue, done.fractions, options.study);
     Tests tests = test_expression(context, expression);
     results.views.expression = dump_json(describe_expression(expression));
     results.tables = name_tables(std::move(expression), std::move(tests));

@@ -101,9 +101,11 @@ bool is_finished(const Communicator& comm, const std::filesystem::path& out, con
     Json record = Json::parse(std::ifstream(out / "run.json"), nullptr, false);
     finished = record.is_object() && record["job_digest"] == job_digest && record["outputs"] == outputs &&
                std::ranges::all_of(names, [&](const std::string& name) {
-                 return name == "run.json" ||
-                        (is_regular_file(out / name) && record["files"][name] == checksum_file(out / name));
+                 return name == "run.json" || record["files"].contains(name);
                });
+    if (!finished) return;
+    for (const auto& [name, checksum] : record["files"].items())
+      finished = finished && is_regular_file(out / name) && checksum == checksum_file(out / name);
   });
   return comm.sum(static_cast<Index>(finished)) > 0;
 }

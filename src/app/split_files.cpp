@@ -59,27 +59,23 @@ class SparseFile {
 
 }  // namespace
 
-std::vector<std::string> name_split_files(const std::vector<std::string>& types) {
-  std::vector<std::string> names;
-  for (const std::string& type : types) {
-    std::string plain = type.substr(0, 60);
-    std::ranges::replace_if(
-        plain, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '_');
-    names.push_back(fmt::format("counts-{:0{}}-{}.h5ad", names.size() + 1, std::to_string(types.size()).size(), plain));
-  }
-  return names;
+std::string name_split_file(const std::vector<std::string>& listed, const std::string& type) {
+  std::string plain = type.substr(0, 60);
+  std::ranges::replace_if(
+      plain, [](unsigned char letter) { return letter > 127 || std::isalnum(letter) == 0; }, '_');
+  const Index place = std::ranges::find(listed, type) - listed.begin();
+  if (place == std::ssize(listed)) return fmt::format("counts-{}.h5ad", plain);
+  return fmt::format("counts-{:0{}}-{}.h5ad", place + 1, std::to_string(listed.size()).size(), plain);
 }
 
 void write_split_files(const Context& context, const Deconvolution& done, const Tissue& tissue,
-                       const std::vector<std::string>& listed, const StagedFiles& out) {
+                       const std::vector<std::string>& listed, StagedFiles& out) {
   const Call call(context);
   const Communicator& comm = call.comm();
   const TissueReader& reader = tissue.state().reader();
   const std::vector<std::string>& types = done.fractions.types;
-  const std::vector<std::string> paths = name_split_files(listed);
-  const auto path_of = [&](const std::string& type) {
-    return out.path(paths.at(std::ranges::find(listed, type) - listed.begin()));
-  };
+  for (const std::string& type : types) out.add(name_split_file(listed, type));
+  const auto path_of = [&](const std::string& type) { return out.path(name_split_file(listed, type)); };
   const CountSplitter splitter(done, tissue.state(), call.log());
   const SpotNames names(reader, call.log());
   for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {

@@ -37,6 +37,8 @@ enum class Purpose : std::uint64_t {
   niche_centres,
   block_sample,
   block_centres,
+  unknown_cells,
+  thinned_cells,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "data/unknown_names.hpp"
 
 namespace spotwise {
 
 GivenTypes match_types(const std::vector<std::string>& columns, const std::string& source,
                        const std::vector<std::string>& known, std::string (*key)(const std::string&)) {
+  std::vector<std::string> allowed = name_unknown_types(known, most_unknown_types);
+  allowed.insert(allowed.end(), known.begin(), known.end());
   GivenTypes given;
-  std::ranges::copy_if(known, std::back_inserter(given.types),
+  std::ranges::copy_if(allowed, std::back_inserter(given.types),
                        [&](const std::string& type) { return std::ranges::count(columns, key(type), key) > 0; });
   std::ranges::sort(given.types);
   for (const std::string& column : columns) {

@@ -9,7 +9,7 @@ struct GivenTypes {
   std::vector<Index> places;       ///< Where each column goes.
 };
 
-/// Names match if they have the same `key`.
+/// Names match if they have the same `key`. The columns may also be of unknown types.
 /// @throws InputError, which names `source`, on a column that is no type, or if there are under two.
 [[nodiscard]] GivenTypes match_types(const std::vector<std::string>& columns, const std::string& source,
                                      const std::vector<std::string>& known, std::string (*key)(const std::string&));

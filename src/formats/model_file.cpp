@@ -20,7 +20,7 @@ constexpr Index gcn_layers = 3;
 
 /// The one list of a model's numbers, for writing and for reading. Sizes follow from the settings, types and genes.
 template <class AnyModel, class File>
-void for_each_part(AnyModel& model, File& file) {
+void for_each_part(AnyModel& model, Index version, File& file) {
   const Index types = std::ssize(model.types);
   const Index genes = std::ssize(model.genes);
   auto& calibration = model.calibration;
@@ -32,12 +32,18 @@ void for_each_part(AnyModel& model, File& file) {
   file.list("var/excess", calibration.excess, genes);
   file.list("obs/size", calibration.size, types);
   file.list("obs/bulk", calibration.bulk, types);
-  if (!model.gcn.corrects_guess) {  // format 1
+  if (version == 1) {
     file.list("obs/doubt", calibration.trim, types);
     file.list("obs/reach", calibration.trim_limit, types);
   }
   file.list("obs/cells", model.type_cells, types);
   file.list("uns/highest_shares", model.highest_shares, std::ssize(model.shared_genes[0]));
+  if (version >= 3) {
+    file.list("obs/counts", calibration.reference_counts, types);
+    file.table("uns/shares", model.shares, types, std::ssize(model.shared_genes[0]));
+    file.table("uns/labeller_weights", model.labeller.weights, types, types);
+    file.list("uns/labeller_bias", model.labeller.bias, types);
+  }
 
   const EmbeddingOptions& embedding = model.settings.embedding;
   const Index width = embedding.method == Embedding::svd ? std::min(embedding.width, genes) : embedding.width;
@@ -144,14 +150,17 @@ Settings read_settings(const ModelReader& file, Index version) {
 
 void write_model(const Model& model, const std::filesystem::path& file) {
   if (model.gcn.layers.empty()) refuse("the paper preset learns no model that could be applied again");
-  const bool first_format = !model.gcn.corrects_guess;
+  // A model that was read from an older format lacks what the newer ones hold.
+  const Index version = !model.gcn.corrects_guess ? 1 : model.shares.rows == 0 ? 2 : format_version;
   ModelWriter out{H5adWriter(file)};
-  for (const char* dict : {"layers", "varm", "uns", "uns/settings", "uns/training", "uns/shared_genes"}) {
+  for (const char* dict :
+       {"layers", "varm", "uns", "uns/settings", "uns/training", "uns/shared_genes", "uns/unknown_types"}) {
     out.file.add_dict(dict);
   }
-  out.number("uns/spotwise_model_version", first_format ? 1 : format_version);
+  out.number("uns/spotwise_model_version", version);
   Names by_type{"size", "bulk", "cells"};
-  if (first_format) by_type.insert(by_type.end(), {"doubt", "reach"});
+  if (version == 1) by_type.insert(by_type.end(), {"doubt", "reach"});
+  if (version >= 3) by_type.emplace_back("counts");
   out.file.add_frame("obs", std::ssize(model.types), by_type);
   out.file.write_text("obs/_index", 0, model.types);
   out.file.add_frame("var", std::ssize(model.genes), {"shared_gene", "platform", "theta", "excess"});
@@ -160,6 +169,7 @@ void write_model(const Model& model, const std::filesystem::path& file) {
   for (std::size_t i = 0; i < model.shared_genes.size(); ++i) {
     out.text(fmt::format("uns/shared_genes/{}", i), model.shared_genes[i]);
   }
+  for (const auto& [name, genes] : model.unknown_types) out.text("uns/unknown_types/" + name, genes);
   for_each_setting(model.settings, [&]<class T>(const SettingInfo& info, T value) {
     const std::string path = std::string("uns/settings/") + info.name;
     if constexpr (std::is_enum_v<T>) {
@@ -168,7 +178,7 @@ void write_model(const Model& model, const std::filesystem::path& file) {
       out.number(path, value);
     }
   });
-  for_each_part(model, out);
+  for_each_part(model, version, out);
   out.file.close();
 }
 
@@ -210,7 +220,11 @@ Model load_model(const std::filesystem::path& file) {
     in.root.refuse_as_damaged();
   model.encoder.encoder.rectified = model.settings.embedding.method == Embedding::autoencoder;
   model.gcn = {std::vector<Affine>(gcn_layers), std::ssize(model.types), version > 1};
-  for_each_part(model, in);
+  for (const std::string& type : version >= 3 ? model.types : Names()) {
+    if (type.starts_with("unknown ") && std::ranges::count(in.root["uns/unknown_types"].members(), type) > 0)
+      model.unknown_types.push_back({type, in.text("uns/unknown_types/" + type)});
+  }
+  for_each_part(model, version, in);
   return model;
 }
 

@@ -4,6 +4,8 @@
 #include "base/session.hpp"
 #include "data/labels.hpp"
 #include "data/reference.hpp"
+#include "data/unknown_names.hpp"
+#include "methods/calibrate/profiles.hpp"
 #include "pipeline/data_frames.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
@@ -27,14 +29,36 @@ MeanProfiles mean_profiles(const Reference& reference, TissueState& tissue, RunL
   return {cells.types, cells.mean_depths, std::move(cells.mean_shares), genes.tissue.of_file(0)};
 }
 
-/// A model knows only its chosen genes.
 MeanProfiles mean_profiles(Model model, TissueState& tissue, RunLog& log) {
-  const GeneMap first_sample = tissue.match_model(model, log).to_chosen().of_file(0);
-  return {model.types, model.calibration.counts_per_cell(), model.calibration.prior, first_sample};
+  const ModelGenes genes = tissue.match_model(model, log);
+  std::vector<Real> sizes = model.calibration.counts_per_cell();
+  if (model.shares.rows == 0)  // older formats know only their chosen genes
+    return {model.types, sizes, model.calibration.prior, genes.to_chosen().of_file(0)};
+  for (Index k = 0; k < model.shares.rows; ++k) {
+    double chosen_share = 0;
+    for (const SmallIndex g : model.genes) chosen_share += model.shares(k, g);
+    sizes[k] /= static_cast<Real>(chosen_share);
+  }
+  return {model.types, sizes, std::move(model.shares), genes.to_models_shared().of_file(0)};
+}
+
+/// An unknown type among `types` that the source lacks is given the typical size, and the mean profile as its prior.
+void add_stand_ins(const std::vector<std::string>& types, MeanProfiles& all) {
+  const std::vector<double> mean =
+      mix_profiles(std::vector(all.shares.rows, 1 / static_cast<Real>(all.shares.rows)), all.shares);
+  const auto size = static_cast<Real>(median({all.sizes.begin(), all.sizes.end()}));
+  for (const std::string& name : name_unknown_types(all.types, most_unknown_types)) {
+    if (std::ranges::count(types, name) == 0) continue;
+    all.types.push_back(name);
+    all.sizes.push_back(size);
+    all.shares.values.insert(all.shares.values.end(), mean.begin(), mean.end());
+    ++all.shares.rows;
+  }
 }
 
 KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, TissueState& tissue, RunLog& log) {
-  const MeanProfiles all = std::visit([&](const auto* known) { return mean_profiles(*known, tissue, log); }, source);
+  MeanProfiles all = std::visit([&](const auto* known) { return mean_profiles(*known, tissue, log); }, source);
+  add_stand_ins(types, all);
   const std::vector<SmallIndex>& columns = all.first_sample.columns;
   KnownTypes known{{}, Table(std::ssize(types), std::ssize(columns))};
   for (Index t = 0; t < known.shares.rows; ++t) {

@@ -83,7 +83,9 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
 
 void share_model(const Communicator& comm, Model& model) {
   Calibration& fit = model.calibration;
-  comm.broadcast(fit.prior, fit.profiles, fit.platform, fit.theta, fit.excess, fit.size, fit.bulk);
+  comm.broadcast(fit.prior, fit.profiles, fit.platform, fit.theta, fit.excess, fit.size, fit.bulk,
+                 fit.reference_counts);
+  comm.broadcast(model.labeller.weights, model.labeller.bias);
   auto& [encoder, depth, centre, scale] = model.encoder;
   comm.broadcast(encoder.map.weights, encoder.map.bias, encoder.rectified, depth, centre, scale);
   std::size_t layers = model.gcn.layers.size();

@@ -1,8 +1,10 @@
 #include "pipeline/material.hpp"
 
 #include "base/error.hpp"
+#include "methods/calibrate/profiles.hpp"
 #include "methods/genes/choose_genes.hpp"
 #include "pipeline/settings.hpp"
+#include "pipeline/unknown_types.hpp"
 #include "pipeline/usable_genes.hpp"
 
 namespace spotwise {
@@ -34,8 +36,10 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
   Model model;
   model.settings = settings;
   model.training = {cells.type_offsets.back(), sample.spots.layout.total_rows(), {}};
-  model.types = cells.types;
   model.shared_genes = shared.names;
+  model.unknown_types = add_unknown_types(sample, model, cells);
+  model.types = cells.types;
+  model.shares = smooth_profiles(cells).shares;
   model.type_cells = cells.type_totals;
   model.highest_shares.resize(cells.mean_shares.columns);
   for (Index k = 0; k < cells.num_types(); ++k) {

@@ -57,6 +57,7 @@ Settings preset_settings(Preset preset) {
   if (preset == Preset::paper) {
     settings.genes = {.top_genes = 2000, .marker_genes = 0, .tissue_dropout_too = true};
     settings.pseudo = {.spots = 1000, .min_cells = 10, .max_cells = 20};
+    settings.unknown_types = 0;
     settings.spatial.neighbours = 4;
     settings.embedding.width = 200;
     settings.embedding.epochs = 5;

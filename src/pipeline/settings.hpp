@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "data/unknown_names.hpp"
 #include "spotwise/options.hpp"
 
 namespace spotwise {
@@ -66,6 +67,9 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"gene-selection", "How the top genes are ranked"}, s.genes.selection);
   visit(Info{"top-genes", "Genes taken from that ranking", 0, 1e6}, s.genes.top_genes);
   visit(Info{"marker-genes", "Marker genes added to them", 0, 1e6}, s.genes.marker_genes);
+  visit(Info{"unknown-types", "Types that the reference lacks, to learn from the tissue; -1 for those that are sure",
+             -1, most_unknown_types, standard, 3},
+        s.unknown_types);
   visit(Info{"calibration-steps", "Steps of each fit of the mixed model", 1, 1e5, standard}, s.calibration.mixed.steps);
   visit(Info{"calibration-genes", "Genes that decide its mixtures", 10, 1e4, standard, 2}, s.calibration.mixed.genes);
   visit(Info{"clusters", "Clusters of spots that it is fitted to", 1, 100, standard, 2}, s.calibration.clusters);

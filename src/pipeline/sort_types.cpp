@@ -24,9 +24,13 @@ Model with_sorted_types(Model model) {
   const std::vector<Index> order = order_by_name(model.types);
   Calibration& fit = model.calibration;
   reorder(model.types, order);
-  for (std::vector<Real>* values : {&model.type_cells, &fit.size, &fit.bulk, &fit.trim, &fit.trim_limit})
+  for (std::vector<Real>* values :
+       {&model.type_cells, &fit.size, &fit.bulk, &fit.trim, &fit.trim_limit, &fit.reference_counts})
     reorder(*values, order);
-  for (Table* table : {&fit.prior, &fit.profiles}) reorder(table->values, order, table->columns);
+  for (Table* table : {&fit.prior, &fit.profiles, &model.shares, &model.labeller.weights})
+    reorder(table->values, order, table->columns);
+  reorder(model.labeller.weights.values, order);
+  reorder(model.labeller.bias, order);
   model.gcn = {};
   model.pooled = {};
   return model;

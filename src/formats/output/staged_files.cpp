@@ -14,6 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr auto advice = "choose another --out, or give --overwrite";
+
 /// A link counts, even if it leads nowhere.
 bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
@@ -47,8 +49,13 @@ Json read_listing(const fs::path& file) {
 }  // namespace
 
 StagedFiles::StagedFiles(const Communicator& comm, Destination out, std::vector<std::string> names,
-                         std::vector<fs::path> inputs)
-    : comm_(comm), out_(std::move(out)), names_(std::move(names)), inputs_(std::move(inputs)) {
+                         std::vector<fs::path> inputs, std::vector<std::string> possible)
+    : comm_(comm),
+      out_(std::move(out)),
+      names_(std::move(names)),
+      inputs_(std::move(inputs)),
+      possible_(std::move(possible)) {
+  std::erase_if(possible_, [&](const std::string& name) { return is_input(out_.folder / name); });
   try {
     comm_.on_root([&] { prepare(); });
     const std::string holder = comm_.gather_all(lock_ ? std::vector{lock_->holder()} : std::vector<std::string>())[0];
@@ -70,13 +77,14 @@ void StagedFiles::prepare() {
   try {
     made_folder_ = fs::create_directories(out_.folder);
     lock_.emplace(out_.folder);
-    for (const std::string& name : names_) {
+    for (const std::string& name : join(Parcels<std::string>{names_, possible_})) {
       if (fs::is_directory(out_.folder / name))
         refuse("{} is a folder, where a result must go", (out_.folder / name).string());
     }
     if (!out_.overwrite) refuse_losses();
     // A killed run may have left files that this run need not write.
     for (const char* name : {"proportions.csv", "labels.csv", "groups.csv", "groups.h5ad"}) fs::remove(path(name));
+    for (const std::string& name : possible_) fs::remove(path(name));
     for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(out_.folder), {})) {
       if (const std::string name = file.filename(); name.starts_with(".counts-") && name.ends_with(".h5ad.partial"))
         fs::remove(file);
@@ -97,6 +105,13 @@ void StagedFiles::discard() noexcept {
   }
   lock_.reset();
   if (made_folder_) fs::remove(out_.folder, ignored);  // only if it is empty
+}
+
+bool StagedFiles::add(const std::string& name) {
+  if (std::erase(possible_, name) == 0) return false;
+  names_.insert(names_.end() - 1, name);
+  comm_.on_root([&] { const OutputFile created(path(name)); });
+  return true;
 }
 
 fs::path StagedFiles::path(const std::string& name) const { return out_.folder / ("." + name + ".partial"); }
@@ -131,21 +146,22 @@ bool StagedFiles::is_edited(const std::string& name, const Json& checksum) const
   return fs::exists(record) && fs::last_write_time(file) > fs::last_write_time(record) + std::chrono::milliseconds(100);
 }
 
+void StagedFiles::refuse_replacing(const std::string& name, const Json& earlier) const {
+  const fs::path file = out_.folder / name;
+  if (!is_there(file)) return;
+  if (is_input(file)) refuse("{} is an input, and a result would replace it; {}", file.string(), advice);
+  if (!earlier.contains(name) || !fs::is_regular_file(file))
+    refuse("{} was not written by spotwise, and a result would replace it; {}", file.string(), advice);
+  if (is_edited(name, earlier[name]))
+    refuse("{} has been changed since spotwise wrote it, and a result would replace it; {}", file.string(), advice);
+}
+
 void StagedFiles::refuse_losses() const {
-  constexpr auto advice = "choose another --out, or give --overwrite";
   const Json earlier = earlier_results();
-  for (const std::string& name : names_) {
-    const fs::path file = out_.folder / name;
-    if (!is_there(file)) continue;
-    if (is_input(file)) refuse("{} is an input, and a result would replace it; {}", file.string(), advice);
-    if (!earlier.contains(name) || !fs::is_regular_file(file))
-      refuse("{} was not written by spotwise, and a result would replace it; {}", file.string(), advice);
-    if (is_edited(name, earlier[name]))
-      refuse("{} has been changed since spotwise wrote it, and a result would replace it; {}", file.string(), advice);
-  }
+  for (const std::string& name : join(Parcels<std::string>{names_, possible_})) refuse_replacing(name, earlier);
   std::vector<std::string> left;
   for (const auto& entry : earlier.items()) {
-    if (!has(entry.key()) && !is_input(out_.folder / entry.key()))
+    if (!has(entry.key()) && std::ranges::count(possible_, entry.key()) == 0 && !is_input(out_.folder / entry.key()))
       left.push_back(entry.key() + (is_edited(entry.key(), entry.value()) ? ", which has been changed since" : ""));
   }
   if (!left.empty()) {

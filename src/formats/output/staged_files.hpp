@@ -19,14 +19,16 @@ class StagedFiles {
   /// Creates the folder, and the files empty.
   /// @throws InputError if it cannot be written, another run is writing there, or the ranks see different folders; and
   /// unless `out` allows it, if one of `inputs` or a user's file would be replaced, or another job's results would
-  /// stay.
+  /// stay. The `possible` files are checked like the others, and written only if add() is called.
   StagedFiles(const Communicator& comm, Destination out, std::vector<std::string> names,
-              std::vector<std::filesystem::path> inputs);
+              std::vector<std::filesystem::path> inputs, std::vector<std::string> possible = {});
   ~StagedFiles();
   StagedFiles(const StagedFiles&) = delete;
   StagedFiles& operator=(const StagedFiles&) = delete;
 
   [[nodiscard]] bool has(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+  /// Adds one of the possible files, on every rank. Returns false, and adds nothing, if it is an input.
+  bool add(const std::string& name);
   /// Where to write `name` for now.
   [[nodiscard]] std::filesystem::path path(const std::string& name) const;
   /// Writes the root's `record` as the last file, and gives all their names.
@@ -38,6 +40,7 @@ class StagedFiles {
   /// Each file that the folder's record lists, with its checksum.
   [[nodiscard]] Json earlier_results() const;
   [[nodiscard]] bool is_edited(const std::string& name, const Json& checksum) const;
+  void refuse_replacing(const std::string& name, const Json& earlier) const;
   void refuse_losses() const;
   void prepare();
   void discard() noexcept;
@@ -46,6 +49,7 @@ class StagedFiles {
   Destination out_;
   std::vector<std::string> names_;
   std::vector<std::filesystem::path> inputs_;
+  std::vector<std::string> possible_;
   std::optional<FolderLock> lock_;
   bool made_folder_ = false;
 };

@@ -79,6 +79,8 @@ class Calibrator {
         options_(options),
         solve_steps_(solve_steps) {
     fit_.prior = reference_.shares;
+    std::ranges::transform(cells.type_totals, cells.mean_depths, std::back_inserter(fit_.reference_counts),
+                           std::multiplies());
     fit_.theta.assign(own_spots.num_columns, typical_theta);
   }
 

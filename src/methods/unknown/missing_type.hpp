@@ -31,6 +31,9 @@ struct Programme {
   std::vector<Real> known_shares{};
 };
 
+/// Spots with so many entries in all are enough to search.
+inline constexpr Index most_searched_entries = 4'000'000;
+
 /// Clusters to search in. `ignored` marks genes that must not make a type.
 [[nodiscard]] ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored);
 

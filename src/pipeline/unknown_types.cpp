@@ -1,0 +1,85 @@
+#include "pipeline/unknown_types.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/parallel/fetch_rows.hpp"
+#include "base/random.hpp"
+#include "data/gene_kinds.hpp"
+#include "data/unknown_names.hpp"
+#include "methods/calibrate/profiles.hpp"
+#include "methods/fitted_weights.hpp"
+#include "methods/unknown/missing_type.hpp"
+
+namespace spotwise {
+namespace {
+
+constexpr Index most_unasked_types = 3;
+/// A learned profile counts as one of so many cells, and the twin tissue gets as many.
+constexpr Index stand_in_cells = 100;
+
+/// On the root: evenly spaced spots, the fewer the deeper they are.
+SparseRows gather_some(const LearningSample& sample) {
+  const Layout& layout = sample.spots.layout;
+  const Index stride = 1 + layout.comm().sum(std::ssize(sample.counts.values)) / most_searched_entries;
+  std::vector<Index> rows;
+  for (Index i = round_up(layout.own().begin, stride) - layout.own().begin; i < layout.own_rows(); i += stride)
+    rows.push_back(i);
+  return gather_rows(layout.comm(), select_rows(sample.counts, rows));
+}
+
+/// Its cells are Poisson draws. They are of the known types' usual depth, and deeper if they have much beside the
+/// ordinary genes.
+void add_type(const std::string& name, const Programme& programme, Cells& cells) {
+  const double total = std::accumulate(programme.profile.begin(), programme.profile.end(), 0.0);
+  double log_depth = std::log(total) / 2;
+  for (Index k = 0; k < cells.num_types(); ++k) log_depth += programme.known_shares[k] * std::log(cells.mean_depths[k]);
+  const double depth = std::exp(log_depth);
+  for (const Real value : programme.profile) cells.mean_shares.values.push_back(static_cast<Real>(value / total));
+  const std::span<const Real> shares = cells.mean_shares.row(cells.mean_shares.rows++);
+  cells.types.push_back(name);
+  cells.type_totals.push_back(stand_in_cells);
+  cells.mean_depths.push_back(static_cast<Real>(depth));
+  cells.type_offsets.push_back(cells.type_offsets.back() + stand_in_cells);
+  if (cells.counts.rows() == 0) return;  // on a rank that does not learn
+  Random random(0, Purpose::unknown_cells, cells.num_types());
+  for (Index cell = 0; cell < stand_in_cells; ++cell) {
+    for (Index g = 0; g < std::ssize(shares); ++g) {
+      const Real count = Random::poisson_from(random.bits(), static_cast<Real>(depth * shares[g]));
+      if (count > 0) cells.counts.add(g, count);
+    }
+    if (std::ssize(cells.counts.values) == cells.counts.offsets.back())
+      cells.counts.add(std::ranges::max_element(shares) - shares.begin(), 1);
+    cells.counts.end_row();
+  }
+}
+
+}  // namespace
+
+std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const Model& model, Cells& cells) {
+  const Index asked = model.settings.unknown_types;
+  if (asked == 0) return {};
+  const Communicator& comm = sample.spots.layout.comm();
+  const std::vector<bool> ignored = find_haemoglobin_genes(model.shared_genes);
+  ExpressionClusters clusters;
+  const SparseRows some = gather_some(sample);
+  comm.on_root([&] { clusters = cluster_for_search(some, ignored); });
+
+  std::vector<UnknownType> added;
+  for (const std::string& name : name_unknown_types(cells.types, asked > 0 ? asked : most_unasked_types)) {
+    Programme best{};
+    comm.on_root([&] {
+      const std::vector<Programme> found =
+          find_programmes(clusters, smooth_profiles(cells).shares, ignored, asked > 0 ? 0 : fitted::sure_missing_type);
+      if (!found.empty()) best = found[0];
+    });
+    comm.broadcast(best.profile, best.known_shares, best.markers);
+    if (best.profile.empty()) break;
+    add_type(name, best, cells);
+    UnknownType& type = added.emplace_back(UnknownType{name, {}});
+    for (const Index g : best.markers) type.genes.push_back(model.shared_genes[0][g]);
+  }
+  return added;
+}
+
+}  // namespace spotwise

@@ -1,0 +1,13 @@
+#pragma once
+#include "data/cells.hpp"
+#include "pipeline/sample.hpp"
+#include "spotwise/model.hpp"
+
+namespace spotwise {
+
+/// Learns types that the reference lacks from the `sample`, one after another and as the settings of `model` ask, and
+/// adds them to `cells` as if the reference had had them. Both are in the model's shared genes. Collective.
+[[nodiscard]] std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const Model& model,
+                                                         Cells& cells);
+
+}  // namespace spotwise
