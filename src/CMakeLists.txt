@@ -148,7 +148,8 @@ add_library(spotwise_host OBJECT
   pipeline/tissue_links.cpp
   pipeline/tissue_state.cpp
   pipeline/unknown_types.cpp
-  pipeline/usable_genes.cpp)
+  pipeline/usable_genes.cpp
+  pipeline/verdict.cpp)
 set(host_libraries Boost::boost Eigen3::Eigen external::nanoflann external::utf8proc)
 
 # Sources that read or write files.

@@ -33,6 +33,7 @@ def _describe(results: "Results", watcher: Watcher) -> dict[str, Any]:
         record["agreement"] = details["agreement"]
         record["unseen_types"] = details["unseen_types"]
         record["unexplained_genes"] = [gene for region in details["unexplained_regions"] for gene in region["genes"]]
+        record["unknown_types"] = {unknown["name"]: unknown["genes"] for unknown in views["unknown_types"]}
         record["doubts"] = [text for doubt, text in views["findings"] if doubt]
     return record
 

@@ -74,6 +74,9 @@ List to_list(const ObjectResults& results, const Context& context) {
   all["misfit"] = to_r(fractions.misfit);
   all["slice"] = to_r(results.slices);
   all["reference_fit"] = diagnosis.reference_fit;
+  List unknown;
+  for (const auto& [type, share] : diagnosis.unknown_types) unknown[type.name] = to_r(type.genes);
+  all["unknown_types"] = unknown;
   Names doubts;
   for (const auto& [doubt, text] : diagnosis.findings) {
     if (doubt) doubts.push_back(text);

@@ -1,4 +1,5 @@
 #pragma once
+#include "base/run_log.hpp"
 #include "spotwise/data.hpp"
 #include "spotwise/results.hpp"
 
@@ -18,6 +19,10 @@ struct ReviewedSpots {
 
 /// @throws InputError unless they have the types of that sorted model, and all their parts for so many spots.
 void require_predicted(const Fractions& fractions, const Model& model, Index spots);
+
+/// Fills in the verdict and its evidence, and the `regions` of `some`. The diagnosis has its unknown types already.
+void judge_reference(ReviewedSpots& some, Diagnosis& diagnosis);
+void warn_unless_good(const Diagnosis& diagnosis, RunLog& log);
 
 /// Puts a diagnosis into sentences, and adds what else deserves doubt.
 [[nodiscard]] std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots);

@@ -67,10 +67,15 @@ Json describe_verdict(const Diagnosis& diagnosis) {
     regions.push_back(describe_genes(unexplained));
     regions.back().update({{"share_of_spots", share}, {"main_slice", slice}, {"read_as", type}});
   }
+  Json unknown = Json::array();
+  for (const auto& [type, share] : diagnosis.unknown_types)
+    unknown.push_back({{"name", type.name}, {"genes", type.genes}, {"share_of_cells", share}});
   return {{"reference_fit", diagnosis.reference_fit},
+          {"unknown_types", unknown},
           {"reference_fit_details",
            {{"agreement", diagnosis.agreement},
             {"level_spread", diagnosis.level_spread},
+            {"missing_type_chance", diagnosis.missing_type_chance},
             {"unexplained", describe_genes(diagnosis.unexplained)},
             {"unexplained_regions", regions},
             {"unseen_types", diagnosis.unseen_types}}}};

@@ -54,11 +54,32 @@ MatrixXd fit_amounts(const MatrixXd& sums, const MatrixXd& basis) {
 /// What each cluster would have of each gene if all clusters were alike.
 ArrayXXd if_alike(const MatrixXd& sums) { return sums.rowwise().sum() * sums.colwise().sum() / (sums.sum() + 1e-30); }
 
+/// Each cluster's mean of the spots' `values`, less the tissue's; both are weighted by counts.
+Eigen::ArrayXd centred_means(const ExpressionClusters& clusters, const SparseRows& spots,
+                             std::span<const Real> values) {
+  const std::vector<Real> depths = row_totals(spots);
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(clusters.sums.rows);
+  Eigen::ArrayXd counts = sums + 1e-30;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    sums(clusters.of_spot[i]) += depths[i] * values[i];
+    counts(clusters.of_spot[i]) += depths[i];
+  }
+  return sums / counts - sums.sum() / counts.sum();
+}
+
+/// What a regression of each column on that of `trend` leaves.
+ArrayXXd without(const ArrayXXd& values, const ArrayXXd& trend) {
+  return values - trend.rowwise() * ((trend * values).colwise().sum() / (trend.square().colwise().sum() + 1e-30));
+}
+
 /// Σ observed × predicted, Σ predicted², Σ observed² and what counting noise brings to the last, of the clusters'
-/// departures from their mean on the root scale.
-Eigen::Array4d compare(const Calibration& calibration, const SparseRows& spots, const std::vector<Index>& fitted,
-                       const std::vector<Index>& held_out) {
-  const DoubleTable all_sums = cluster_by_expression(spots, fitted).sums;
+/// departures from their mean on the root scale. The second column is of what `unknown` leaves of them.
+using Comparison = Eigen::Array<double, 4, 2>;
+
+Comparison compare(const Calibration& calibration, const SparseRows& spots, std::span<const Real> unknown,
+                   const std::vector<Index>& fitted, const std::vector<Index>& held_out) {
+  const ExpressionClusters clusters = cluster_by_expression(spots, fitted);
+  const DoubleTable& all_sums = clusters.sums;
   const auto basis = [&](const std::vector<Index>& genes) -> MatrixXd {
     return type_parts(calibration, genes).rowwise() * matrix_of_columns(all_sums, genes).colwise().sum().array();
   };
@@ -71,8 +92,14 @@ Eigen::Array4d compare(const Calibration& calibration, const SparseRows& spots, 
   };
   const ArrayXXd observed = departure(sums);
   const ArrayXXd predicted = departure(alike * mixed.array() / (if_alike(mixed) + 1e-30));
-  return {(observed * predicted).sum(), predicted.square().sum(), observed.square().sum(),
-          (weights.square() * alike / (alike + 1)).sum()};
+  const double noise = (weights.square() * alike / (alike + 1)).sum();
+  const auto sum_up = [&](const ArrayXXd& seen, const ArrayXXd& told) {
+    return Eigen::Array4d((seen * told).sum(), told.square().sum(), seen.square().sum(), noise);
+  };
+  const ArrayXXd trend = (weights * alike.sqrt()).colwise() * centred_means(clusters, spots, unknown);
+  Comparison both;
+  both << sum_up(observed, predicted), sum_up(without(observed, trend), without(predicted, trend));
+  return both;
 }
 
 double level_spread(const Calibration& calibration, const std::vector<Index>& genes, const SparseRows& spots) {
@@ -88,18 +115,20 @@ double level_spread(const Calibration& calibration, const std::vector<Index>& ge
 
 }  // namespace
 
-Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots, const Communicator& comm) {
+Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots, const Communicator& comm,
+                            std::span<const Real> unknown) {
   const std::vector<Index> genes = commonest_genes(spots, most_genes);
   if (genes.size() < 2) return {};
   std::array<std::vector<Index>, 2> halves;
   for (std::size_t j = 0; j < genes.size(); ++j) halves[j % 2].push_back(genes[j]);
   const Parcels<double> sums = share_tasks(comm, 2, [&](Index h) {
-    const Eigen::Array4d found = compare(calibration, spots, halves[h], halves[1 - h]);
-    return std::vector(found.begin(), found.end());
+    const Comparison found = compare(calibration, spots, unknown, halves[h], halves[1 - h]);
+    return std::vector(found.data(), found.data() + found.size());
   });
-  const Eigen::Array4d total = Eigen::Array4d(sums[0].data()) + Eigen::Array4d(sums[1].data());
-  const double signal = std::max(total(2) - total(3), least_signal_share * total(2));
-  return {std::min(1.0, total(0) / std::sqrt(total(1) * signal + 1e-30)), level_spread(calibration, genes, spots)};
+  const Comparison total = Comparison(sums[0].data()) + Comparison(sums[1].data());
+  const auto signal = (total.row(2) - total.row(3)).max(least_signal_share * total.row(2));
+  const double variation = (total.row(0) / (total.row(1) * signal + 1e-30).sqrt()).maxCoeff();
+  return {std::min(1.0, variation), level_spread(calibration, genes, spots)};
 }
 
 }  // namespace spotwise

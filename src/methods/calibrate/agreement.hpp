@@ -18,7 +18,9 @@ struct Agreement {
 inline constexpr double least_agreement = 0.33;
 
 /// `spots` are a few thousand, in the calibration's genes. All ranks of `comm` have them, and share the work.
+/// `unknown` is how much of each spot lies in types that the reference lacks. Such types can hide all that it does
+/// predict, so `variation` is also measured with their part taken out, and the higher one counts.
 [[nodiscard]] Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots,
-                                          const Communicator& comm = {});
+                                          const Communicator& comm = {}, std::span<const Real> unknown = {});
 
 }  // namespace spotwise

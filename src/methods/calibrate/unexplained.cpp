@@ -5,8 +5,6 @@
 #include <map>
 #include <numeric>
 
-#include "methods/calibrate/expression_clusters.hpp"
-
 namespace spotwise {
 namespace {
 
@@ -61,10 +59,11 @@ Unexplained find_unexplained_genes(const SparseRows& spots, const std::vector<Re
   });
 }
 
-std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots, const std::vector<Real>& highest_shares) {
+std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots, const ExpressionClusters& clusters,
+                                                  const std::vector<Real>& highest_shares) {
   const std::vector<Index> genes = commonest_genes(spots, most_genes);
   if (genes.empty()) return {};
-  const auto [cluster_of, sums] = cluster_by_expression(spots, genes);
+  const auto& [cluster_of, sums] = clusters;
   const std::vector<double> usual = usual_shares(sums, genes);
   const auto examine = [&](std::span<const double> counts) {
     return collect(counts, genes, [&](Index g, double total) {

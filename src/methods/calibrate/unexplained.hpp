@@ -1,5 +1,5 @@
 #pragma once
-#include "base/host_arrays.hpp"
+#include "methods/calibrate/expression_clusters.hpp"
 
 // Counts that no type of the reference can account for. `spots` are a few thousand, in all shared genes, and
 // `highest_shares` gives each gene's highest share in any type.
@@ -18,6 +18,7 @@ struct Unexplained {
 /// platform would favour such genes everywhere, so these point to a type or a state that the reference lacks. The
 /// largest group comes first.
 [[nodiscard]] std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots,
+                                                                const ExpressionClusters& clusters,
                                                                 const std::vector<Real>& highest_shares);
 
 }  // namespace spotwise

@@ -3,6 +3,7 @@ function showDoubts() {
   const doubts = data.warnings.filter((text) => !data.fit || !/^(types with under|the reference fits)/.test(text))
                      .map((text) => [true, `${text[0].toUpperCase()}${text.slice(1)}.`]);
   if (data.fit) doubts.unshift(...data.fit.findings);
+  if (data.fit?.reference_fit === 'good') doubts.push(...(data.fit.unknown_types ?? []).map((unknown) => [false, describeUnknown(unknown)]));
   if (data.expression?.fits.every((fit) => fit.converged)) {
     doubts.push([false, `All chains converged; the highest R-hat is ${extent(data.expression.fits.map((fit) => fit.r_hat))[1].toFixed(3)}.`]);
   }

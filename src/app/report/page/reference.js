@@ -1,5 +1,6 @@
 // Whether the reference suits the tissue, and where it does not.
 const describeGenes = ({genes, gene_count: count}) => genes.join(', ') + (count > genes.length ? ` and ${whole(count - genes.length)} more` : '');
+const describeUnknown = ({name, genes, share_of_cells: share}) => `The type ${name} was learned from the tissue, and is ${percent(share)} of its cells. Its top genes are ${genes.join(', ')}.`;
 
 /** Draws each region's spots in its colour, over the other spots of the first few slices that hold any. */
 function mapRegions(box, tissue, fit) {
@@ -28,10 +29,12 @@ function showReferenceFit(tissue, fit) {
   const {agreement, unexplained_regions: regions} = fit.reference_fit_details;
   const box = fit.reference_fit === 'poor' ?
       section('reference', 'The reference fits poorly', `Do not rely on these fractions. The reference's types do not predict how the spots differ, anywhere in the tissue: their agreement is ${agreement.toFixed(2)}, out of 1. It may be of another organ, or the tissue may be nearly uniform.`) :
-      section('reference', 'The reference fits only partly', 'Some spots are rich in genes that no type of the reference explains, and their cells are counted as the nearest type that it has. If the genes mark a type or a state, add its cells to the reference.');
+      section('reference', 'The reference fits only partly', 'The tissue has cells that no type of the reference explains. If their genes mark a type or a state, add its cells to the reference.');
   const list = element(box, 'ul');
   const add = (textContent) => element(list, 'li', {className: 'doubt', textContent});
   const where = (region) => tissue.slices.length > 1 ? `, most of them in ${region.main_slice},` : '';
+  for (const unknown of fit.unknown_types ?? []) add(describeUnknown(unknown));
   regions.forEach((region, n) => add(`Region ${n + 1} is ${percent(region.share_of_spots)} of the spots${where(region)} and is read as ${region.read_as}. ${percent(region.share_of_counts)} of its counts are unexplained: ${describeGenes(region)}.`));
+  if (regions.length && fit.reference_fit === 'partial') element(box, 'p', {textContent: `If a region holds a type of its own, --unknown-types ${(fit.unknown_types?.length ?? 0) + 1} gives it a column.`});
   mapRegions(box, tissue, fit);
 }
