@@ -24,6 +24,7 @@ add_library(spotwise_kernels OBJECT
   methods/calibrate/dispersion.cpp
   methods/calibrate/spillover.cpp
   methods/calibrate/spot_solver.cpp
+  methods/details/learn_labeller.cpp
   methods/dsection/chain.cpp
   methods/dsection/draw_genes.cpp
   methods/dsection/move_proportions.cpp
@@ -97,6 +98,7 @@ add_library(spotwise_host OBJECT
   methods/calibrate/unexplained.cpp
   methods/details/cell_likelihood.cpp
   methods/details/niches.cpp
+  methods/details/softmax_regression.cpp
   methods/dsection/posterior.cpp
   methods/genes/gene_scores.cpp
   methods/graph/assemble_graph.cpp

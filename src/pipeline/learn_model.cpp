@@ -1,6 +1,7 @@
 #include "base/parallel/for_each.hpp"
 #include "methods/calibrate/calibrate.hpp"
 #include "methods/calibrate/spot_solver.hpp"
+#include "methods/details/learn_labeller.hpp"
 #include "methods/graph/spatial_edges.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/first_guess.hpp"
@@ -45,6 +46,7 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
                                 sample.slice_variances);
   const SpotSolver solver(model.calibration, settings.solve_steps);
   model.encoder.depth = median_depth(spots.comm(), sample.counts);
+  model.labeller = learn_labeller(cells, model.calibration, model.encoder.depth, settings.solve_steps);
   const SparseMatrix counts = borrow(sample.counts);
   const FittedSample fit{model.calibration, solver.solve(counts).fractions, row_totals(sample.counts),
                          model.encoder.depth};

@@ -7,6 +7,7 @@
 
 #include "base/eigen_views.hpp"
 #include "methods/calibrate/kinship.hpp"
+#include "methods/climber.hpp"
 
 namespace spotwise {
 namespace {
@@ -22,32 +23,6 @@ constexpr Index steps_per_covariance = 10;
 constexpr double least_platform_variance = 1e-4;  ///< Added at each update, which only multiplies.
 constexpr double pseudo_count = 0.5;              ///< Added to the counts for the first linearisation.
 constexpr double longest_log_step = 1;            ///< Of a linearisation's rates, at one update.
-
-// Each of Adam's running means keeps `decay` of itself and takes `gain` of the new value.
-constexpr double mean_decay = 0.8;
-constexpr double mean_gain = 0.2;
-constexpr double square_decay = 0.95;
-constexpr double square_gain = 0.05;
-
-/// Parameters that Adam moves. Its memories are short, as the gradient of a vanishing type vanishes too.
-class Parameters {
- public:
-  explicit Parameters(const MatrixXd& start) : values_(start), mean_(0 * start), mean_square_(0 * start) {}
-
-  [[nodiscard]] const MatrixXd& values() const { return values_; }
-
-  void climb(const MatrixXd& gradient, double rate, Index step) {
-    mean_ = mean_decay * mean_ + mean_gain * gradient.array();
-    mean_square_ = square_decay * mean_square_ + square_gain * gradient.array().square();
-    values_.array() += rate / (1 - std::pow(mean_decay, step)) * mean_ /
-                       ((mean_square_ / (1 - std::pow(square_decay, step))).sqrt() + 1e-8);
-  }
-
- private:
-  MatrixXd values_;
-  Eigen::ArrayXXd mean_;
-  Eigen::ArrayXXd mean_square_;
-};
 
 /// The fit starts at these values.
 struct Variances {
@@ -219,9 +194,9 @@ class Fitter {
   std::vector<Gene> genes_;
   Variances variances_;
   // A cluster's logits are common + own. The first moves all clusters along the ridge that the platform leaves.
-  Parameters common_;
-  Parameters own_;
-  Parameters log_depths_;
+  Climber common_;
+  Climber own_;
+  Climber log_depths_;
 };
 
 }  // namespace
