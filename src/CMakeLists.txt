@@ -97,6 +97,7 @@ add_library(spotwise_host OBJECT
   methods/calibrate/type_separation.cpp
   methods/calibrate/unexplained.cpp
   methods/details/cell_likelihood.cpp
+  methods/details/label_signs.cpp
   methods/details/niches.cpp
   methods/details/softmax_regression.cpp
   methods/dsection/posterior.cpp

@@ -33,7 +33,8 @@ void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions
 void check_details(const Context& context, const std::vector<std::string>& types, const Tissue& tissue,
                    const DetailOptions& options);
 
-/// Goes on from the fractions: to labels, niches, numbers of cells, and groups of types.
+/// Goes on from the fractions: to labels, niches, numbers of cells, and groups of types. The labels do better with
+/// the layer "likelihood".
 [[nodiscard]] Details find_details(const Context& context, const Deconvolution& done, const Tissue& tissue,
                                    const DetailOptions& options = {});
 

@@ -138,7 +138,9 @@ void write_details(const Context& context, const OpenJob& open, JobFolder& folde
   if (!open.job.write_layers) return;
   files.write_layer("rna", rna_fractions(done.model, done.fractions));
   if (open.inputs.settings.preset == Preset::standard) add_intervals(context, done.diagnosis, done.fractions);
-  for (const auto& [name, values] : done.fractions.layers) files.write_layer(name, values);
+  for (const auto& [name, values] : done.fractions.layers) {
+    if (name != "likelihood") files.write_layer(name, values);
+  }
 }
 
 }  // namespace
@@ -199,7 +201,6 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     return {{}, std::move(*open.given), {}};
   }
   Deconvolution done;
-  std::vector<Fractions::Layer> kept;
   if (inputs.settings.preset == Preset::paper) {
     done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
     checkpoint.begin([] {});
@@ -212,14 +213,16 @@ Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& 
     ResultFiles& files = lay_out(open, folder, with_sorted_types(done.model).types, call.log());
     done.fractions = predict(context, done.model, open.tissue, &checkpoint);
     call.log().begin("write");
-    if (!open.job.write_layers) done.fractions.layers.swap(kept);
+    std::vector<Fractions::Layer> unwritten;
+    if (!open.job.write_layers) done.fractions.layers.swap(unwritten);
     files.write_fractions(done.fractions);
-    if (open.job.write_layers) done.fractions.layers.swap(kept);
-    std::erase_if(kept, [&](const Fractions::Layer& layer) { return !open.is_study || layer.name != "likelihood"; });
+    if (!open.job.write_layers) done.fractions.layers.swap(unwritten);
+    const bool needed = open.is_study || labels_cells(inputs.details, open.tissue.state().reader().samples());
+    std::erase_if(done.fractions.layers,
+                  [&](const Fractions::Layer& layer) { return !needed || layer.name != "likelihood"; });
     done.diagnosis = diagnose(context, done.model, open.tissue, done.fractions);
   }
   write_details(context, open, folder, done);
-  std::ranges::move(kept, std::back_inserter(done.fractions.layers));
   return done;
 }
 

@@ -19,8 +19,15 @@ struct TypeGroups {
 /// With their levels, and no cells yet.
 [[nodiscard]] CellLabels empty_labels(const std::vector<std::string>& types, const TypeGroups& groups);
 
+/// Each cell's signs, for fitting their weights.
+struct LabelEvidence {
+  Table of_types;  ///< Cells × (types × signs).
+  Table of_doublets;
+};
+
 /// `near` is as in Surroundings. Collective.
 [[nodiscard]] CellLabels label_cells(const Model& model, TissueState& tissue, const Fractions& fractions,
-                                     const Table& near, const TypeGroups& groups, RunLog& log);
+                                     const Table& near, const TypeGroups& groups, RunLog& log,
+                                     LabelEvidence* evidence = nullptr);
 
 }  // namespace spotwise

@@ -3,242 +3,183 @@
 
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
-#include "methods/calibrate/profiles.hpp"
 #include "methods/details/cell_likelihood.hpp"
+#include "methods/details/label_signs.hpp"
+#include "methods/fitted_weights.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
 
 namespace spotwise {
 namespace {
 
-// These were fitted to labelled cells of eleven studies (docs/method.md).
-constexpr Real likelihood_weight = 0.47F;
-constexpr Real neighbour_weight = 0.5F;
-constexpr Real neighbour_floor = 0.05F;
-constexpr Real frequency_weight = 0.5F;
-constexpr Real frequency_floor = 0.002F;
-constexpr Real first_likelihood_weight = 0.3F;
-constexpr Real fraction_floor = 0.02F;
-constexpr Real pair_weight = 0.65F;
-constexpr Real depth_weight = 0.8F;
-constexpr Real least_doublet_score = 1.3F;
 constexpr Real least_sure_probability = 0.7F;
-/// The spread of the genes' log levels against the reference's at which the tissue's own profiles count half.
-constexpr double half_foreign_spread = 0.3;
-constexpr double prior_counts = 300;  ///< Of the calibration's profile, in each of the tissue's own.
-constexpr Index learned_cells = 40'000;
-constexpr Index run_rows = 64;
 
 enum Class : std::uint8_t { singlet, doublet, unsure };
-
-/// A real cell is less like its type than counting noise allows, so strong evidence counts only by its logarithm.
-Real soften(Real log_likelihood) { return -3 * std::log1p(-log_likelihood / 3); }
 
 void scale_to_one(std::vector<Real>& values) {
   const Real total = std::accumulate(values.begin(), values.end(), Real{0});
   for (Real& value : values) value /= total;
 }
 
-void softmax(std::vector<Real>& scores) {
-  const Real best = std::ranges::max(scores);
-  for (Real& score : scores) score = std::exp(score - best);
-  scale_to_one(scores);
-}
-
 SmallIndex best_of(const std::vector<Real>& values) {
   return static_cast<SmallIndex>(std::ranges::max_element(values) - values.begin());
+}
+
+std::vector<Real> mean_fractions(const Communicator& comm, const Table& fractions) {
+  ExactSums sums(1, fractions.columns, 0x1p28);
+  for (Index i = 0; i < fractions.rows; ++i) {
+    if (!std::isnan(fractions(i, 0))) sums.add_scaled(0, 0, 1, fractions.row(i));
+  }
+  sums.add_up(comm);
+  std::vector<Real> means(fractions.columns);
+  for (Index k = 0; k < fractions.columns; ++k) means[k] = static_cast<Real>(sums(0, k));
+  scale_to_one(means);
+  return means;
+}
+
+const Table& likelihood_layer(const Fractions& fractions) {
+  const auto layer = std::ranges::find(fractions.layers, "likelihood", &Fractions::Layer::name);
+  return layer != fractions.layers.end() ? layer->values : fractions.values;
 }
 
 struct CellSource {
   TissueReader& tissue;
   GeneMaps genes;
   const SliceCorrection* correction;
-  const Table& fractions;
+  const Fractions& fractions;
   const Table& near;
+};
+
+/// What is known of a cell before the others' depths are.
+struct Reading {
+  SmallIndex first;
+  SmallIndex second;
+  SmallIndex group;
+  Real probability;
+  Real group_probability;
+  Real gain;  ///< In log likelihood, from the second type.
 };
 
 class Labeller {
  public:
-  Labeller(const Calibration& calibration, CellSource cells)
+  Labeller(const Model& model, CellSource cells, const TypeGroups& groups, LabelEvidence* evidence)
       : cells_(std::move(cells)),
-        types_(cells_.fractions.columns),
-        sizes_(calibration.counts_per_cell()),
-        shares_(rows_to_one(calibration.basis())) {
-    ExactSums sums(1, types_, 0x1p28);
-    for (Index i = 0; i < cells_.fractions.rows; ++i) {
-      if (!std::isnan(cells_.fractions(i, 0))) sums.add_scaled(0, 0, 1, cells_.fractions.row(i));
-    }
-    sums.add_up(comm());
-    for (Index k = 0; k < types_; ++k) frequencies_.push_back(static_cast<Real>(sums(0, k)));
-    scale_to_one(frequencies_);
-    mean_fractions_ = frequencies_;
-    foreignness_ = measure_foreignness(calibration.prior);
+        groups_(groups),
+        evidence_(evidence),
+        fitted_(likelihood_layer(cells_.fractions)),
+        sizes_(model.calibration.counts_per_cell()),
+        shares_(rows_to_one(model.calibration.basis())),
+        frequencies_(mean_fractions(comm(), cells_.fractions.values)),
+        signs_(model, frequencies_) {
+    if (evidence_ != nullptr)
+      *evidence_ = {Table(fitted_.rows, fitted_.columns * num_label_signs), Table(fitted_.rows, num_doublet_signs)};
   }
 
-  /// Labels a sample roughly, and takes each type's profile, frequency and depth from that. The tissue's own profiles
-  /// help where the reference is of another platform, and blur the types where it is not.
-  void learn() {
-    const Layout& layout = cells_.tissue.layout();
-    const Index stride = divide_up(layout.total_rows(), learned_cells);
-    std::vector<Index> rows = indices_of(layout.own());
-    std::erase_if(rows, [&](Index row) { return row / run_rows % stride != 0; });
-    ExactSums counts(types_, shares_.columns, 0x1p12);
-    ExactSums members(types_, 2, 0x1p24);  // cells, and their log depths
-    Table chances;
-    visit(
-        rows, [&](Index count) { chances = Table(count, types_); },
-        [&](CellLikelihood& likelihood, Index i, Index cell, Real depth) {
-          if (depth == 0) return;
-          std::vector<Real> scores = likelihood.of_singlets();
-          for (Index k = 0; k < types_; ++k)
-            scores[k] =
-                first_likelihood_weight * soften(scores[k]) + std::log(cells_.fractions(cell, k) + fraction_floor);
-          softmax(scores);
-          std::ranges::copy(scores, &chances(i, 0));
-        },
-        [&](const SparseRows& piece, const std::vector<Real>& depths) {
-          add_members(piece, depths, chances, counts, members);
-        });
-    counts.add_up(comm());
+  [[nodiscard]] CellLabels label(const Progress& progress) const {
+    const std::vector<Reading> readings = read_all(progress);
+    const std::vector<Real>& depths = cells_.fractions.total_counts;
+    ExactSums members(fitted_.columns, 2, 0x1p24);  // cells, and their log depths
+    for (Index i = 0; i < fitted_.rows; ++i) {
+      if (depths[i] == 0) continue;
+      members.add(readings[i].first, 0, 1);
+      members.add(readings[i].first, 1, std::log(depths[i]));
+    }
     members.add_up(comm());
-    for (Index k = 0; k < types_; ++k) {
-      frequencies_[k] = static_cast<Real>(members(k, 0) + 1e-3);
-      log_depths_.push_back(static_cast<Real>(members(k, 1)) / frequencies_[k]);
-      for (Index g = 0; g < shares_.columns; ++g)
-        shares_(k, g) = static_cast<Real>(std::pow(shares_(k, g), 1 - foreignness_) *
-                                          std::pow(counts(k, g) + prior_counts * shares_(k, g), foreignness_));
-    }
-    scale_to_one(frequencies_);
-    shares_ = rows_to_one(std::move(shares_));
-  }
 
-  [[nodiscard]] CellLabels label(const std::vector<std::string>& types, const TypeGroups& groups,
-                                 const Progress& progress) const {
-    CellLabels labels = empty_labels(types, groups);
-    const Index rows = cells_.fractions.rows;
-    for (Factor* column : {&labels.classes, &labels.first_types, &labels.second_types}) column->codes.assign(rows, -1);
-    labels.probabilities.resize(rows);
-    Index done = 0;
-    visit(
-        indices_of(cells_.tissue.layout().own()), [&](Index count) { progress(done += count, rows); },
-        [&](CellLikelihood& likelihood, Index /*i*/, Index cell, Real depth) {
-          label_one(likelihood, cell, depth, groups, labels);
-        },
-        [](const SparseRows& /*piece*/, const std::vector<Real>& /*depths*/) {});
+    CellLabels labels = empty_labels(cells_.fractions.types, groups_);
+    const std::vector<std::string>& names = labels.first_types.levels;
+    for (Index i = 0; i < fitted_.rows; ++i) {
+      const Reading& cell = readings[i];
+      const double usual = members(cell.first, 1) / members(cell.first, 0);
+      const bool paired = depths[i] > 0 && is_doublet(i, cell.gain, std::log(depths[i]) - usual);
+      const Class kind = paired                                                        ? doublet
+                         : cell.probability < least_sure_probability || depths[i] == 0 ? unsure
+                                                                                       : singlet;
+      const bool grouped = kind == unsure && !groups_.names.empty();
+      labels.classes.codes.push_back(kind);
+      labels.first_types.codes.push_back(
+          grouped ? static_cast<SmallIndex>(std::ranges::find(names, groups_.names[cell.group]) - names.begin())
+                  : cell.first);
+      labels.second_types.codes.push_back(paired ? cell.second : -1);
+      labels.probabilities.push_back(grouped ? cell.group_probability : cell.probability);
+    }
     return labels;
   }
 
  private:
   [[nodiscard]] const Communicator& comm() const { return cells_.tissue.layout().comm(); }
 
-  [[nodiscard]] double measure_foreignness(const Table& reference) const {
-    const std::vector<double> levels = mix_profiles(frequencies_, shares_);
-    double mean = 0;
-    double mean_square = 0;
-    for (Index g = 0; g < shares_.columns; ++g) {
-      if (levels[g] == 0) continue;
-      double shift = 0;
-      for (Index k = 0; k < types_; ++k) shift += frequencies_[k] * std::log((shares_(k, g) + 1e-30) / reference(k, g));
-      mean += levels[g] * shift;
-      mean_square += levels[g] * shift * shift;
-    }
-    const double variance = std::max(0.0, mean_square - mean * mean);
-    return variance / (variance + half_foreign_spread * half_foreign_spread);
-  }
-
   /// The tissue's, for a cell without neighbours.
   [[nodiscard]] std::span<const Real> near(Index cell) const {
-    return cells_.near.rows > 0 && std::ranges::max(cells_.near.row(cell)) > 0 ? cells_.near.row(cell)
-                                                                               : mean_fractions_;
+    return cells_.near.rows > 0 && std::ranges::max(cells_.near.row(cell)) > 0 ? cells_.near.row(cell) : frequencies_;
   }
 
   [[nodiscard]] std::vector<Real> to_rna(std::span<const Real> fractions) const {
-    std::vector<Real> rna(types_);
+    std::vector<Real> rna(sizes_.size());
     std::ranges::transform(fractions, sizes_, rna.begin(), std::multiplies());
     scale_to_one(rna);
     return rna;
   }
 
-  /// Reads `rows` in pieces. Between a piece's `begin` and `end`, threads call `each` on its cells. Collective.
-  template <class Begin, class Each, class End>
-  void visit(const std::vector<Index>& rows, const Begin& begin, const Each& each, const End& end) const {
+  /// Collective.
+  [[nodiscard]] std::vector<Reading> read_all(const Progress& progress) const {
     const Index first = cells_.tissue.layout().own().begin;
+    std::vector<Reading> readings(fitted_.rows);
     comm().together([&] {
-      std::vector likelihoods(host_threads(), CellLikelihood(shares_, to_rna(mean_fractions_)));
+      std::vector likelihoods(host_threads(), CellLikelihood(shares_, to_rna(frequencies_)));
       Counts counts;
-      for_each_piece({0, std::ssize(rows)}, 8192, [&](Range part) {
-        const auto piece = std::span(rows).subspan(part.begin, part.size());
-        cells_.tissue.read_counts(piece, cells_.genes, counts);
-        std::vector<Spot> spots;
-        for (const Index row : piece) spots.push_back(cells_.tissue.own_spots()[row - first]);
-        if (cells_.correction != nullptr) cells_.correction->apply(spots, counts.rows);
-        const std::vector<Real> depths = row_totals(counts.rows);
-        begin(part.size());
+      for_each_piece({0, fitted_.rows}, 8192, [&](Range piece) {
+        progress(piece.end, fitted_.rows);
+        cells_.tissue.read_counts(indices_of({first + piece.begin, first + piece.end}), cells_.genes, counts);
+        if (cells_.correction != nullptr)
+          cells_.correction->apply(std::span(cells_.tissue.own_spots()).subspan(piece.begin), counts.rows);
         run_host_tasks(host_threads(), [&](Index task) {
-          for (const Index i : indices_of(even_part(part.size(), host_threads(), task))) {
-            likelihoods[task].set_cell(counts.rows, i, to_rna(near(piece[i] - first)));
-            each(likelihoods[task], i, piece[i] - first, depths[i]);
+          Table signs(fitted_.columns, num_label_signs);
+          for (const Index i : indices_of(even_part(piece.size(), host_threads(), task))) {
+            likelihoods[task].set_cell(counts.rows, i, to_rna(near(piece.begin + i)));
+            readings[piece.begin + i] = read_one(likelihoods[task], piece.begin + i, signs);
           }
         });
-        end(counts.rows, depths);
       });
     });
+    return readings;
   }
 
-  static void add_members(const SparseRows& piece, const std::vector<Real>& depths, const Table& chances,
-                          ExactSums& counts, ExactSums& members) {
-    run_host_tasks(chances.columns, [&](Index k) {
-      for (Index i = 0; i < chances.rows; ++i) {
-        const double chance = chances(i, k);
-        if (chance < 1e-3) continue;
-        members.add(k, 0, chance);
-        members.add(k, 1, chance * std::log(depths[i]));
-        for (Index e = piece.offsets[i]; e < piece.offsets[i + 1]; ++e)
-          counts.add_rounded(k, piece.columns[e], chance * piece.values[e]);
-      }
-    });
-  }
-
-  void label_one(CellLikelihood& likelihood, Index cell, Real depth, const TypeGroups& groups,
-                 CellLabels& labels) const {
-    std::vector<Real> chances = likelihood.of_singlets();
-    const std::span<const Real> nearby = near(cell);
-    for (Index k = 0; k < types_; ++k) {
-      chances[k] = likelihood_weight * soften(chances[k]) + neighbour_weight * std::log(nearby[k] + neighbour_floor) +
-                   frequency_weight * std::log(frequencies_[k] + frequency_floor);
-    }
-    softmax(chances);
-    const SmallIndex first = labels.first_types.codes[cell] = best_of(chances);
-    labels.probabilities[cell] = chances[first];
-
+  [[nodiscard]] Reading read_one(CellLikelihood& likelihood, Index cell, Table& signs) const {
+    const bool is_empty = cells_.fractions.total_counts[cell] == 0;
+    const auto own = [&](const Table& fractions) { return is_empty ? near(cell) : fractions.row(cell); };
+    signs_.read({own(cells_.fractions.values), own(fitted_), near(cell), likelihood.of_singlets()}, signs);
+    if (evidence_ != nullptr) std::ranges::copy(signs.values, &evidence_->of_types(cell, 0));
+    // The weights are for a cell's own counts, and would make too much of its neighbours'.
+    const std::vector<Real> chances =
+        is_empty ? std::vector(near(cell).begin(), near(cell).end()) : weigh_label_signs(signs);
+    const SmallIndex first = best_of(chances);
     std::vector<Real> gains = likelihood.of_pairs(first);
     gains[first] = -HUGE_VALF;
-    const SmallIndex second = best_of(gains);
-    const Real score =
-        pair_weight * std::asinh(gains[second] / 2) + depth_weight * (std::log(depth) - log_depths_[first]);
-    const Class kind = gains[second] > 0 && score > least_doublet_score        ? doublet
-                       : chances[first] < least_sure_probability || depth == 0 ? unsure
-                                                                               : singlet;
-    labels.classes.codes[cell] = kind;
-    if (kind == doublet) labels.second_types.codes[cell] = second;
-    if (kind != unsure || groups.names.empty()) return;
+    std::vector<Real> of_groups(std::max<std::size_t>(1, groups_.names.size()));
+    for (std::size_t k = 0; k < groups_.of_types.size(); ++k) of_groups[groups_.of_types[k]] += chances[k];
+    return {first,
+            best_of(gains),
+            best_of(of_groups),
+            chances[first],
+            std::min<Real>(1, std::ranges::max(of_groups)),
+            std::ranges::max(gains)};
+  }
 
-    std::vector<Real> of_groups(groups.names.size());
-    for (Index k = 0; k < types_; ++k) of_groups[groups.of_types[k]] += chances[k];
-    const std::vector<std::string>& levels = labels.first_types.levels;
-    labels.first_types.codes[cell] =
-        static_cast<SmallIndex>(std::ranges::find(levels, groups.names[best_of(of_groups)]) - levels.begin());
-    labels.probabilities[cell] = std::min<Real>(1, std::ranges::max(of_groups));
+  [[nodiscard]] bool is_doublet(Index cell, Real gain, double log_surplus) const {
+    const std::array<Real, num_doublet_signs> signs{1, std::asinh(gain / 2), static_cast<Real>(log_surplus)};
+    if (evidence_ != nullptr) std::ranges::copy(signs, &evidence_->of_doublets(cell, 0));
+    return gain > 0 && std::inner_product(signs.begin(), signs.end(), fitted::doublet.begin(), 0.0) > 0;
   }
 
   CellSource cells_;
-  Index types_;
+  const TypeGroups& groups_;
+  LabelEvidence* evidence_;
+  const Table& fitted_;
   std::vector<Real> sizes_;
   Table shares_;
-  std::vector<Real> mean_fractions_;
   std::vector<Real> frequencies_;
-  std::vector<Real> log_depths_;
-  double foreignness_ = 0;
+  LabelSigns signs_;
 };
 
 }  // namespace
@@ -251,15 +192,14 @@ CellLabels empty_labels(const std::vector<std::string>& types, const TypeGroups&
 }
 
 CellLabels label_cells(const Model& model, TissueState& tissue, const Fractions& fractions, const Table& near,
-                       const TypeGroups& groups, RunLog& log) {
+                       const TypeGroups& groups, RunLog& log, LabelEvidence* evidence) {
   Model adapted = model;
   const ModelGenes genes = tissue.match_model(adapted, log);
   const SliceCorrection* correction = model.pooled.rows > 0 ? &tissue.correction(adapted, genes, log) : nullptr;
   log.begin("label");
-  Labeller labeller(with_sorted_types(std::move(adapted)).calibration,
-                    {tissue.reader(), genes.to_chosen(), correction, fractions.values, near});
-  labeller.learn();
-  return labeller.label(fractions.types, groups, log.progress());
+  const Model sorted = with_sorted_types(std::move(adapted));
+  return Labeller(sorted, {tissue.reader(), genes.to_chosen(), correction, fractions, near}, groups, evidence)
+      .label(log.progress());
 }
 
 }  // namespace spotwise

@@ -8,7 +8,7 @@
 namespace spotwise {
 namespace {
 
-constexpr Real concentration = 1000;
+constexpr Real concentration = 300;
 constexpr Real spilled_share = 0.05F;
 constexpr Real ambient_share = 0.03F;
 constexpr Real least_share = 1e-9F;
