@@ -132,12 +132,18 @@ class Calibrator {
     set_bulk(abundance);
   }
 
+  /// Shallow spots have little say, as the profiles would learn the noise in their fractions.
   void refine() {
     constexpr Real prior_counts = 1;
+    constexpr double half_trusted_depth = 800;
+    const double depth =
+        std::reduce(totals_.values.begin(), totals_.values.end()) / static_cast<double>(spots_.total_rows());
+    Table variance = reference_.variance;
+    for (Real& value : variance.values) value /= static_cast<Real>(1 + std::pow(half_trusted_depth / depth, 4));
     const Table start = fit_.profiles;
     for (Index round = 0; round < options_.profile_rounds; ++round) {
-      fit_.profiles = refine_profiles(spots_.comm(), start, reference_.variance, fit_, own_spots_,
-                                      to_host(fractions(prior_counts)));
+      fit_.profiles =
+          refine_profiles(spots_.comm(), start, variance, fit_, own_spots_, to_host(fractions(prior_counts)));
     }
   }
 

@@ -13,7 +13,7 @@ namespace spotwise {
 namespace {
 
 /// A spot speaks for a type by how far that type's share of it passes this. Small shares are mostly error.
-constexpr Real least_share = 0.1F;
+constexpr Real least_share = 0.15F;
 constexpr double excess_variance = 0.3;  ///< Of a spot's counts beyond Poisson, over their squared mean.
 /// However many counts the tissue has, they show a type's level only this well, as its states blur it.
 constexpr double state_variance = 0.3 * 0.3;
