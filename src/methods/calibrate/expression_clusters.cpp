@@ -109,7 +109,7 @@ ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vec
                                          const ClusterOptions& options) {
   const Table points = project(CentredRoots(spots, genes, options.damped));
   const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, options.most_clusters);
-  const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1));
+  const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1 + options.attempt));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
   for (Index i = 0; i < spots.rows(); ++i) {
     const SmallIndex cluster = clusters.of_spot.emplace_back(nearest_centre(centres, points.row(i)));

@@ -15,6 +15,7 @@ struct ExpressionClusters {
 struct ClusterOptions {
   Index most_clusters = 16;
   bool damped = false;  ///< Whether genes with more than a few counts a spot all weigh alike.
+  Index attempt = 0;    ///< Each gives other clusters.
 };
 
 /// By k-means on the first principal components of the roots of the spots' shares of `genes`.

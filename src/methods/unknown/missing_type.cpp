@@ -117,6 +117,10 @@ std::vector<ProgrammeFit> choose_starts(const ProgrammeFitter& fitter, const Pro
   return starts;
 }
 
+double weigh(const Programme& programme, const std::array<double, num_missing_type_signs>& weights) {
+  return std::inner_product(weights.begin(), weights.end(), programme.signs.begin(), 0.0);
+}
+
 class Judge {
  public:
   Judge(const ProgrammeFitter& fitter, const Selection& some, const ProgrammeFit& known, ArrayXf dilution)
@@ -124,11 +128,11 @@ class Judge {
         some_(some),
         dilution_(std::move(dilution)),
         shares_(fitter.sums().rowwise() / fitter.sums().colwise().sum()),
-        platform_ranks_(known.platform.size()) {
+        platform_ranks_(known.platform.size()),
+        known_noise_(known.noise_variance),
+        known_misfit_(misfit(known)) {
     for (Real rank = 1; const Index g : highest(known.platform, known.platform.size()))
       platform_ranks_(g) = rank -= 1 / static_cast<Real>(known.platform.size());
-    misfit_ = (fitter.standard_residuals(known).square().min(9).colwise() * fitter.gene_weights()).sum();
-    noise_ = known.noise_variance;
   }
 
   [[nodiscard]] Programme operator()(const ProgrammeFit& fit, Index all_clusters) const {
@@ -149,22 +153,12 @@ class Judge {
     found.signs[always] = 1;
     found.signs[dilution] = ((rich - poor) * dilution_).sum();
     found.signs[novelty] = (raised * platform_ranks_).sum();
-    found.signs[purity] = weighted_quantile(cells, some_.sizes, 0.9F);
-    found.signs[platform_spread] = std::log(fit.platform_variance);
-    found.signs[x1] =
+    found.signs[contrast] =
         weighted_quantile(typical_part, some_.sizes, 0.9F) - weighted_quantile(typical_part, some_.sizes, 0.1F);
-    found.signs[x2] =
-        (to_one(pool(some_.sizes).pow(1.F / 3) * log_ratio_to(poor).min(0).square() + 1e-12F) * platform_ranks_).sum();
-    ProgrammeFit same = fit;
-    same.noise_variance = noise_;
-    found.signs[x3] = std::log(
-        std::max(0.F, 1 - (fitter_.standard_residuals(same).square().min(9).colwise() * fitter_.gene_weights()).sum() /
-                              misfit_) +
-        0.02F);
-    found.signs[x4] = (raised * (fit.programme - fitter_.shares().rowwise().maxCoeff().log()).max(-1.F).min(2.F)).sum();
-    found.chance =
-        1 /
-        (1 + std::exp(-std::inner_product(found.signs.begin(), found.signs.end(), fitted::missing_type.begin(), 0.0)));
+    found.signs[gain] = std::log(std::max(0.F, 1 - misfit(fit) / known_misfit_) + 0.02F);
+    found.signs[excess] =
+        (raised * (fit.programme - fitter_.shares().rowwise().maxCoeff().log()).max(-1.F).min(2.F)).sum();
+    found.chance = 1 / (1 + std::exp(-weigh(found, fitted::missing_type_chance)));
     for (Index m = 0; m < cells.size(); ++m) found.cluster_shares[some_.clusters[m]] = cells(m);
     const ArrayXf over_known = fit.programme - fitter_.shares().rowwise().mean().log();
     for (const Index g : highest(where_rich.pow(1.F / 3) * log_ratio_to(poor).min(over_known), listed_markers))
@@ -176,12 +170,19 @@ class Judge {
   /// The genes' shares in a mixture of the clusters.
   [[nodiscard]] ArrayXf pool(const ArrayXf& clusters) const { return (shares_ * clusters.matrix()).array(); }
 
+  /// On one scale for all fits.
+  [[nodiscard]] Real misfit(ProgrammeFit fit) const {
+    fit.noise_variance = known_noise_;
+    return (fitter_.standard_residuals(fit).square().min(9).colwise() * fitter_.gene_weights()).sum();
+  }
+
   const ProgrammeFitter& fitter_;
   const Selection& some_;
   ArrayXf dilution_;
   Eigen::MatrixXf shares_;  ///< Genes × clusters.
   ArrayXf platform_ranks_;
-  Real misfit_, noise_;
+  Real known_noise_;
+  Real known_misfit_;
 };
 
 void add_profile(const ExpressionClusters& clusters, const Table& shares, const std::vector<bool>& ignored,
@@ -203,11 +204,11 @@ void add_profile(const ExpressionClusters& clusters, const Table& shares, const 
 
 }  // namespace
 
-ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored) {
+ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored, Index attempt) {
   std::vector<Index> genes = commonest_genes(spots, clustered_genes);
   if (!std::ranges::all_of(genes, [&](Index g) { return ignored[g]; }))
     std::erase_if(genes, [&](Index g) { return ignored[g]; });
-  return cluster_by_expression(spots, genes, {most_clusters, true});
+  return cluster_by_expression(spots, genes, {most_clusters, true, attempt});
 }
 
 std::vector<Programme> find_programmes(const ExpressionClusters& clusters, const Table& shares,
@@ -225,14 +226,14 @@ std::vector<Programme> find_programmes(const ExpressionClusters& clusters, const
   const Judge judge(fitter, some, known, dilution);
   std::vector<ProgrammeFit> fits = choose_starts(fitter, known, some.sizes);
   std::vector<Programme> programmes(fits.size());
-  std::vector<double> chances(fits.size());
+  std::vector<double> merits(fits.size());
   run_host_tasks(std::ssize(fits), [&](Index n) {
     constexpr Index steps_as_blank = 15;
     fits[n] = fitter.fit_programme(fits[n], n == 0 ? steps_as_blank : 0);
     programmes[n] = judge(fits[n], clusters.sums.rows);
-    chances[n] = programmes[n].chance;
+    merits[n] = weigh(programmes[n], fitted::missing_type_merit);
   });
-  const std::vector<Index> order = highest_first(chances, std::ssize(chances));
+  const std::vector<Index> order = highest_first(merits, std::ssize(merits));
   reorder(programmes, order);
   if (programmes[0].chance >= wanted_chance)
     add_profile(clusters, shares, ignored, some, fits[order[0]], programmes[0]);

@@ -8,21 +8,18 @@
 namespace spotwise {
 
 enum MissingTypeSign : std::uint8_t {
-  always,           ///< 1
-  dilution,         ///< How much more the known types' markers are diluted where the programme is than elsewhere.
-  novelty,          ///< How high its genes' platform factors had to be without it, as a mean rank from 0 to 1.
-  purity,           ///< Its share in the tenth of the spots that has most.
-  platform_spread,  ///< The log variance of the platform's factors, which can mimic the others.
-  x1,
-  x2,
-  x3,
-  x4,
+  always,    ///< 1
+  dilution,  ///< How much more the known types' markers are diluted where the programme is than elsewhere.
+  novelty,   ///< How high its genes' platform factors had to be without it, as a mean rank from 0 to 1.
+  contrast,  ///< Between the tenths of the spots that have most and least of it, in its part of a typical gene.
+  gain,      ///< The log of the share of the misfit that it mends.
+  excess,    ///< How far its genes lie above their highest level in any known type, on a log scale.
   num_missing_type_signs
 };
 
 struct Programme {
   std::array<double, num_missing_type_signs> signs;
-  double chance;                     ///< That it is a type, by those signs.
+  double chance;                     ///< That it is a type, if those signs make it the likeliest.
   std::vector<Real> cluster_shares;  ///< Of each cluster's cells, roughly.
   std::vector<Index> markers;        ///< Best first.
   /// These two take some work, and are filled in only on request: its counts of each gene in a cell that is like the
@@ -34,8 +31,9 @@ struct Programme {
 /// Spots with so many entries in all are enough to search.
 inline constexpr Index most_searched_entries = 4'000'000;
 
-/// Clusters to search in. `ignored` marks genes that must not make a type.
-[[nodiscard]] ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored);
+/// Clusters to search in. `ignored` marks genes that must not make a type. Each attempt gives others.
+[[nodiscard]] ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector<bool>& ignored,
+                                                    Index attempt = 0);
 
 /// The programmes found, likeliest first; none if there are no genes to go by. `shares` are the known types × genes,
 /// all positive. The first gets its profile if its chance is at least `wanted_chance`.
