@@ -34,6 +34,7 @@ def _describe(results: "Results", watcher: Watcher) -> dict[str, Any]:
         record["unseen_types"] = details["unseen_types"]
         record["unexplained_genes"] = [gene for region in details["unexplained_regions"] for gene in region["genes"]]
         record["unknown_types"] = {unknown["name"]: unknown["genes"] for unknown in views["unknown_types"]}
+        record["similar_types"] = [list(pair) for pair in views["similar_types"].items()]  # a name may be no fit key
         record["doubts"] = [text for doubt, text in views["findings"] if doubt]
     return record
 

@@ -1,4 +1,6 @@
 // What R/core.R calls. Each takes one list.
+#include <ranges>
+
 #include "convert.hpp"
 
 namespace spotwise::r {
@@ -77,6 +79,14 @@ List to_list(const ObjectResults& results, const Context& context) {
   List unknown;
   for (const auto& [type, share] : diagnosis.unknown_types) unknown[type.name] = to_r(type.genes);
   all["unknown_types"] = unknown;
+  Rcpp::CharacterVector similar;
+  if (!diagnosis.similar_types.empty()) {
+    const auto types = std::views::keys(diagnosis.similar_types);
+    const auto groups = std::views::values(diagnosis.similar_types);
+    similar = to_r(Names(groups.begin(), groups.end()));
+    similar.names() = to_r(Names(types.begin(), types.end()));
+  }
+  all["similar_types"] = similar;
   Names doubts;
   for (const auto& [doubt, text] : diagnosis.findings) {
     if (doubt) doubts.push_back(text);

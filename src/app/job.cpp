@@ -13,6 +13,7 @@
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
+#include "formats/text/group_table.hpp"
 #include "methods/study/sheet_design.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
@@ -40,7 +41,10 @@ std::vector<std::string> name_split_files(const Inputs& inputs, bool of_unknown_
 
 /// The results that only the fit shows a need for.
 std::vector<std::string> possible_names(const OpenJob& open) {
-  return open.job.split_counts ? name_split_files(open.inputs, true) : std::vector<std::string>();
+  std::vector<std::string> names;
+  if (open.job.split_counts) names = name_split_files(open.inputs, true);
+  if (!open.given) names.emplace_back("similar_types.csv");
+  return names;
 }
 
 std::vector<std::string> result_names(const OpenJob& open, std::vector<std::string> names) {
@@ -67,7 +71,8 @@ std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const
   if (std::error_code absent; !equivalent(job.proportions, out / "proportions.csv", absent)) return files;
   std::vector<std::string> names =
       join(Parcels<std::string>{name_split_files(inputs, false), name_split_files(inputs, true)});
-  names.insert(names.end(), {"result.h5ad", "model.h5ad", "labels.csv", "groups.csv", "groups.h5ad"});
+  names.insert(names.end(),
+               {"result.h5ad", "model.h5ad", "labels.csv", "groups.csv", "groups.h5ad", "similar_types.csv"});
   for (const std::string& name : names) files.push_back(out / name);
   return files;
 }
@@ -237,6 +242,12 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
   const Details& details = folder.details;
   if (details.labels) facts["labels"] = count_classes(call.comm(), *details.labels);
   Json report{{"tissue", describe_maps(tissue.reader(), done.fractions, details, tissue.pitches(call.log()))}};
+  const auto& similar = done.diagnosis.similar_types;
+  if (call.comm().sum(std::ssize(similar)) > 0 && folder.out.add("similar_types.csv")) {
+    call.comm().on_root([&] {
+      OutputFile(folder.out.path("similar_types.csv")).write(0, format_type_groups(done.fractions.types, similar));
+    });
+  }
   call.comm().together([&] {
     if (call.comm().rank() == call.comm().size() - 1 && folder.out.has("model.h5ad"))
       write_model(done.model, folder.out.path("model.h5ad"));

@@ -104,7 +104,7 @@ void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions
     if (!diagnosis.reviewed) refuse("the intervals need what diagnose() returns");
     require_predicted(fractions, diagnosis.reviewed->model, fractions.values.rows);
   });
-  Intervals intervals = fraction_intervals(diagnosis.reviewed->model.calibration, fractions.values,
+  Intervals intervals = fraction_intervals(diagnosis.reviewed->model, fractions.values,
                                            {fractions.total_counts, fractions.misfit, diagnosis.trust});
   fractions.layers.push_back({"lower", std::move(intervals.lower)});
   fractions.layers.push_back({"upper", std::move(intervals.upper)});

@@ -74,7 +74,7 @@ Table count_cells(const Calibration& calibration, const TissueReader& tissue, co
   return cells;
 }
 
-Fractions sum_groups(const Deconvolution& done, const Calibration& calibration, const TypeGroups& groups) {
+Fractions sum_groups(const Deconvolution& done, const Model& sorted, const TypeGroups& groups) {
   const Fractions& fine = done.fractions;
   Fractions coarse{groups.names, Table(fine.values.rows, std::ssize(groups.names)), {}, fine.total_counts, fine.misfit};
   for (Index i = 0; i < fine.values.rows; ++i) {
@@ -84,7 +84,7 @@ Fractions sum_groups(const Deconvolution& done, const Calibration& calibration, 
     }
   }
   if (done.model.settings.preset == Preset::paper) return coarse;
-  Intervals intervals = fraction_intervals(calibration, coarse.values,
+  Intervals intervals = fraction_intervals(sorted, coarse.values,
                                            {fine.total_counts, fine.misfit, done.diagnosis.trust}, groups.of_types);
   coarse.layers.push_back({"lower", std::move(intervals.lower)});
   coarse.layers.push_back({"upper", std::move(intervals.upper)});
@@ -177,7 +177,7 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
   }
   if (labelled) details.labels = label_cells(done.model, state, fractions, around.near, groups, call.log());
   if (!options.cells_per_spot.empty()) details.cells = count_cells(sorted.calibration, reader, fractions, options);
-  if (!groups.names.empty()) details.groups = sum_groups(done, sorted.calibration, groups);
+  if (!groups.names.empty()) details.groups = sum_groups(done, sorted, groups);
   return details;
 }
 

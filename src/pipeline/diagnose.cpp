@@ -3,6 +3,7 @@
 #include "base/parallel/fetch_rows.hpp"
 #include "base/random.hpp"
 #include "base/session.hpp"
+#include "methods/calibrate/type_separation.hpp"
 #include "pipeline/reviewed_spots.hpp"
 #include "pipeline/sort_types.hpp"
 #include "pipeline/tissue_state.hpp"
@@ -60,9 +61,13 @@ class Tallies {
   }
 
   [[nodiscard]] double mean(Index k) const { return sums_(summed, k) / sums_(spots, 0); }
-  [[nodiscard]] bool shows(Index k) const {
-    return sums_(leading, k) > 0 || spots_per_telling_one * sums_(telling, k) > sums_(spots, 0) ||
-           mean(k) >= least_seen_share;
+  [[nodiscard]] bool shows(const std::vector<Index>& types) const {
+    const auto share = [&](Row row) {
+      double sum = 0;
+      for (const Index k : types) sum += sums_(row, k);
+      return sum / sums_(spots, 0);
+    };
+    return share(leading) > 0 || spots_per_telling_one * share(telling) > 1 || share(summed) >= least_seen_share;
   }
 
  private:
@@ -70,12 +75,31 @@ class Tallies {
   ExactSums sums_;
 };
 
-std::vector<std::string> find_unseen_types(const Model& model, const Tallies& sums) {
+/// A type is judged with its relatives, which may have taken its cells, or each hold a little of a common family.
+std::vector<std::string> find_unseen_types(const Model& model, const TypeSeparation& separation, const Tallies& sums) {
+  constexpr double family_distance = 0.5;
+  constexpr double most_unseen_share = 0.05;  // in all, as users are told to read them as zero
+  const Index types = std::ssize(model.types);
+  std::vector<double> rarities;
+  for (Index k = 0; k < types; ++k) rarities.push_back(-sums.mean(k));
   std::vector<std::string> unseen;
-  for (Index k = 0; k < std::ssize(model.types); ++k) {
-    if (!sums.shows(k)) unseen.push_back(model.types[k]);
+  for (double in_all = 0; const Index k : highest_first(rarities, types)) {
+    std::vector<Index> family = indices_of({0, types});
+    std::erase_if(family, [&](Index l) { return separation.distances(k, l) > family_distance; });
+    if (!sums.shows(family) && (in_all += sums.mean(k)) <= most_unseen_share) unseen.push_back(model.types[k]);
   }
+  std::ranges::sort(unseen);
   return unseen;
+}
+
+std::map<std::string, std::string> name_similar_types(const ReviewedSpots& some, const TypeSeparation& separation) {
+  const std::vector<std::string>& types = some.model.types;
+  std::map<std::string, std::string> named;
+  for (const std::vector<Index>& group : group_similar_types(some.model, separation, median_depth(some.chosen))) {
+    const std::string rest = group.size() == 2 ? types[group[1]] : fmt::format("{} more", group.size() - 1);
+    for (const Index k : group) named[types[k]] = types[group[0]] + " + " + rest;
+  }
+  return named;
 }
 
 std::vector<UnknownShare> measure_unknown_types(const Model& model, const Tallies& sums) {
@@ -109,13 +133,15 @@ Diagnosis diagnose(const Context& context, const Model& model, const Tissue& tis
   Diagnosis diagnosis;
   diagnosis.reviewed = some;
   const Tallies tallies(comm, fractions);
-  diagnosis.unseen_types = find_unseen_types(some->model, tallies);
   diagnosis.unknown_types = measure_unknown_types(some->model, tallies);
   const Index shallow =
       comm.sum(std::ranges::count_if(fractions.total_counts, [](Real total) { return total < shallow_counts; }));
   some->chosen = select_columns(some->counts, model.genes);
   if (correction != nullptr) correction->apply(some->spots, some->chosen);
   comm.on_root([&] {
+    const TypeSeparation separation = measure_separation(some->model);
+    diagnosis.unseen_types = find_unseen_types(some->model, separation, tallies);
+    diagnosis.similar_types = name_similar_types(*some, separation);
     judge_reference(*some, diagnosis);
     diagnosis.findings = list_findings(diagnosis, shallow, tissue.total_spots());
     warn_unless_good(diagnosis, call.log());

@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "methods/calibrate/type_separation.hpp"
+#include "base/host_arrays.hpp"
 #include "pipeline/reviewed_spots.hpp"
 
 namespace spotwise {
@@ -22,11 +22,6 @@ std::string listed(const Names& names, Index most, Index all) {
   const Index shown = std::min(most, std::ssize(names));
   return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
                      all > shown ? fmt::format(" and {} more", whole(static_cast<double>(all - shown))) : "");
-}
-
-double median_depth(const SparseRows& counts) {
-  const std::vector<Real> depths = row_totals(counts);
-  return median({depths.begin(), depths.end()});
 }
 
 Finding on_unexplained_genes(const UnexplainedGenes& found) {
@@ -53,14 +48,16 @@ Finding on_rare_types(const Model& model) {
                             few_cells, listed(rare, 8, std::ssize(rare)))};
 }
 
-Finding on_like_types(const ReviewedSpots& some) {
-  Names pairs;
-  for (const auto& [first, second, error] : find_confusable_types(some.model.calibration, median_depth(some.chosen)))
-    pairs.push_back(some.model.types[first] + " and " + some.model.types[second]);
-  if (pairs.empty()) return {false, "All types differ enough to be told apart at a typical spot's depth."};
+Finding on_similar_types(const std::map<std::string, std::string>& similar) {
+  if (similar.empty()) return {false, "All types differ enough to be told apart at a typical spot's depth."};
+  std::map<std::string, Names> members;
+  for (const auto& [type, group] : similar) members[group].push_back(type);
+  Names groups;
+  for (const auto& [group, types] : members) groups.push_back(fmt::format("{}", fmt::join(types, " + ")));
   return {true,
-          fmt::format("At a typical spot's depth, some types are too alike to split, so trust only their sum: {}.",
-                      listed(pairs, 6, std::ssize(pairs)))};
+          fmt::format("Some types are too alike to split, in the reference or at a typical spot's depth, so trust "
+                      "only their sums: {}. They are listed as similar_types, which --type-groups takes.",
+                      fmt::join(groups, "; "))};
 }
 
 Finding on_depth(const ReviewedSpots& some, Index shallow_spots, Index all_spots) {
@@ -76,6 +73,11 @@ Finding on_depth(const ReviewedSpots& some, Index shallow_spots, Index all_spots
 
 }  // namespace
 
+double median_depth(const SparseRows& counts) {
+  const std::vector<Real> depths = row_totals(counts);
+  return median({depths.begin(), depths.end()});
+}
+
 std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots) {
   const ReviewedSpots& some = *diagnosis.reviewed;
   std::vector<Finding> findings;
@@ -85,9 +87,9 @@ std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spo
          fmt::format("The reference fits this tissue. Its agreement with how the spots differ is {:.2f}, out of 1.",
                      diagnosis.agreement)});
   }
-  findings.insert(findings.end(),
-                  {on_unexplained_genes(diagnosis.unexplained), on_unseen_types(diagnosis.unseen_types),
-                   on_rare_types(some.model), on_like_types(some), on_depth(some, shallow_spots, all_spots)});
+  findings.insert(findings.end(), {on_unexplained_genes(diagnosis.unexplained), on_unseen_types(diagnosis.unseen_types),
+                                   on_rare_types(some.model), on_similar_types(diagnosis.similar_types),
+                                   on_depth(some, shallow_spots, all_spots)});
   if (some.model.settings.preset == Preset::paper) {
     findings.push_back(
         {true,

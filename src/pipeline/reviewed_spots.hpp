@@ -24,6 +24,8 @@ void require_predicted(const Fractions& fractions, const Model& model, Index spo
 void judge_reference(ReviewedSpots& some, Diagnosis& diagnosis);
 void warn_unless_good(const Diagnosis& diagnosis, RunLog& log);
 
+[[nodiscard]] double median_depth(const SparseRows& counts);
+
 /// Puts a diagnosis into sentences, and adds what else deserves doubt.
 [[nodiscard]] std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spots, Index all_spots);
 

@@ -72,6 +72,7 @@ Json describe_verdict(const Diagnosis& diagnosis) {
     unknown.push_back({{"name", type.name}, {"genes", type.genes}, {"share_of_cells", share}});
   return {{"reference_fit", diagnosis.reference_fit},
           {"unknown_types", unknown},
+          {"similar_types", diagnosis.similar_types},
           {"reference_fit_details",
            {{"agreement", diagnosis.agreement},
             {"level_spread", diagnosis.level_spread},

@@ -45,4 +45,12 @@ std::map<std::string, std::string> read_type_groups(const std::filesystem::path&
   return groups;
 }
 
+std::string format_type_groups(const std::vector<std::string>& types,
+                               const std::map<std::string, std::string>& groups) {
+  std::string text = "type,group\n";
+  for (const std::string& type : types)
+    text += fmt::format("{},{}\n", csv_field(type), csv_field(groups.contains(type) ? groups.at(type) : type));
+  return text;
+}
+
 }  // namespace spotwise

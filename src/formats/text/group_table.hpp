@@ -11,4 +11,8 @@ namespace spotwise {
 [[nodiscard]] std::map<std::string, std::string> read_type_groups(const std::filesystem::path& file,
                                                                   const std::vector<std::string>& types);
 
+/// The text of such a table. A type without a group is one of its own.
+[[nodiscard]] std::string format_type_groups(const std::vector<std::string>& types,
+                                             const std::map<std::string, std::string>& groups);
+
 }  // namespace spotwise

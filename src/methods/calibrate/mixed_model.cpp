@@ -109,7 +109,8 @@ class Fitter {
         own_(MatrixXd::Zero(sums_.rows(), shares_.rows())),
         log_depths_(depths_.array().log()) {
     const std::vector<Index> chosen = informative_genes(reference.shares, options.genes);
-    shared_shifts_ = options.shift_sd * options.shift_sd * to_matrix(kinship(squared_distances(reference, chosen)));
+    shared_shifts_ =
+        options.shift_sd * options.shift_sd * to_matrix(kinship(measure_distances(reference, chosen).squared));
     fitted_shares_ = shares_(Eigen::indexing::all, chosen);
     for (const Index g : chosen) genes_.push_back(gene(g));
   }

@@ -19,7 +19,6 @@ ReferenceProfiles smooth_profiles(const Cells& cells) {
   // no gene gets more than a set part of its mean.
   constexpr double background = 0.02;
   constexpr double most_of_mean = 0.2;
-  constexpr double overdispersion = 2;  // cells vary beyond counting
   const Table& raw = cells.mean_shares;
   const std::vector<double> means = mean_profile(raw);
   ReferenceProfiles profiles{raw, raw};
@@ -30,7 +29,7 @@ ReferenceProfiles smooth_profiles(const Cells& cells) {
       const double counts = raw(k, g) * exposure;
       const double floor = std::min(most_of_mean * mean, background / static_cast<double>(raw.columns));
       profiles.shares(k, g) = static_cast<Real>((counts + prior_counts) / (exposure + prior_counts / mean) + floor);
-      profiles.variance(k, g) = static_cast<Real>(overdispersion / (counts + 1));
+      profiles.variance(k, g) = log_variance(counts);
     }
   }
   profiles.shares = rows_to_one(std::move(profiles.shares));

@@ -11,6 +11,9 @@ struct ReferenceProfiles {
   Table variance;  ///< Of their logs, from counting.
 };
 
+/// Of a share that rests on so many counts. Cells vary beyond counting, which doubles it.
+[[nodiscard]] inline Real log_variance(double counts) { return static_cast<Real>(2 / (counts + 1)); }
+
 [[nodiscard]] ReferenceProfiles smooth_profiles(const Cells& cells);
 
 /// The `count` genes that say most about a mixture, being common and unlike between the types; best first.

@@ -2,35 +2,92 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
+
+#include "base/eigen_views.hpp"
+#include "methods/calibrate/kinship.hpp"
 
 namespace spotwise {
 namespace {
 
-/// Below this Fisher information, the standard error of two types' split is over 0.2.
-constexpr int least_information = 25;
+constexpr Index compared_genes = 320;
+
+ReferenceProfiles recall_profiles(const Model& model) {
+  constexpr Real usual_depth = 2000;  // of a reference cell, for the stored models that lack theirs
+  const Calibration& fit = model.calibration;
+  ReferenceProfiles profiles{fit.prior, fit.prior};
+  for (Index k = 0; k < fit.prior.rows; ++k) {
+    const Real counts = fit.reference_counts.empty() ? usual_depth * model.type_cells[k] : fit.reference_counts[k];
+    for (Index g = 0; g < fit.prior.columns; ++g) profiles.variance(k, g) = log_variance(counts * fit.prior(k, g));
+  }
+  return profiles;
+}
+
+/// Types × types: the standard error that counting noise gives the split of an even mixture of the two.
+Eigen::ArrayXXd split_errors(const Calibration& calibration, double depth) {
+  Eigen::ArrayXXd counts =
+      to_matrix(calibration.prior).transpose().array().colwise() * as_array(calibration.platform).cast<double>();
+  counts.rowwise() *= (depth / counts.colwise().sum()).eval();
+  const Eigen::ArrayXd excess = as_array(calibration.excess).cast<double>();
+  Eigen::ArrayXXd errors = Eigen::ArrayXXd::Zero(counts.cols(), counts.cols());
+  for (Index k = 0; k < counts.cols(); ++k) {
+    for (Index l = 0; l < k; ++l) {
+      const auto mean = (counts.col(k) + counts.col(l)) / 2;
+      const double information =
+          ((counts.col(k) - counts.col(l)).square() / (mean + excess * mean * mean + 1e-30)).sum();
+      errors(k, l) = errors(l, k) = 1 / std::sqrt(information + 1e-12);
+    }
+  }
+  return errors;
+}
 
 }  // namespace
 
-std::vector<TypePair> find_confusable_types(const Calibration& calibration, double depth) {
-  const Table basis = calibration.basis();
-  std::vector<double> totals(basis.rows);
-  for (Index k = 0; k < basis.rows; ++k) totals[k] = std::accumulate(basis.row(k).begin(), basis.row(k).end(), 0.0);
-  std::vector<TypePair> pairs;
-  for (Index k = 0; k < basis.rows; ++k) {
-    for (Index l = k + 1; l < basis.rows; ++l) {
-      double information = 1e-12;  // Fisher's, of an even mixture
-      for (Index g = 0; g < basis.columns; ++g) {
-        const double one = depth * basis(k, g) / totals[k];
-        const double other = depth * basis(l, g) / totals[l];
-        const double mean = (one + other) / 2;
-        if (mean > 0) information += (one - other) * (one - other) / (mean + calibration.excess[g] * mean * mean);
-      }
-      if (information < least_information) pairs.push_back({k, l, 1 / std::sqrt(information)});
+TypeSeparation measure_separation(const Model& model) {
+  // Types that are closer than this were split hardly better than by chance, in tissues with known truth.
+  constexpr double least_distance = 0.06;
+  constexpr double doubt_in_noise = 0.4;
+  const ReferenceProfiles reference = recall_profiles(model);
+  const std::vector<Index> genes = informative_genes(reference.shares, compared_genes);
+  const auto [squared, noise] = measure_distances(reference, genes);
+  TypeSeparation separation{{}, squared, squared};
+  const Eigen::ArrayXXd variance = matrix_of_columns(reference.variance, genes);
+  const Eigen::ArrayXXd weights = matrix_of_columns(reference.shares, genes).array().sqrt() / (1 + 2 * variance);
+  for (Index k = 0; k < squared.rows; ++k) {
+    separation.noise.push_back((weights.row(k) * variance.row(k)).sum() / weights.row(k).sum() +
+                               1 / model.type_cells[k]);
+    for (Index l = 0; l < squared.rows; ++l) {
+      // However deeply they are read, cells differ.
+      const double of_samples = noise(k, l) + 1 / model.type_cells[k] + 1 / model.type_cells[l];
+      const double distance = separation.distances(k, l) = std::max(0.0, squared(k, l) - of_samples);
+      if (l != k)
+        separation.likeness(k, l) =
+            std::exp(-std::pow(distance / (least_distance + doubt_in_noise * std::min(of_samples, 0.3)), 2));
     }
   }
-  std::stable_sort(pairs.begin(), pairs.end(), [](const TypePair& a, const TypePair& b) { return a.error > b.error; });
-  return pairs;
+  return separation;
+}
+
+std::vector<std::vector<Index>> group_similar_types(const Model& model, const TypeSeparation& separation,
+                                                    double depth) {
+  constexpr double largest_error = 0.2;
+  constexpr double most_likeness = 0.5;
+  const Eigen::ArrayXXd doubts = (split_errors(model.calibration, depth) / largest_error)
+                                     .max(to_matrix(separation.likeness).array() / most_likeness);
+  const Index types = doubts.rows();
+  std::vector<std::vector<Index>> groups;
+  for (Index k = 0; k < types; ++k) groups.push_back({k});
+  std::vector<Index> group_of = indices_of({0, types});
+  for (const Index pair : highest_first({doubts.data(), doubts.data() + doubts.size()}, (doubts > 1).count())) {
+    const auto [kept, merged] = std::minmax({group_of[pair / types], group_of[pair % types]});
+    // Most pairs must be alike, or a chain of near neighbours would end as one group.
+    if (kept == merged || (doubts(groups[kept], groups[merged]) > 1).cast<double>().mean() < 0.5) continue;
+    std::ranges::replace(group_of, merged, kept);
+    std::ranges::copy(std::exchange(groups[merged], {}), std::back_inserter(groups[kept]));
+  }
+  std::erase_if(groups, [](const std::vector<Index>& group) { return group.size() < 2; });
+  for (std::vector<Index>& group : groups) std::ranges::sort(group);
+  return groups;
 }
 
 std::vector<Index> find_markers(const Calibration& calibration, Index type, Index count) {

@@ -2,17 +2,21 @@
 #include "base/host_arrays.hpp"
 #include "spotwise/model.hpp"
 
-// How well this platform tells the types apart, and by which genes.
+// How well the reference tells its types apart, and by which genes. The shifted profiles have no say in this, as they
+// were fitted to the very spots that they would be judged on.
 namespace spotwise {
 
-struct TypePair {
-  Index first;
-  Index second;
-  double error;  ///< The standard error of their split in a spot made of only those two.
+struct TypeSeparation {
+  std::vector<double> noise;  ///< The variance of each type's log shares, over the genes that matter.
+  DoubleTable distances;      ///< Types × types: as in TypeDistances, less what two samples of one type would show.
+  DoubleTable likeness;       ///< Types × types: 1 where they may be one type, and 0 where not, or on the diagonal.
 };
 
-/// The pairs whose split counting noise alone leaves uncertain by over 0.2 at that depth, worst first.
-[[nodiscard]] std::vector<TypePair> find_confusable_types(const Calibration& calibration, double depth);
+[[nodiscard]] TypeSeparation measure_separation(const Model& model);
+
+/// The groups of two or more types that cannot be told apart, in the reference or in a spot of that depth.
+[[nodiscard]] std::vector<std::vector<Index>> group_similar_types(const Model& model, const TypeSeparation& separation,
+                                                                  double depth);
 
 /// A type's best markers in the reference that this platform reads well, best first.
 [[nodiscard]] std::vector<Index> find_markers(const Calibration& calibration, Index type, Index count);

@@ -16,11 +16,27 @@ struct SpotEvidence {
   double agreement = 1;  ///< Of the reference with the whole tissue, from 0 to 1.
 };
 
-/// 90% intervals of spots × types fractions. They widen with the likelihood's variance for that type at that depth, the
-/// type's rarity, the spot's misfit and the reference's. A real tissue's errors are mostly not counting noise, so how
-/// much each of these counts was fitted to tissues with known truth (docs/method.md). NaN stays NaN.
-/// With each type's group in `groups`, the fractions are of those.
-[[nodiscard]] Intervals fraction_intervals(const Calibration& calibration, const Table& fractions,
-                                           const SpotEvidence& evidence, std::span<const SmallIndex> groups = {});
+/// The log of an interval's reach, on either side, is a weighted sum of these.
+enum IntervalSign : std::uint8_t {
+  any_fraction,
+  log_estimate,  ///< It falls faster near zero, where a type is mostly absent.
+  log_padded_estimate,
+  log_room,               ///< That is left up to 1.
+  log_variance_at_depth,  ///< From counting, and from the doubt in profiles that do not predict the tissue.
+  log_tissue_share,
+  log_profile_noise,
+  spot_misfit,
+  num_interval_signs
+};
+
+/// 90% intervals of spots × types fractions. They start from all that the reference cannot tell from a type, and reach
+/// further by the signs. A real tissue's errors are mostly not counting noise, so the signs' weights were fitted to
+/// tissues with known truth (docs/method.md). NaN stays NaN. With each type's group in `groups`, the fractions are of
+/// those.
+[[nodiscard]] Intervals fraction_intervals(const Model& model, const Table& fractions, const SpotEvidence& evidence,
+                                           std::span<const SmallIndex> groups = {});
+
+/// For fitting those weights. Each fraction has a row: its signs, and then the two ends that its interval starts from.
+[[nodiscard]] Table list_interval_signs(const Model& model, const Table& fractions, const SpotEvidence& evidence);
 
 }  // namespace spotwise
