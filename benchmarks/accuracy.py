@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Scores the fractions and their intervals on the sets with known truth, against the peers' recorded scores.
 
-DATA holds baselines.csv with truth/, and more_truth/.
+DATA holds baselines.csv with truth/, and more_truth/ and hard_truth/ with their own.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import anndata
 import harness
 import numpy as np
 from numpy.typing import NDArray
-from truth_sets import TruthSet, collections, run_each
+from truth_sets import TruthSet, collections, read_truth, run_each
 
 NOT_PEERS = {"uniform", "prototype_default", "prototype_paper"}
 Fractions = NDArray[np.float64]
@@ -35,13 +35,15 @@ def interval_score(lower: Fractions, upper: Fractions, truth: Fractions) -> floa
     return float(np.nanmean(upper - lower + 20 * (np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0))))
 
 
+def plain_interval_score(fractions: Fractions, truth: Fractions) -> float:
+    half = 0.7 * np.sqrt(np.abs(fractions * (1 - fractions)))
+    return interval_score(np.maximum(fractions - half, 0), np.minimum(fractions + half, 1), truth)
+
+
 def measure(program: Path, one: TruthSet, out: Path) -> Scores:
     result = anndata.read_h5ad(out / "result.h5ad")
-    rows = {next(iter(row.values())): row for row in harness.read_rows(one.folder / "truth.csv")}
-    truth = np.array([[float(rows[spot].get(kind, 0)) for kind in result.var_names] for spot in result.obs_names])
+    truth = read_truth(one.folder, result.obs_names).reindex(columns=result.var_names, fill_value=0).to_numpy()
     fractions, lower, upper = result.X, result.layers["lower"], result.layers["upper"]
-    half = 0.7 * np.sqrt(np.abs(fractions * (1 - fractions)))
-    plain = interval_score(np.maximum(fractions - half, 0), np.minimum(fractions + half, 1), truth)
     held = (lower <= truth) & (truth <= upper)
     common = truth.mean(0) >= 0.01
     rmse, jsd = one.score(program, out)
@@ -52,7 +54,7 @@ def measure(program: Path, one: TruthSet, out: Path) -> Scores:
         jsd / one.peers["rctd"][1],
         rmse / min(score for method, (score, _) in one.peers.items() if method not in NOT_PEERS),
         (np.nanmean(fractions, 0)[common] / truth.mean(0)[common]).min(),
-        interval_score(lower, upper, truth) / plain,
+        interval_score(lower, upper, truth) / plain_interval_score(fractions, truth),
         held.mean(),
         held[truth > 0].mean(),
     )
@@ -84,15 +86,17 @@ def main() -> None:
         print(f"  {'geometric mean':25}{'  '.join(f'{mean:.3f}' for mean in means)}", flush=True)
 
     targets = harness.Targets()
-    older, newer = scores["truth"], scores["more_truth"]
+    older, newer, hard = scores["truth"], scores["more_truth"], scores["hard_truth"]
     targets.at_most("truth: RMSE over RCTD's", geometric_mean(one.over_rctd for one in older), 0.8)
     targets.at_most("truth: RMSE over the best peer's, worst set", max(one.over_best_peer for one in older), 1)
-    targets.at_most("more_truth: RMSE over RCTD's", geometric_mean(one.over_rctd for one in newer), 0.8)
+    targets.at_most("more_truth: RMSE over RCTD's", geometric_mean(one.over_rctd for one in newer), 0.75)
     targets.at_most("more_truth: JSD over RCTD's", geometric_mean(one.jsd_over_rctd for one in newer), 0.82)
     targets.at_most("more_truth: RMSE over RCTD's, worst set", max(one.over_rctd for one in newer), 1.02)
     targets.at_least("more_truth: least share that a type keeps", min(one.least_share for one in newer), 0.25)
-    targets.at_most("interval score", geometric_mean(one.interval_score for one in older + newer), 0.95)
-    targets.at_least("coverage, worst set", min(one.covered for one in older + newer), 0.85)
+    targets.at_most("hard_truth: RMSE over RCTD's", geometric_mean(one.over_rctd for one in hard), 0.87)
+    targets.at_most("hard_truth: RMSE over RCTD's, worst set", max(one.over_rctd for one in hard), 1.03)
+    targets.at_most("interval score", geometric_mean(one.interval_score for one in older + newer + hard), 0.95)
+    targets.at_least("coverage, worst set", min(one.covered for one in older + newer + hard), 0.85)
     check_paper(args.program, groups["truth"], args.seed, targets)
     targets.finish()
 

@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from scipy.spatial import KDTree
+from truth_sets import read_truth
 
 
 def true_types(folder: Path, names: pd.Index) -> pd.Series:
-    truth = pd.read_csv(folder / "truth.csv", dtype={"spot": str}, index_col="spot")
-    return truth.drop(columns="slice", errors="ignore").idxmax(axis=1).reindex(names)
+    return read_truth(folder, names).dropna().idxmax(axis=1).reindex(names)
 
 
 def make_pairs(source: Path, folder: Path, copies: int = 1) -> Path:

@@ -10,8 +10,26 @@ from statistics import geometric_mean
 from typing import TypeVar
 
 import harness
+import pandas as pd
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+
+
+def study_of(name: str) -> str:
+    """Sets that share cells share their first word, but for one study of breast cancer. So do a few others, which
+    only makes a fold larger."""
+    return "breast" if "breast" in name or name == "her2" else name.split("_")[0]
+
+
+def read_truth(folder: Path, spots: pd.Index) -> pd.DataFrame:
+    truth = pd.read_csv(folder / "truth.csv", dtype={"spot": str}, index_col=0)
+    return truth.drop(columns="slice", errors="ignore").rename(index=str).reindex(spots)
+
+
+def on_each_core(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return list(pool.map(work, items))
 
 
 @dataclass
@@ -25,8 +43,7 @@ class TruthSet:
 
     @property
     def study(self) -> str:
-        """Sets that share cells share their first word. So do a few others, which only makes a fold larger."""
-        return self.name.split("_")[0]
+        return study_of(self.name)
 
     def score(self, program: Path, out: Path) -> tuple[float, float]:
         return harness.score(program, out / "proportions.csv", self.folder / "truth.csv")
@@ -46,7 +63,7 @@ def read_sets(folder: Path, baselines: Path) -> list[TruthSet]:
 def collections(data: Path, extra: Path | None = None) -> dict[str, list[TruthSet]]:
     """`extra` is laid out like DATA/more_truth."""
     found = {"truth": read_sets(data / "truth", data / "baselines.csv")}
-    for folder in filter(None, (data / "more_truth", extra)):
+    for folder in filter(None, (data / "more_truth", data / "hard_truth", extra)):
         found[folder.name] = read_sets(folder, folder / "baselines.csv")
     return found
 
@@ -61,8 +78,7 @@ def run_each(
             harness.deconvolve(program, one.folder, Path(out), *options, threads=1)
             return one.name, measure(one, Path(out))
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return dict(pool.map(run, sets))
+    return dict(on_each_core(run, sets))
 
 
 def mean_over_studies(sets: Iterable[TruthSet], value: Callable[[TruthSet], float]) -> float:
