@@ -27,7 +27,7 @@ struct CalibrationOptions {
   Index clusters = 20;
   double platform_sd = 0.3;  ///< The spread of log gene efficiencies that counts as half a platform effect.
   Index spillover_rounds = 2;
-  double depth_weight = 0.35;  ///< How much say the spots' depths have in the cells' sizes.
+  double depth_weight = 0.45;  ///< How much say the spots' depths have in the cells' sizes.
   Index profile_rounds = 3;    ///< Of refining the profiles on the spots.
 };
 

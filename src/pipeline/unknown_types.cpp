@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/eigen_views.hpp"
 #include "base/parallel/fetch_rows.hpp"
 #include "base/random.hpp"
 #include "data/gene_kinds.hpp"
@@ -32,9 +33,7 @@ SparseRows gather_some(const LearningSample& sample) {
 /// ordinary genes.
 void add_type(const std::string& name, const Programme& programme, Cells& cells) {
   const double total = std::accumulate(programme.profile.begin(), programme.profile.end(), 0.0);
-  double log_depth = std::log(total) / 2;
-  for (Index k = 0; k < cells.num_types(); ++k) log_depth += programme.known_shares[k] * std::log(cells.mean_depths[k]);
-  const double depth = std::exp(log_depth);
+  const double depth = std::sqrt(total) * std::exp(as_array(cells.mean_depths).log().mean());
   for (const Real value : programme.profile) cells.mean_shares.values.push_back(static_cast<Real>(value / total));
   const std::span<const Real> shares = cells.mean_shares.row(cells.mean_shares.rows++);
   cells.types.push_back(name);
@@ -73,7 +72,7 @@ std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const M
           find_programmes(clusters, smooth_profiles(cells).shares, ignored, asked > 0 ? 0 : fitted::sure_missing_type);
       if (!found.empty()) best = found[0];
     });
-    comm.broadcast(best.profile, best.known_shares, best.markers);
+    comm.broadcast(best.profile, best.markers);
     if (best.profile.empty()) break;
     add_type(name, best, cells);
     UnknownType& type = added.emplace_back(UnknownType{name, {}});

@@ -48,7 +48,10 @@ std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table&
       squares * (1 / static_cast<double>(fractions.rows) + 1 / most_spots) / prior_variance + 1e-6;
   const Eigen::VectorXd log_errors = gram.llt().solve(response);
   std::vector<Real> sizes = calibration.size;
-  for (Index k = 0; k < types; ++k) sizes[k] *= static_cast<Real>(std::exp(weight * log_errors(k)));
+  // A larger trend is more likely the density of the regions where a type lives, as between tumour and fat.
+  constexpr double likely_error = 0.8;
+  const Eigen::ArrayXd believed = log_errors.array() / (1 + (log_errors.array() / likely_error).square());
+  for (Index k = 0; k < types; ++k) sizes[k] *= static_cast<Real>(std::exp(weight * believed(k)));
   return sizes;
 }
 

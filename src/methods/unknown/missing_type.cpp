@@ -197,9 +197,6 @@ void add_profile(const ExpressionClusters& clusters, const Table& shares, const 
     for (Index j = 0; j < piece.size(); ++j)
       programme.profile[genes[j]] = std::exp(ignored[genes[j]] ? fitter.blank()(j) : logs(j));
   });
-  const ArrayXXf known = fit.amounts.topRows(shares.rows);
-  const Eigen::VectorXf means = (known.rowwise() / known.colwise().sum()).matrix() * some.sizes.matrix();
-  programme.known_shares.assign(means.begin(), means.end());
 }
 
 }  // namespace

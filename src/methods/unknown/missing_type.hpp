@@ -22,10 +22,9 @@ struct Programme {
   double chance;                     ///< That it is a type, if those signs make it the likeliest.
   std::vector<Real> cluster_shares;  ///< Of each cluster's cells, roughly.
   std::vector<Index> markers;        ///< Best first.
-  /// These two take some work, and are filled in only on request: its counts of each gene in a cell that is like the
-  /// known types' in its ordinary genes, where theirs sum to 1; and the known types' shares of the tissue.
+  /// Its counts of each gene, in a cell that is like the known types' in its ordinary genes, where theirs sum to 1. It
+  /// takes some work, and is filled in only on request.
   std::vector<Real> profile{};
-  std::vector<Real> known_shares{};
 };
 
 /// Spots with so many entries in all are enough to search.

@@ -101,7 +101,8 @@ TEST(CellSizes, FollowDepthBetweenNeighboursButNotBetweenRegions) {
     return sizes[1] / sizes[0];
   };
   const Table scattered = draw_spots(500, {0.5, 0.5}, 4);
-  EXPECT_NEAR(size_ratio(scattered, [&](Index i) { return 100 * (1 + scattered(i, 1)); }), 2, 0.1);
+  EXPECT_NEAR(size_ratio(scattered, [&](Index i) { return 100 + 25 * scattered(i, 1); }), 1.25, 0.03);
+  EXPECT_LT(size_ratio(scattered, [&](Index i) { return 100 + 1900 * scattered(i, 1); }), 2.5) << "a region's density";
   EXPECT_FLOAT_EQ(size_ratio(scattered, [](Index) { return 100; }), 1);
 
   const Table regional = tabulate(500, 2, [&](Index i, Index k) { return scattered(i, k) / 2 + (i / 250 == k) * 0.5; });
