@@ -83,14 +83,13 @@ void warn_of_unknown_types(const Diagnosis& diagnosis, RunLog& log) {
       fmt::join(parts, "; ")));
 }
 
-void warn_of_region(const Diagnosis& diagnosis, RunLog& log) {
+std::string describe_region(const Diagnosis& diagnosis) {
   const auto& [unexplained, share, slice, type] = diagnosis.unexplained_regions[0];
-  log.warn(fmt::format(
-      "the reference fits this tissue only partly: a region of {:.0f}% of the spots, most of them in '{}', is read as "
-      "'{}' but is rich in genes that no type explains, such as {}. If they mark a type that the reference lacks, "
-      "learn "
-      "it with --unknown-types {}; report.html maps the region",
-      100 * share, slice, type, first_few(unexplained.genes), diagnosis.unknown_types.size() + 1));
+  return fmt::format(
+      "a region of {:.0f}% of the spots, most of them in '{}', is read as '{}' but is rich in genes that no type "
+      "explains, such as {}. If they mark a type that the reference lacks, learn it with --unknown-types {}; "
+      "report.html maps the region",
+      100 * share, slice, type, first_few(unexplained.genes), diagnosis.unknown_types.size() + 1);
 }
 
 }  // namespace
@@ -131,14 +130,18 @@ void judge_reference(ReviewedSpots& some, Diagnosis& diagnosis) {
 
 void warn_unless_good(const Diagnosis& diagnosis, RunLog& log) {
   if (diagnosis.reference_fit == "poor") {
+    // A main type that is missing leaves as little agreement as another organ does, until it has been learned.
+    const bool may_lack_type = diagnosis.unknown_types.empty() && !diagnosis.unexplained_regions.empty();
     log.warn(fmt::format(
         "the reference fits this tissue poorly: its types do not predict how the spots differ (agreement {:.2f}, where "
-        "{} is needed). It may be of another organ, or the tissue may be nearly uniform. See report.html before you "
-        "use the fractions",
-        diagnosis.agreement, least_agreement));
+        "{} is needed), so do not rely on the fractions. {}",
+        diagnosis.agreement, least_agreement,
+        may_lack_type ? "It may lack a main type: " + describe_region(diagnosis)
+                      : "It may be of another organ, or the tissue may be nearly uniform; see report.html"));
   } else if (diagnosis.reference_fit == "partial") {
     if (unknown_share(diagnosis) >= least_unknown_share) warn_of_unknown_types(diagnosis, log);
-    if (!diagnosis.unexplained_regions.empty()) warn_of_region(diagnosis, log);
+    if (!diagnosis.unexplained_regions.empty())
+      log.warn("the reference fits this tissue only partly: " + describe_region(diagnosis));
   }
 }
 

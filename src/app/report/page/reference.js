@@ -28,13 +28,13 @@ function mapRegions(box, tissue, fit) {
 function showReferenceFit(tissue, fit) {
   const {agreement, unexplained_regions: regions} = fit.reference_fit_details;
   const box = fit.reference_fit === 'poor' ?
-      section('reference', 'The reference fits poorly', `Do not rely on these fractions. The reference's types do not predict how the spots differ, anywhere in the tissue: their agreement is ${agreement.toFixed(2)}, out of 1. It may be of another organ, or the tissue may be nearly uniform.`) :
+      section('reference', 'The reference fits poorly', `Do not rely on these fractions. The reference's types do not predict how the spots differ, anywhere in the tissue: their agreement is ${agreement.toFixed(2)}, out of 1. ${regions.length && !fit.unknown_types?.length ? 'It may lack a main type, or not suit the tissue at all.' : 'It may be of another organ, or the tissue may be nearly uniform.'}`) :
       section('reference', 'The reference fits only partly', 'The tissue has cells that no type of the reference explains. If their genes mark a type or a state, add its cells to the reference.');
   const list = element(box, 'ul');
   const add = (textContent) => element(list, 'li', {className: 'doubt', textContent});
   const where = (region) => tissue.slices.length > 1 ? `, most of them in ${region.main_slice},` : '';
   for (const unknown of fit.unknown_types ?? []) add(describeUnknown(unknown));
   regions.forEach((region, n) => add(`Region ${n + 1} is ${percent(region.share_of_spots)} of the spots${where(region)} and is read as ${region.read_as}. ${percent(region.share_of_counts)} of its counts are unexplained: ${describeGenes(region)}.`));
-  if (regions.length && fit.reference_fit === 'partial') element(box, 'p', {textContent: `If a region holds a type of its own, --unknown-types ${(fit.unknown_types?.length ?? 0) + 1} gives it a column.`});
+  if (regions.length) element(box, 'p', {textContent: `If a region holds a type of its own, --unknown-types ${(fit.unknown_types?.length ?? 0) + 1} gives it a column.`});
   mapRegions(box, tissue, fit);
 }
