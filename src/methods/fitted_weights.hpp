@@ -8,9 +8,9 @@ inline constexpr std::array<double, 6> missing_type_merit{0, 5.32, 7.21, 3.56, 1
 inline constexpr std::array<double, 6> missing_type_chance{-6.05, 15.2, 6.47, 3.94, 2.03, 1.34};
 inline constexpr double sure_missing_type{0.754};
 inline constexpr double possible_missing_type{0.37};
-inline constexpr std::array<double, 8> interval_below{5.63, 0.155, 0.376, 0.721, 0.565, -0.089, 0.778, 0.363};
-inline constexpr std::array<double, 8> interval_above{0.116, 1.19, -0.98, 0.115, 0.238, -0.276, 0.007, 0.418};
-inline constexpr std::array<double, 7> label{1.13, 0.001, 0.126, 0.134, 2.08, -3.26, 0.233};
-inline constexpr std::array<double, 3> doublet{-1.12, 0.473, 0.872};
+inline constexpr std::array<double, 8> interval_below{5.44, 0.243, 0.294, 0.719, 0.553, -0.087, 0.735, 0.4};
+inline constexpr std::array<double, 8> interval_above{0.105, 1.15, -0.932, 0.09, 0.236, -0.275, 0.009, 0.428};
+inline constexpr std::array<double, 7> label{1.11, 0.029, 0.114, 0.131, 2.11, -3.28, 0.236};
+inline constexpr std::array<double, 3> doublet{-1.12, 0.473, 0.877};
 
 }  // namespace spotwise::fitted

@@ -85,7 +85,7 @@ std::vector<std::string> find_unseen_types(const Model& model, const TypeSeparat
   std::vector<std::string> unseen;
   for (double in_all = 0; const Index k : highest_first(rarities, types)) {
     std::vector<Index> family = indices_of({0, types});
-    std::erase_if(family, [&](Index l) { return separation.distances(k, l) > family_distance; });
+    std::erase_if(family, [&](Index l) { return separation.distances.beyond_noise(k, l) > family_distance; });
     if (!sums.shows(family) && (in_all += sums.mean(k)) <= most_unseen_share) unseen.push_back(model.types[k]);
   }
   std::ranges::sort(unseen);

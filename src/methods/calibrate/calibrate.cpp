@@ -11,6 +11,7 @@
 #include "methods/calibrate/agreement.hpp"
 #include "methods/calibrate/cell_sizes.hpp"
 #include "methods/calibrate/dispersion.hpp"
+#include "methods/calibrate/kinship.hpp"
 #include "methods/calibrate/mixed_model.hpp"
 #include "methods/calibrate/refine_profiles.hpp"
 #include "methods/calibrate/spillover.hpp"
@@ -73,7 +74,7 @@ class Calibrator {
       : spots_(spots),
         own_spots_(own_spots),
         counts_(borrow(own_spots)),
-        reference_(smooth_profiles(cells)),
+        reference_(pool_same_types(smooth_profiles(cells))),
         reference_depths_(cells.mean_depths),
         totals_(sum_groups(std::vector<SmallIndex>(own_spots.rows()), 1)),
         options_(options),
@@ -138,12 +139,12 @@ class Calibrator {
     constexpr double half_trusted_depth = 800;
     const double depth =
         std::reduce(totals_.values.begin(), totals_.values.end()) / static_cast<double>(spots_.total_rows());
-    Table variance = reference_.variance;
-    for (Real& value : variance.values) value /= static_cast<Real>(1 + std::pow(half_trusted_depth / depth, 4));
+    ReferenceProfiles trusted = reference_;
+    for (Real& value : trusted.variance.values) value /= static_cast<Real>(1 + std::pow(half_trusted_depth / depth, 4));
     const Table start = fit_.profiles;
     for (Index round = 0; round < options_.profile_rounds; ++round) {
       fit_.profiles =
-          refine_profiles(spots_.comm(), start, variance, fit_, own_spots_, to_host(fractions(prior_counts)));
+          refine_profiles(spots_.comm(), start, trusted, fit_, own_spots_, to_host(fractions(prior_counts)));
     }
   }
 

@@ -7,20 +7,49 @@
 namespace spotwise {
 
 TypeDistances measure_distances(const ReferenceProfiles& reference, const std::vector<Index>& genes) {
+  // Types that are closer than this were split hardly better than by chance, in tissues with known truth.
+  constexpr double least_distance = 0.06;
+  constexpr double doubt_in_noise = 0.4;
+  constexpr double most_doubted_noise = 0.3;  // or a type of a few cells would be like all others
   const Eigen::ArrayXXd shares = matrix_of_columns(reference.shares, genes).transpose();
   const Eigen::ArrayXXd variance = matrix_of_columns(reference.variance, genes).transpose();
   const Eigen::ArrayXXd logs = shares.log();
-  DoubleTable distances(shares.cols(), shares.cols());
-  DoubleTable noise = distances;
+  const DoubleTable zeros(shares.cols(), shares.cols());
+  TypeDistances found{zeros, zeros, zeros};
   Eigen::ArrayXd weights;
-  for (Index k = 0; k < distances.rows; ++k) {
-    for (Index l = 0; l < k; ++l) {
+  for (Index k = 0; k < zeros.rows; ++k) {
+    for (Index l = 0; l <= k; ++l) {
       weights = (shares.col(k) + shares.col(l)).sqrt() / (1 + variance.col(k) + variance.col(l));
-      distances(k, l) = distances(l, k) = (weights * (logs.col(k) - logs.col(l)).square()).sum() / weights.sum();
-      noise(k, l) = noise(l, k) = (weights * (variance.col(k) + variance.col(l))).sum() / weights.sum();
+      weights /= weights.sum();
+      const double squared = (weights * (logs.col(k) - logs.col(l)).square()).sum();
+      // However deeply they are read, cells differ.
+      const double noise =
+          (weights * (variance.col(k) + variance.col(l))).sum() + 1 / reference.cells[k] + 1 / reference.cells[l];
+      const double beyond = std::max(0.0, squared - noise);
+      const double reach = least_distance + doubt_in_noise * std::min(noise, most_doubted_noise);
+      found.squared(k, l) = found.squared(l, k) = squared;
+      found.beyond_noise(k, l) = found.beyond_noise(l, k) = beyond;
+      found.likeness(k, l) = found.likeness(l, k) = std::exp(-std::pow(beyond / reach, 2));
     }
   }
-  return {distances, noise};
+  return found;
+}
+
+DoubleTable measure_sameness(const ReferenceProfiles& reference) {
+  constexpr int strictness = 8;
+  constexpr double largest_distance = 0.22;  // beyond it, the reference is too noisy to rule out a difference
+  TypeDistances found = measure_distances(reference, informative_genes(reference.shares, compared_genes));
+  as_matrix(found.likeness) = to_matrix(found.likeness).array().pow(strictness) *
+                              (-(to_matrix(found.squared).array() / largest_distance).pow(strictness)).exp();
+  return found.likeness;
+}
+
+ReferenceProfiles pool_same_types(ReferenceProfiles reference) {
+  Eigen::ArrayXXd weights =
+      to_matrix(measure_sameness(reference)).array().rowwise() * as_array(reference.cells).cast<double>().transpose();
+  weights.colwise() /= weights.rowwise().sum().eval();
+  as_matrix(reference.shares) = (weights.matrix() * to_matrix(reference.shares)).cast<Real>();
+  return reference;
 }
 
 DoubleTable kinship(const DoubleTable& squared_distances) {

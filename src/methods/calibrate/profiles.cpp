@@ -21,7 +21,7 @@ ReferenceProfiles smooth_profiles(const Cells& cells) {
   constexpr double most_of_mean = 0.2;
   const Table& raw = cells.mean_shares;
   const std::vector<double> means = mean_profile(raw);
-  ReferenceProfiles profiles{raw, raw};
+  ReferenceProfiles profiles{raw, raw, cells.type_totals};
   for (Index k = 0; k < raw.rows; ++k) {
     const double exposure = double{cells.type_totals[k]} * cells.mean_depths[k];
     for (Index g = 0; g < raw.columns; ++g) {

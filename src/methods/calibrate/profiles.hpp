@@ -5,10 +5,11 @@
 
 namespace spotwise {
 
-/// What the reference alone says of each type. Both are types × genes.
+/// What the reference alone says of each type. The tables are types × genes.
 struct ReferenceProfiles {
   Table shares;    ///< Of a cell's counts. All are positive, as a few cells cannot show that a gene is off.
   Table variance;  ///< Of their logs, from counting.
+  std::vector<Real> cells;
 };
 
 /// Of a share that rests on so many counts. Cells vary beyond counting, which doubles it.

@@ -7,7 +7,7 @@
 #include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
-#include "methods/calibrate/profiles.hpp"
+#include "methods/calibrate/kinship.hpp"
 
 namespace spotwise {
 namespace {
@@ -84,7 +84,7 @@ void tally(const Calibration& calibration, const Table& basis, const Weights& we
 
 }  // namespace
 
-Table refine_profiles(const Communicator& comm, const Table& start, const Table& variance,
+Table refine_profiles(const Communicator& comm, const Table& start, const ReferenceProfiles& reference,
                       const Calibration& calibration, const SparseRows& spots, const Table& fractions) {
   const Table basis = calibration.basis();
   const Weights weights(calibration, basis);
@@ -100,14 +100,18 @@ Table refine_profiles(const Communicator& comm, const Table& start, const Table&
   counts.add_up(comm);
   amounts.add_up(comm);
 
-  const Eigen::MatrixXd exposure = to_matrix(amounts.table()).transpose() * to_matrix(weights.by_gene);
-  const std::vector<Real> yields = row_totals(basis);
+  // Types that are one learn from each other's spots, or each would grow into the states that it was dealt by
+  // chance.
+  const Eigen::MatrixXd sameness = to_matrix(measure_sameness(reference));
+  const Eigen::MatrixXd exposure = sameness * to_matrix(basis).rowwise().sum().cwiseInverse().asDiagonal() *
+                                   to_matrix(amounts.table()).transpose() * to_matrix(weights.by_gene);
+  const Eigen::MatrixXd seen = sameness * to_matrix(counts.table());
   Table refined = start;
   for (Index k = 0; k < start.rows; ++k) {
     for (Index g = 0; g < start.columns; ++g) {
-      const double expected = exposure(k, g) / yields[k] * start(k, g) * calibration.platform[g];
-      const double weight = variance(k, g) / (1 + state_variance * expected);
-      refined(k, g) *= static_cast<Real>((1 + weight * counts(k, g)) / (1 + weight * expected));
+      const double expected = exposure(k, g) * start(k, g) * calibration.platform[g];
+      const double weight = reference.variance(k, g) / (1 + state_variance * expected);
+      refined(k, g) *= static_cast<Real>((1 + weight * seen(k, g)) / (1 + weight * expected));
     }
   }
   return refined;

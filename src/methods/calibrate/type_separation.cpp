@@ -5,17 +5,14 @@
 #include <utility>
 
 #include "base/eigen_views.hpp"
-#include "methods/calibrate/kinship.hpp"
 
 namespace spotwise {
 namespace {
 
-constexpr Index compared_genes = 320;
-
 ReferenceProfiles recall_profiles(const Model& model) {
   constexpr Real usual_depth = 2000;  // of a reference cell, for the stored models that lack theirs
   const Calibration& fit = model.calibration;
-  ReferenceProfiles profiles{fit.prior, fit.prior};
+  ReferenceProfiles profiles{fit.prior, fit.prior, model.type_cells};
   for (Index k = 0; k < fit.prior.rows; ++k) {
     const Real counts = fit.reference_counts.empty() ? usual_depth * model.type_cells[k] : fit.reference_counts[k];
     for (Index g = 0; g < fit.prior.columns; ++g) profiles.variance(k, g) = log_variance(counts * fit.prior(k, g));
@@ -44,28 +41,13 @@ Eigen::ArrayXXd split_errors(const Calibration& calibration, double depth) {
 }  // namespace
 
 TypeSeparation measure_separation(const Model& model) {
-  // Types that are closer than this were split hardly better than by chance, in tissues with known truth.
-  constexpr double least_distance = 0.06;
-  constexpr double doubt_in_noise = 0.4;
   const ReferenceProfiles reference = recall_profiles(model);
   const std::vector<Index> genes = informative_genes(reference.shares, compared_genes);
-  const auto [squared, noise] = measure_distances(reference, genes);
-  TypeSeparation separation{{}, squared, squared};
   const Eigen::ArrayXXd variance = matrix_of_columns(reference.variance, genes);
   const Eigen::ArrayXXd weights = matrix_of_columns(reference.shares, genes).array().sqrt() / (1 + 2 * variance);
-  for (Index k = 0; k < squared.rows; ++k) {
-    separation.noise.push_back((weights.row(k) * variance.row(k)).sum() / weights.row(k).sum() +
-                               1 / model.type_cells[k]);
-    for (Index l = 0; l < squared.rows; ++l) {
-      // However deeply they are read, cells differ.
-      const double of_samples = noise(k, l) + 1 / model.type_cells[k] + 1 / model.type_cells[l];
-      const double distance = separation.distances(k, l) = std::max(0.0, squared(k, l) - of_samples);
-      if (l != k)
-        separation.likeness(k, l) =
-            std::exp(-std::pow(distance / (least_distance + doubt_in_noise * std::min(of_samples, 0.3)), 2));
-    }
-  }
-  return separation;
+  const Eigen::ArrayXd noise = (weights * variance).rowwise().sum() / weights.rowwise().sum() +
+                               as_array(reference.cells).cast<double>().inverse();
+  return {{noise.begin(), noise.end()}, measure_distances(reference, genes)};
 }
 
 std::vector<std::vector<Index>> group_similar_types(const Model& model, const TypeSeparation& separation,
@@ -73,7 +55,7 @@ std::vector<std::vector<Index>> group_similar_types(const Model& model, const Ty
   constexpr double largest_error = 0.2;
   constexpr double most_likeness = 0.5;
   const Eigen::ArrayXXd doubts = (split_errors(model.calibration, depth) / largest_error)
-                                     .max(to_matrix(separation.likeness).array() / most_likeness);
+                                     .max(to_matrix(separation.distances.likeness).array() / most_likeness);
   const Index types = doubts.rows();
   std::vector<std::vector<Index>> groups;
   for (Index k = 0; k < types; ++k) groups.push_back({k});

@@ -1,5 +1,5 @@
 #pragma once
-#include "base/host_arrays.hpp"
+#include "methods/calibrate/kinship.hpp"
 #include "spotwise/model.hpp"
 
 // How well the reference tells its types apart, and by which genes. The shifted profiles have no say in this, as they
@@ -8,8 +8,7 @@ namespace spotwise {
 
 struct TypeSeparation {
   std::vector<double> noise;  ///< The variance of each type's log shares, over the genes that matter.
-  DoubleTable distances;      ///< Types × types: as in TypeDistances, less what two samples of one type would show.
-  DoubleTable likeness;       ///< Types × types: 1 where they may be one type, and 0 where not, or on the diagonal.
+  TypeDistances distances;
 };
 
 [[nodiscard]] TypeSeparation measure_separation(const Model& model);

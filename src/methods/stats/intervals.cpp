@@ -76,7 +76,7 @@ class SignReader {
     const MatrixXd parts = sizes.inverse().matrix().asDiagonal() * members * bulk.matrix().asDiagonal();
     const TypeSeparation separation = measure_separation(model);
     log_noise_ = ((parts * as_array(separation.noise).matrix()).array() + least_noise).log().cast<Real>();
-    find_loans(to_matrix(separation.likeness), members, parts);
+    find_loans(to_matrix(separation.distances.likeness), members, parts);
   }
 
   /// Calls `take(column, signs, least, most)` for a spot with counts. `scratch` has a place for each column.

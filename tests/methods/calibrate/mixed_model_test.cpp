@@ -17,7 +17,9 @@ DoubleTable sums_of(const Table& mixtures, const Table& profiles, const std::fun
   return sums;
 }
 
-ReferenceProfiles exactly(const Table& shares) { return {shares, Table(shares.rows, shares.columns)}; }
+ReferenceProfiles exactly(const Table& shares) {
+  return {shares, Table(shares.rows, shares.columns), std::vector<Real>(shares.rows, 1000)};
+}
 
 /// Type 0 is 70% of them.
 Table skewed_mixtures() {
