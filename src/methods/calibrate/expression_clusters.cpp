@@ -96,6 +96,27 @@ Table project(const CentredRoots& roots) {
   return points;
 }
 
+struct Halves {
+  SparseRows grouped;
+  std::vector<Real> summed;  ///< For each of its entries.
+};
+
+Halves split_shallow_spots(const SparseRows& spots, Real least_depth) {
+  const std::vector<Real> depths = row_totals(spots);
+  Halves halves{spots, {spots.values.begin(), spots.values.end()}};
+  for (Index i = 0; i < spots.rows(); ++i) {
+    if (depths[i] >= least_depth) continue;
+    Random random(0, Purpose::thinned_cells, i);
+    for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
+      for (Real left = spots.values[e]; left > 0; left -= 1) {
+        Real& losing = random.uniform() < 0.5F ? halves.grouped.values[e] : halves.summed[e];
+        losing = std::max<Real>(0, losing - std::min<Real>(left, 1));
+      }
+    }
+  }
+  return halves;
+}
+
 }  // namespace
 
 std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
@@ -107,14 +128,15 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
 
 ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes,
                                          const ClusterOptions& options) {
-  const Table points = project(CentredRoots(spots, genes, options.damped));
+  const Halves halves = split_shallow_spots(spots, options.split_depth);
+  const Table points = project(CentredRoots(halves.grouped, genes, options.damped));
   const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, options.most_clusters);
   const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1 + options.attempt));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
   for (Index i = 0; i < spots.rows(); ++i) {
     const SmallIndex cluster = clusters.of_spot.emplace_back(nearest_centre(centres, points.row(i)));
     for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e)
-      clusters.sums(cluster, spots.columns[e]) += spots.values[e];
+      clusters.sums(cluster, spots.columns[e]) += halves.summed[e];
   }
   return clusters;
 }

@@ -16,6 +16,9 @@ struct ClusterOptions {
   Index most_clusters = 16;
   bool damped = false;  ///< Whether genes with more than a few counts a spot all weigh alike.
   Index attempt = 0;    ///< Each gives other clusters.
+  /// A spot with fewer counts than this is grouped by half of them, and the other half is summed. Such spots are
+  /// grouped largely by their noise, which the sums would otherwise show as real differences.
+  Real split_depth = 0;
 };
 
 /// By k-means on the first principal components of the roots of the spots' shares of `genes`.

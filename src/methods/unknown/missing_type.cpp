@@ -18,6 +18,7 @@ using Eigen::ArrayXXf;
 
 constexpr Index clustered_genes = 1500;
 constexpr Index most_clusters = 24;
+constexpr Real shallow_depth = 200;
 constexpr Index genes_of_each_kind = 400;  ///< That part the known types, and that part the clusters.
 constexpr Index starts_in_clusters = 5;    ///< Beside one from the blank cell.
 constexpr Index listed_markers = 12;
@@ -156,11 +157,12 @@ class Judge {
     found.signs[contrast] =
         weighted_quantile(typical_part, some_.sizes, 0.9F) - weighted_quantile(typical_part, some_.sizes, 0.1F);
     found.signs[gain] = std::log(std::max(0.F, 1 - misfit(fit) / known_misfit_) + 0.02F);
-    found.signs[excess] =
-        (raised * (fit.programme - fitter_.shares().rowwise().maxCoeff().log()).max(-1.F).min(2.F)).sum();
-    found.chance = 1 / (1 + std::exp(-weigh(found, fitted::missing_type_chance)));
+    const ArrayXf over_known = fit.programme - fitter_.shares().rowwise().maxCoeff().log();
+    found.signs[excess] = (raised * over_known.max(-1.F).min(2.F)).sum();
+    constexpr double half_telling_counts = 5000;  // in all; the signs of fewer are mostly noise
+    found.chance = 1 / (1 + std::exp(-weigh(found, fitted::missing_type_chance))) /
+                   (1 + std::pow(half_telling_counts / sums.sum(), 2));
     for (Index m = 0; m < cells.size(); ++m) found.cluster_shares[some_.clusters[m]] = cells(m);
-    const ArrayXf over_known = fit.programme - fitter_.shares().rowwise().mean().log();
     for (const Index g : highest(where_rich.pow(1.F / 3) * log_ratio_to(poor).min(over_known), listed_markers))
       found.markers.push_back(some_.genes[g]);
     return found;
@@ -205,7 +207,7 @@ ExpressionClusters cluster_for_search(const SparseRows& spots, const std::vector
   std::vector<Index> genes = commonest_genes(spots, clustered_genes);
   if (!std::ranges::all_of(genes, [&](Index g) { return ignored[g]; }))
     std::erase_if(genes, [&](Index g) { return ignored[g]; });
-  return cluster_by_expression(spots, genes, {most_clusters, true, attempt});
+  return cluster_by_expression(spots, genes, {most_clusters, true, attempt, shallow_depth});
 }
 
 std::vector<Programme> find_programmes(const ExpressionClusters& clusters, const Table& shares,
