@@ -45,3 +45,17 @@ def test_positions_under_their_usual_names(tissue, reference, expected):
     model.predict(tissue)
     np.testing.assert_allclose(tissue.obsm["spotwise"], expected, atol=1e-5)
     assert spotwise.pl.spatial(tissue, "type1").axes
+
+
+def test_unknown_and_similar_types_are_named_and_saved(tissue, reference, tmp_path):
+    labels = reference.obs["cell_type"].astype(str)
+    labels[labels.index[labels == "type1"][::2]] = "twin/2"
+    reference.obs["cell_type"] = labels
+    spotwise.deconvolve(tissue, reference[labels != "type3"].copy(), unknown_types=1, **QUICK)
+    assert tissue.obsm["spotwise"]["unknown 1"].mean() > 0.1
+    assert (tissue.obsm["spotwise_upper"]["unknown 1"] >= tissue.obsm["spotwise"]["unknown 1"]).all()
+    anndata.AnnData(uns=tissue.uns).write_h5ad(tmp_path / "saved.h5ad")
+    record = anndata.read_h5ad(tmp_path / "saved.h5ad").uns["spotwise"]
+    marker = reference[:, record["unknown_types"]["unknown 1"][0]].to_df()
+    assert marker.groupby(labels).mean().idxmax().item() == "type3"
+    assert dict(record["similar_types"]) == dict.fromkeys(["twin/2", "type1"], "twin/2 + type1")

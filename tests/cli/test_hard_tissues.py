@@ -97,7 +97,7 @@ def test_intervals_widen_with_fewer_counts_a_like_type_and_a_worse_fit(large):
     counts[group == 0] = rng.binomial(counts[group == 0], 0.05)
     counts[group == 1] = rng.permuted(counts[group == 1], axis=1)
     spots.X = sp.csr_matrix(counts)
-    result = large.run(reference=reference, spots=spots).h5ad()
+    result = large.run("--unknown-types", 0, reference=reference, spots=spots).h5ad()
     width = pd.DataFrame(result.layers["upper"] - result.X, columns=result.var_names)
     width = width.where((result.X > 0.15) & (result.X < 0.25))
     plain = width[group > 1].mean()

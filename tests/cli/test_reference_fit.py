@@ -23,10 +23,12 @@ def test_another_organs_reference_is_poor(study, preset):
 def test_a_reference_without_a_type_is_partial_and_its_genes_are_named(study):
     reference = study.load("reference")
     lacking = (reference.obs["cell_type"] == "type3").to_numpy()
-    result = study.run(reference=reference[~lacking].copy())
+    result = study.run("--unknown-types", 0, reference=reference[~lacking].copy())
     assert result.record["reference_fit"] == "partial"
     genes = result.record["reference_fit_details"]["unexplained_regions"][0]["genes"]
     assert genes[0] in result.stderr
+    assert "--unknown-types 1" in result.stderr
+    assert "organ" not in result.stderr
     counts = reference[:, genes].X.toarray()
     assert (counts[lacking].mean(0) > 2 * counts[~lacking].mean(0)).all()
 
@@ -38,11 +40,11 @@ def test_a_stored_model_judges_new_tissue_too(study, clean, tmp_path):
     assert Result(tmp_path, spotwise("deconvolve", *arguments)).record["reference_fit"] == "poor"
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_misfit_marks_a_type_that_the_reference_lacks(study, preset):
+@pytest.mark.parametrize("options", [["--unknown-types", 0], ["--preset", "paper"]])
+def test_misfit_marks_a_type_that_the_reference_lacks(study, options):
     reference, correlations = study.load("reference"), []
     for kind in study.truth:
-        spots = study.run("--preset", preset, reference=reference[reference.obs["cell_type"] != kind].copy()).h5ad().obs
+        spots = study.run(*options, reference=reference[reference.obs["cell_type"] != kind].copy()).h5ad().obs
         correlations.append(np.corrcoef(spots["misfit"], study.truth[kind])[0, 1])
         assert abs(np.corrcoef(spots["misfit"], np.log(spots["total_counts"]))[0, 1]) < 0.02
     assert min(correlations) > 0.2

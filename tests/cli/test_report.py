@@ -163,9 +163,13 @@ def test_a_poor_fit_heads_the_report(show, study):
 
 def test_a_partial_fit_heads_the_report_with_its_genes_and_regions(show, study):
     reference = study.load("reference")
-    result = study.run(reference=reference[reference.obs["cell_type"] != "type3"].copy())
+    lacking = study.save(reference[reference.obs["cell_type"] != "type3"].copy())
+    result = study.run(reference=lacking)
+    assert ", ".join(result.record["unknown_types"][0]["genes"]) in show(result.folder).inner_text("#reference")
+    result = study.run("--unknown-types", 0, reference=lacking)
     page = show(result.folder)
     assert page.locator("h2").first.inner_text() == "The reference fits only partly"
+    assert "--unknown-types 1" in page.inner_text("#reference")
     region = result.record["reference_fit_details"]["unexplained_regions"][0]
     assert ", ".join(region["genes"]) in page.inner_text("#reference")
     assert {"Region 1", region["main_slice"]} <= set(svg_texts(page, "unexplained-regions"))
@@ -188,7 +192,7 @@ def test_rare_and_like_types_unexplained_genes_and_shallow_spots_are_doubted(sho
     counts[:, quiet] = 8
     spots.X = sp.csr_matrix(counts)
     said = doubts(show(study.run(reference=reference, spots=spots).folder))
-    for words in ("rare (5)", "twin and type1", spots.var_names[quiet], "A typical spot has 3"):
+    for words in ("rare (5)", "twin + type1", spots.var_names[quiet], "A typical spot has 3"):
         assert words in said
 
 

@@ -25,3 +25,17 @@ test_that("the split counts add up, and each type has its markers", {
   expect_equal(as.matrix(Reduce(`+`, parts)), as.matrix(spots), tolerance = 1e-5)
   expect_gt(sum(parts$B_cell[1:90 %% 3 == 0, ]) / sum(spots[1:90 %% 3 == 0, ]), 0.8)
 })
+
+test_that("a lacking type is learned, and halves of one are grouped", {
+  kept <- labels != "B_cell"
+  lacking <- suppressWarnings(
+    quick(deconvolve, spots, cells[, kept], labels[kept], positions = places, unknown_types = 1)
+  )
+  expect_gt(cor(lacking$fractions[, "unknown 1"], truth[1, ]), 0.9)
+  expect_equal(match(lacking$unknown_types[["unknown 1"]][1], genes) %% 3, 0)
+
+  halves <- replace(labels, which(labels == types[3])[1:25], "twin")
+  similar <- quick(deconvolve, spots, cells, halves, positions = places)$similar_types
+  expect_setequal(names(similar), c("twin", types[3]))
+  expect_equal(ncol(quick(deconvolve, spots, cells, halves, positions = places, type_groups = similar)$groups$lower), 3)
+})
