@@ -178,7 +178,7 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     progress
         Whether to show a bar.
     settings
-        Any of the command's, such as `seed=1` or `spatial_neighbours=0`.
+        Any of the command's, such as `seed=1`, `unknown_types=1` or `spatial_neighbours=0`.
 
     Returns
     -------
@@ -199,7 +199,8 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     `obs["spotwise_niche"]`
         With `uns["spotwise"]["niches"]`, of types by niches, and `uns["spotwise"]["colocation"]`, of types by types.
     `uns["spotwise"]`
-        `reference_fit`, which is "good", "partial" or "poor"; `doubts`; and what `report` needs.
+        `reference_fit`, which is "good", "partial" or "poor"; `doubts`; `unknown_types`, with the markers of each type
+        that the reference lacks; `similar_types`, whose `dict` suits `type_groups`; and what `report` needs.
 
     Raises
     ------
