@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(spotwise VERSION 0.2.0 LANGUAGES C CXX)
+project(spotwise VERSION 0.3.0 LANGUAGES C CXX)
 
 option(SPOTWISE_MPI "Build for clusters, with MPI and PETSc" ON)
 option(SPOTWISE_PREPARE "On Debian 12, get what a build without MPI lacks, as pip and R ask" OFF)

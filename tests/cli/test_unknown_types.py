@@ -32,7 +32,9 @@ def test_a_whole_reference_gets_none(clean):
 
 def test_a_lacking_type_comes_back_unasked_with_its_genes(study, clean, found):
     assert unknown_columns(found) == ["unknown 1"]
-    assert study.rmse(found.table[["type1", "type2", "unknown 1", "type4"]].to_numpy()) < 1.3 * study.rmse(clean.fractions)
+    assert study.rmse(found.table[["type1", "type2", "unknown 1", "type4"]].to_numpy()) < 1.3 * study.rmse(
+        clean.fractions
+    )
     (unknown,) = found.record["unknown_types"]
     assert unknown["share_of_cells"] == pytest.approx(found.table["unknown 1"].mean(), abs=1e-3)
     cells = study.load("reference")
