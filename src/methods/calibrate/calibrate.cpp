@@ -74,7 +74,8 @@ class Calibrator {
       : spots_(spots),
         own_spots_(own_spots),
         counts_(borrow(own_spots)),
-        reference_(pool_same_types(smooth_profiles(cells))),
+        sameness_(measure_sameness(smooth_profiles(cells), cells)),
+        reference_(pool_same_types(smooth_profiles(cells), sameness_)),
         reference_depths_(cells.mean_depths),
         totals_(sum_groups(std::vector<SmallIndex>(own_spots.rows()), 1)),
         options_(options),
@@ -144,7 +145,7 @@ class Calibrator {
     const Table start = fit_.profiles;
     for (Index round = 0; round < options_.profile_rounds; ++round) {
       fit_.profiles =
-          refine_profiles(spots_.comm(), start, trusted, fit_, own_spots_, to_host(fractions(prior_counts)));
+          refine_profiles(spots_.comm(), start, trusted, sameness_, fit_, own_spots_, to_host(fractions(prior_counts)));
     }
   }
 
@@ -231,6 +232,7 @@ class Calibrator {
   Layout spots_;
   const SparseRows& own_spots_;
   SparseMatrix counts_;
+  DoubleTable sameness_;
   ReferenceProfiles reference_;
   std::vector<Real> reference_depths_;
   DoubleTable totals_;  ///< One row: each gene's counts in the whole sample.

@@ -5,6 +5,32 @@
 #include "base/eigen_views.hpp"
 
 namespace spotwise {
+namespace {
+
+/// Types × types: the squared distance between their cells' mean roots of shares, over what it would be if the cells
+/// had been dealt out between the two at random.
+Eigen::ArrayXXd excess_over_chance(const Cells& cells) {
+  const SparseRows& counts = cells.counts;
+  const std::vector<Real> depths = row_totals(counts);
+  Eigen::MatrixXd means = Eigen::MatrixXd::Zero(counts.num_columns, cells.num_types());
+  Eigen::ArrayXd sizes = Eigen::ArrayXd::Zero(cells.num_types());
+  for (Index k = 0; k < cells.num_types(); ++k) {
+    for (Index i = cells.type_offsets[k]; i < cells.type_offsets[k + 1]; ++i) {
+      sizes(k) += depths[i] > 0 ? 1 : 0;
+      for (Index e = counts.offsets[i]; e < counts.offsets[i + 1]; ++e)
+        means(counts.columns[e], k) += std::sqrt(counts.values[e] / depths[i]);
+    }
+    means.col(k) /= sizes(k) = std::max(sizes(k), 1.0);
+  }
+  const Eigen::MatrixXd products = means.transpose() * means;
+  const Eigen::ArrayXd scatter = sizes * (1 - products.diagonal().array());  // as each cell's roots have length 1
+  return Eigen::ArrayXXd::NullaryExpr(sizes.size(), sizes.size(), [&](Index k, Index l) {
+    const double variance = (scatter(k) + scatter(l)) / std::max(1.0, sizes(k) + sizes(l) - 2);
+    return (products(k, k) + products(l, l) - 2 * products(k, l)) / ((1 / sizes(k) + 1 / sizes(l)) * variance + 1e-12);
+  });
+}
+
+}  // namespace
 
 TypeDistances measure_distances(const ReferenceProfiles& reference, const std::vector<Index>& genes) {
   // Types that are closer than this were split hardly better than by chance, in tissues with known truth.
@@ -35,18 +61,23 @@ TypeDistances measure_distances(const ReferenceProfiles& reference, const std::v
   return found;
 }
 
-DoubleTable measure_sameness(const ReferenceProfiles& reference) {
+DoubleTable measure_sameness(const ReferenceProfiles& reference, const Cells& cells) {
   constexpr int strictness = 8;
   constexpr double largest_distance = 0.22;  // beyond it, the reference is too noisy to rule out a difference
+  constexpr double largest_excess = 1.55;    // random halves of real types seldom come near it
+  const auto under = [](const Eigen::ArrayXXd& values, double limit, int power) -> Eigen::ArrayXXd {
+    return (-(values / limit).pow(power)).exp();
+  };
   TypeDistances found = measure_distances(reference, informative_genes(reference.shares, compared_genes));
   as_matrix(found.likeness) = to_matrix(found.likeness).array().pow(strictness) *
-                              (-(to_matrix(found.squared).array() / largest_distance).pow(strictness)).exp();
+                              under(to_matrix(found.squared), largest_distance, strictness) *
+                              under(excess_over_chance(cells), largest_excess, 2 * strictness);
   return found.likeness;
 }
 
-ReferenceProfiles pool_same_types(ReferenceProfiles reference) {
+ReferenceProfiles pool_same_types(ReferenceProfiles reference, const DoubleTable& sameness) {
   Eigen::ArrayXXd weights =
-      to_matrix(measure_sameness(reference)).array().rowwise() * as_array(reference.cells).cast<double>().transpose();
+      to_matrix(sameness).array().rowwise() * as_array(reference.cells).cast<double>().transpose();
   weights.colwise() /= weights.rowwise().sum().eval();
   as_matrix(reference.shares) = (weights.matrix() * to_matrix(reference.shares)).cast<Real>();
   return reference;

@@ -7,7 +7,6 @@
 #include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
-#include "methods/calibrate/kinship.hpp"
 
 namespace spotwise {
 namespace {
@@ -85,7 +84,8 @@ void tally(const Calibration& calibration, const Table& basis, const Weights& we
 }  // namespace
 
 Table refine_profiles(const Communicator& comm, const Table& start, const ReferenceProfiles& reference,
-                      const Calibration& calibration, const SparseRows& spots, const Table& fractions) {
+                      const DoubleTable& sameness, const Calibration& calibration, const SparseRows& spots,
+                      const Table& fractions) {
   const Table basis = calibration.basis();
   const Weights weights(calibration, basis);
   std::vector parts(host_threads(), Tallies{{basis.rows, basis.columns, units}, {depth_levels, basis.rows, units}});
@@ -102,10 +102,9 @@ Table refine_profiles(const Communicator& comm, const Table& start, const Refere
 
   // Types that are one learn from each other's spots, or each would grow into the states that it was dealt by
   // chance.
-  const Eigen::MatrixXd sameness = to_matrix(measure_sameness(reference));
-  const Eigen::MatrixXd exposure = sameness * to_matrix(basis).rowwise().sum().cwiseInverse().asDiagonal() *
+  const Eigen::MatrixXd exposure = to_matrix(sameness) * to_matrix(basis).rowwise().sum().cwiseInverse().asDiagonal() *
                                    to_matrix(amounts.table()).transpose() * to_matrix(weights.by_gene);
-  const Eigen::MatrixXd seen = sameness * to_matrix(counts.table());
+  const Eigen::MatrixXd seen = to_matrix(sameness) * to_matrix(counts.table());
   Table refined = start;
   for (Index k = 0; k < start.rows; ++k) {
     for (Index g = 0; g < start.columns; ++g) {

@@ -50,7 +50,9 @@ TEST(RefineProfiles, MendsWhatTheReferenceMeasuredBadlyAndNothingElse) {
   const Table counts = tabulate(200, truth.columns, [&](Index i, Index g) { return 2000 * mixed(i, g); });
   const auto refine_on = [&](const Communicator& comm) {
     const Range own = Layout(comm, 200, 16).own();
-    return refine_profiles(comm, fit.profiles, {fit.profiles, variance, std::vector<Real>(variance.rows, 1000)}, fit,
+    DoubleTable sameness(3, 3);
+    for (Index k = 0; k < sameness.rows; ++k) sameness(k, k) = 1;
+    return refine_profiles(comm, fit.profiles, {fit.profiles, variance, {}}, sameness, fit,
                            to_sparse(rows_in(counts, own)), rows_in(fractions, own));
   };
   const Table refined = refine_on(world());
