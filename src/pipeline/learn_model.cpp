@@ -1,4 +1,5 @@
 #include "base/parallel/for_each.hpp"
+#include "methods/calibrate/agreement.hpp"
 #include "methods/calibrate/calibrate.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/details/learn_labeller.hpp"
@@ -9,6 +10,7 @@
 #include "methods/nn/train_gcn.hpp"
 #include "methods/pseudo/pseudo_spots.hpp"
 #include "pipeline/stages.hpp"
+#include "pipeline/unknown_types.hpp"
 
 namespace spotwise {
 namespace {
@@ -81,6 +83,21 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
   Table& first_layer = model.gcn.layers[0].weights;  // takes over the weight, so that the encoder need not know it
   for (Index e = 0; e < num_columns(embedding) * first_layer.columns; ++e) first_layer.values[e] *= weight;
   model.training.report = trained.report;
+}
+
+bool fits_poorly_with_unknown_types(const LearningSample& sample, const Model& model, const Cells& cells) {
+  const Settings& settings = model.settings;
+  const Layout& spots = sample.spots.layout;
+  Calibration calibration =
+      calibrate(cells, spots, sample.counts, settings.calibration, settings.solve_steps, [](Index, Index) {});
+  const SparseRows some = gather_searched_spots(sample);
+  bool poor = false;
+  spots.comm().on_root([&] {
+    const Table fractions = to_host(SpotSolver(calibration, settings.solve_steps).solve(borrow(some)).fractions);
+    const std::vector<Real> unknown = set_aside_unknown_types(model, fractions, calibration);
+    poor = measure_agreement(calibration, some, {}, unknown).is_poor();
+  });
+  return poor;
 }
 
 void share_model(const Communicator& comm, Model& model) {

@@ -46,13 +46,23 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
     std::ranges::transform(model.highest_shares, cells.mean_shares.row(k), model.highest_shares.begin(),
                            std::ranges::max);
   }
+  bool in_vain = false;
   learners.work_apart(log, [&] {
     sample.spots.layout = sample.spots.layout.among(learners.side());
     model.genes = choose_genes(cells, sample.spots.layout, sample.counts, settings.genes);
     sample.counts = select_columns(sample.counts, model.genes);
     cells = keep_genes(cells, model.genes);
+    in_vain = settings.unknown_types < 0 && !model.unknown_types.empty() &&
+              fits_poorly_with_unknown_types(sample, model, cells);
   });
-  layout.comm().broadcast(model.genes);
+  layout.comm().broadcast(model.genes, in_vain);
+  if (in_vain) {
+    Settings without = settings;
+    without.unknown_types = 0;
+    Material plain = gather_material(reference, tissue, without, log);
+    plain.model.settings = settings;
+    return plain;
+  }
   return {learners, model, std::move(cells), std::move(sample), std::move(totals), shared.tissue.narrowed(model.genes)};
 }
 

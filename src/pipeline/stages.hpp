@@ -15,6 +15,10 @@ void learn_model(const Cells& cells, const LearningSample& sample, Model& model,
 /// Gives every rank what that has filled in on the root.
 void share_model(const Communicator& comm, Model& model);
 
+/// Whether the reference fits poorly even beside the unknown types. Those may then as well be states of a known type.
+/// The root has the answer.
+[[nodiscard]] bool fits_poorly_with_unknown_types(const LearningSample& sample, const Model& model, const Cells& cells);
+
 /// A tissue as a model reads it.
 struct TissueSource {
   TissueReader& tissue;

@@ -19,16 +19,6 @@ constexpr Index most_unasked_types = 3;
 /// A learned profile counts as one of so many cells, and the twin tissue gets as many.
 constexpr Index stand_in_cells = 100;
 
-/// On the root: evenly spaced spots, the fewer the deeper they are.
-SparseRows gather_some(const LearningSample& sample) {
-  const Layout& layout = sample.spots.layout;
-  const Index stride = 1 + layout.comm().sum(std::ssize(sample.counts.values)) / most_searched_entries;
-  std::vector<Index> rows;
-  for (Index i = round_up(layout.own().begin, stride) - layout.own().begin; i < layout.own_rows(); i += stride)
-    rows.push_back(i);
-  return gather_rows(layout.comm(), select_rows(sample.counts, rows));
-}
-
 /// Its cells are Poisson draws. They are of the known types' usual depth, and deeper if they have much beside the
 /// ordinary genes.
 void add_type(const std::string& name, const Programme& programme, Cells& cells) {
@@ -55,13 +45,22 @@ void add_type(const std::string& name, const Programme& programme, Cells& cells)
 
 }  // namespace
 
+SparseRows gather_searched_spots(const LearningSample& sample) {
+  const Layout& layout = sample.spots.layout;
+  const Index stride = 1 + layout.comm().sum(std::ssize(sample.counts.values)) / most_searched_entries;
+  std::vector<Index> rows;
+  for (Index i = round_up(layout.own().begin, stride) - layout.own().begin; i < layout.own_rows(); i += stride)
+    rows.push_back(i);
+  return gather_rows(layout.comm(), select_rows(sample.counts, rows));
+}
+
 std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const Model& model, Cells& cells) {
   const Index asked = model.settings.unknown_types;
   if (asked == 0) return {};
   const Communicator& comm = sample.spots.layout.comm();
   const std::vector<bool> ignored = find_haemoglobin_genes(model.shared_genes);
   ExpressionClusters clusters;
-  const SparseRows some = gather_some(sample);
+  const SparseRows some = gather_searched_spots(sample);
   comm.on_root([&] { clusters = cluster_for_search(some, ignored); });
 
   std::vector<UnknownType> added;
@@ -79,6 +78,16 @@ std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const M
     for (const Index g : best.markers) type.genes.push_back(model.shared_genes[0][g]);
   }
   return added;
+}
+
+std::vector<Real> set_aside_unknown_types(const Model& model, const Table& fractions, Calibration& calibration) {
+  std::vector<Real> sums(fractions.rows);
+  for (const UnknownType& type : model.unknown_types) {
+    const Index k = std::ranges::find(model.types, type.name) - model.types.begin();
+    std::fill_n(&calibration.prior(k, 0), calibration.prior.columns, 0);
+    for (Index i = 0; i < fractions.rows; ++i) sums[i] += fractions(i, k);
+  }
+  return sums;
 }
 
 }  // namespace spotwise

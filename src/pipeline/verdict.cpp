@@ -8,13 +8,12 @@
 #include "methods/fitted_weights.hpp"
 #include "methods/unknown/missing_type.hpp"
 #include "pipeline/reviewed_spots.hpp"
+#include "pipeline/unknown_types.hpp"
 
 namespace spotwise {
 namespace {
 
 constexpr std::size_t most_listed_genes = 12;
-/// Levels this close rule out another organ, even where the spots vary too little to show it.
-constexpr double matching_spread = 0.45;
 /// Unknown types with less of the cells than this do not count against the reference.
 constexpr double least_unknown_share = 0.02;
 
@@ -48,18 +47,6 @@ Unexplained region_of(const Programme& programme, const ExpressionClusters& clus
   for (const Index g : region.genes) region.share += totals[g];
   region.share /= std::accumulate(totals.begin(), totals.end(), 1e-30);
   return region;
-}
-
-/// Takes the unknown types out of `calibration`, and returns their sum in each spot.
-std::vector<Real> set_aside_unknown_types(const ReviewedSpots& some, Calibration& calibration) {
-  const Model& model = some.model;
-  std::vector<Real> sums(some.fractions.rows);
-  for (const UnknownType& type : model.unknown_types) {
-    const Index k = std::ranges::find(model.types, type.name) - model.types.begin();
-    std::fill_n(&calibration.prior(k, 0), calibration.prior.columns, 0);
-    for (Index i = 0; i < some.fractions.rows; ++i) sums[i] += some.fractions(i, k);
-  }
-  return sums;
 }
 
 double unknown_share(const Diagnosis& diagnosis) {
@@ -104,7 +91,7 @@ void judge_reference(ReviewedSpots& some, Diagnosis& diagnosis) {
   std::vector<Unexplained> regions = find_unexplained_regions(some.counts, clusters, highest_shares);
 
   Calibration known = model.calibration;
-  std::vector<Real> unknown = set_aside_unknown_types(some, known);
+  std::vector<Real> unknown = set_aside_unknown_types(model, some.fractions, known);
   const std::vector<Programme> programmes =
       model.shares.rows > 0 ? find_programmes(clusters, model.shares, ignored) : std::vector<Programme>();
   diagnosis.missing_type_chance = programmes.empty() ? 0 : programmes[0].chance;
@@ -122,7 +109,7 @@ void judge_reference(ReviewedSpots& some, Diagnosis& diagnosis) {
   diagnosis.agreement = agreement.variation;
   diagnosis.level_spread = agreement.level_spread;
   const bool predicts = agreement.variation >= least_agreement;
-  const bool poor = !predicts && agreement.level_spread > matching_spread;
+  const bool poor = agreement.is_poor();
   const bool whole = regions.empty() && unknown_share(diagnosis) < least_unknown_share;
   diagnosis.reference_fit = poor ? "poor" : whole ? "good" : "partial";
   diagnosis.trust = predicts || poor ? std::max(0.0, agreement.variation) : 1;  // else it cannot be told

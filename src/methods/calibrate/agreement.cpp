@@ -115,6 +115,12 @@ double level_spread(const Calibration& calibration, const std::vector<Index>& ge
 
 }  // namespace
 
+bool Agreement::is_poor() const {
+  // Levels this close rule out another organ, even where the spots vary too little to show it.
+  constexpr double matching_spread = 0.45;
+  return variation < least_agreement && level_spread > matching_spread;
+}
+
 Agreement measure_agreement(const Calibration& calibration, const SparseRows& spots, const Communicator& comm,
                             std::span<const Real> unknown) {
   const std::vector<Index> genes = commonest_genes(spots, most_genes);

@@ -12,6 +12,9 @@ struct Agreement {
   double variation = 0;
   /// How far the genes' overall levels lie from the fitted mixture's: a robust SD on the log scale.
   double level_spread = 0;
+
+  /// As between organs, or in a tissue of one type.
+  [[nodiscard]] bool is_poor() const;
 };
 
 /// References of other organs stay below this `variation`, and so do tissues of a single type.
