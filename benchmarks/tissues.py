@@ -27,6 +27,13 @@ def check_hippocampus(folder: Path, fractions: pd.DataFrame, targets: harness.Ta
     targets.at_least("CA1 over CA3, where RCTD finds CA1", means["CA1"] / means["CA3"], 3)
 
 
+def check_patients(program: Path, folder: Path, targets: harness.Targets) -> None:
+    """Each tumour has genes of its own, which must not make it a type beside the reference's cancer cells."""
+    with tempfile.TemporaryDirectory() as out:
+        harness.deconvolve(program, folder, Path(out))
+        targets.at_most("unknown types in four patients' tumours", len(harness.record(Path(out))["unknown_types"]), 0)
+
+
 def check_released_models(program: Path, data: Path, targets: harness.Targets) -> None:
     for folder in sorted(data.glob("released/*/")):
         with tempfile.TemporaryDirectory() as out:
@@ -54,6 +61,7 @@ def main() -> None:
         targets.check(f"{name}: all {len(spots)} spots have fractions, in {cost.seconds:.1f} s", bool(whole))
     check_tumour(args.data / "tissue/pdac", found["pdac"], targets)
     check_hippocampus(args.data / "tissue/visium_hippocampus", found["visium_hippocampus"], targets)
+    check_patients(args.program, args.data / "her2", targets)
     check_released_models(args.program, args.data, targets)
     targets.finish()
 

@@ -19,6 +19,27 @@ constexpr Index most_unasked_types = 3;
 /// A learned profile counts as one of so many cells, and the twin tissue gets as many.
 constexpr Index stand_in_cells = 100;
 
+std::vector<Index> searched_rows(const LearningSample& sample) {
+  const Layout& layout = sample.spots.layout;
+  const Index stride = 1 + layout.comm().sum(std::ssize(sample.counts.values)) / most_searched_entries;
+  std::vector<Index> rows;
+  for (Index i = round_up(layout.own().begin, stride) - layout.own().begin; i < layout.own_rows(); i += stride)
+    rows.push_back(i);
+  return rows;
+}
+
+/// The spots of the slice that has most of a programme, if it has more than all others together, and there are others.
+std::vector<Index> find_home_slice(const Programme& programme, const ExpressionClusters& clusters,
+                                   const std::vector<SmallIndex>& slices) {
+  std::vector<double> amounts(std::ranges::max(slices) + 1);
+  for (std::size_t i = 0; i < slices.size(); ++i) amounts[slices[i]] += programme.cluster_shares[clusters.of_spot[i]];
+  const Index home = highest_first(amounts, 1)[0];
+  std::vector<Index> rows = indices_of({0, std::ssize(slices)});
+  std::erase_if(rows, [&](Index i) { return slices[i] != home; });
+  const bool confined = rows.size() < slices.size() && 2 * amounts[home] > std::reduce(amounts.begin(), amounts.end());
+  return confined ? rows : std::vector<Index>();
+}
+
 /// Its cells are Poisson draws. They are of the known types' usual depth, and deeper if they have much beside the
 /// ordinary genes.
 void add_type(const std::string& name, const Programme& programme, Cells& cells) {
@@ -46,12 +67,7 @@ void add_type(const std::string& name, const Programme& programme, Cells& cells)
 }  // namespace
 
 SparseRows gather_searched_spots(const LearningSample& sample) {
-  const Layout& layout = sample.spots.layout;
-  const Index stride = 1 + layout.comm().sum(std::ssize(sample.counts.values)) / most_searched_entries;
-  std::vector<Index> rows;
-  for (Index i = round_up(layout.own().begin, stride) - layout.own().begin; i < layout.own_rows(); i += stride)
-    rows.push_back(i);
-  return gather_rows(layout.comm(), select_rows(sample.counts, rows));
+  return gather_rows(sample.spots.layout.comm(), select_rows(sample.counts, searched_rows(sample)));
 }
 
 std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const Model& model, Cells& cells) {
@@ -61,15 +77,25 @@ std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const M
   const std::vector<bool> ignored = find_haemoglobin_genes(model.shared_genes);
   ExpressionClusters clusters;
   const SparseRows some = gather_searched_spots(sample);
+  std::vector<SmallIndex> slices;
+  for (const Index i : searched_rows(sample)) slices.push_back(sample.spots.own[i].slice);
+  slices = comm.gather(slices);
   comm.on_root([&] { clusters = cluster_for_search(some, ignored); });
 
   std::vector<UnknownType> added;
   for (const std::string& name : name_unknown_types(cells.types, asked > 0 ? asked : most_unasked_types)) {
     Programme best{};
     comm.on_root([&] {
+      const Table shares = smooth_profiles(cells).shares;
       const std::vector<Programme> found =
-          find_programmes(clusters, smooth_profiles(cells).shares, ignored, asked > 0 ? 0 : fitted::sure_missing_type);
-      if (!found.empty()) best = found[0];
+          find_programmes(clusters, shares, ignored, asked > 0 ? 0 : fitted::sure_missing_type);
+      if (found.empty() || found[0].profile.empty()) return;
+      // What one patient or one chip has of its own looks like a type beside the other slices, but not within its own.
+      if (const std::vector<Index> home = find_home_slice(found[0], clusters, slices); asked < 0 && !home.empty()) {
+        const auto there = find_programmes(cluster_for_search(select_rows(some, home), ignored), shares, ignored);
+        if (there.empty() || there[0].chance < fitted::sure_missing_type) return;
+      }
+      best = found[0];
     });
     comm.broadcast(best.profile, best.markers);
     if (best.profile.empty()) break;
