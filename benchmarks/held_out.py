@@ -18,6 +18,7 @@ CHOICES = {
     "--platform-sd": ["0.15", "0.5"],
     "--leak-rounds": ["0", "1", "4"],
     "--depth-weight": ["0", "0.6"],
+    "--profile-rounds": ["0"],
     "--rare-share": ["0", "0.2"],
     "--embedding-weight": ["0", "0.4"],
     "--embedding": ["svd"],
