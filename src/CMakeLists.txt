@@ -196,6 +196,7 @@ add_library(spotwise_files OBJECT
   formats/imaging/stereo_seq.cpp
   formats/input.cpp
   formats/input_files.cpp
+  formats/input_watch.cpp
   formats/model_file.cpp
   formats/output/folder_lock.cpp
   formats/output/output_files.cpp

@@ -10,7 +10,7 @@
 #include "data/annotated_data.hpp"
 #include "data/in_tissue.hpp"
 #include "formats/input_files.hpp"
-#include "formats/refuse_pipe.hpp"
+#include "formats/input_watch.hpp"
 #include "formats/text/gene_list.hpp"
 #include "formats/text/group_table.hpp"
 #include "formats/text/joined_tables.hpp"
@@ -87,8 +87,8 @@ void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
 Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
   if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
-  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions, job.type_groups})
-    refuse_pipe(table);
+  const InputWatch watch;
+  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions}) note_input(table);
   check_bin_size(job.bin_size);
   Inputs inputs;
   if (!job.model.empty()) inputs.model = load_model(job.model);
@@ -104,6 +104,8 @@ Inputs open_files(const DeconvolveJob& job, RunLog& log) {
   }
   require_layer(job.layer, matrices);
   if (std::optional<Model> tried = inputs.model) std::ignore = adapt_model(*tried, inputs.genes, log);
+  note_input(job.type_groups);
+  inputs.files = watch.listed();
   return inputs;
 }
 
@@ -133,7 +135,8 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
   const Call call(context);
   Inputs inputs;
   call.comm().together([&] { inputs = open_files(job, call.log()); });
-  require_same_files(call.comm(), input_files(job, inputs));
+  require_same_files(call.comm(), inputs.files);
+  const InputWatch watch(inputs.files);
   if (!inputs.model) inputs.reference = label_cells(context, inputs.reference_file, job);
   inputs.reference_file.genes.lists.clear();
   inputs.details = job.details;
@@ -168,14 +171,6 @@ Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Input
   return tissue;
 }
 
-std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const Inputs& inputs) {
-  std::vector files{job.samples, job.labels, job.positions, job.model, job.proportions, job.type_groups};
-  std::erase(files, "");
-  std::ranges::copy(inputs.reference_file.files, std::back_inserter(files));
-  for (const Input& input : inputs.spatial) std::ranges::copy(input.files, std::back_inserter(files));
-  return files;
-}
-
 Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue) {
   const Communicator& comm = tissue.state().reader().layout().comm();
   Fingerprint parts{
@@ -191,24 +186,21 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {
     parts[std::string("--") + info.name] = fmt::format("{}", shown(value));
   });
-  std::vector<std::pair<std::string, std::filesystem::path>> files{{"--labels", job.labels},
-                                                                   {"--positions", job.positions},
-                                                                   {"--model", job.model},
-                                                                   {"--proportions", job.proportions}};
-  const auto add_files = [&](const std::string& name, const Input& input) {
-    for (std::size_t i = 0; i < input.files.size(); ++i)
-      files.emplace_back(i == 0 ? name : fmt::format("{}'s file {}", name, i + 1), input.files[i]);
-  };
-  add_files("--reference", inputs.reference_file);
-  for (std::size_t f = 0; f < inputs.spatial.size(); ++f)
-    add_files(fmt::format("spatial input {}", f + 1), inputs.spatial[f]);
-  std::erase_if(files, [](const auto& file) { return file.second.empty(); });
-  std::vector<std::string> prints;  // one rank looks, as nodes may disagree on a file's time
-  comm.on_root([&] {
-    for (const auto& file : files) prints.push_back(fingerprint_file(file.second));
-  });
-  prints = comm.gather_all(prints);
-  for (std::size_t f = 0; f < files.size(); ++f) parts[files[f].first] = prints[f];
+  // One file may play several parts.
+  std::map<std::filesystem::path, std::string> names;
+  for (std::size_t n = 0; n < inputs.files.size(); ++n) names[inputs.files[n]] = name_input(n);
+  for (const auto& [option, file] : {std::pair("--labels", job.labels), std::pair("--positions", job.positions),
+                                     std::pair("--proportions", job.proportions), std::pair("--model", job.model)})
+    parts[option] = names[file];
+  for (std::size_t s = 0; s < inputs.spatial.size(); ++s)
+    parts[fmt::format("the matrix of sample {}", s + 1)] = names[inputs.spatial[s].matrix_file];
+
+  std::vector<std::string> prints(inputs.files.size());  // one rank looks, as nodes may disagree on a file's time
+  comm.on_root([&] { std::ranges::transform(inputs.files, prints.begin(), fingerprint_input); });
+  prints = comm.gather_all(comm.is_root() ? prints : std::vector<std::string>());
+  for (std::size_t n = 0; n < prints.size(); ++n) parts[name_input(n)] = prints[n];
+  // The groups leave the checkpoint as it is, and a finished job's record has them in full.
+  if (inputs.files.back() == job.type_groups) parts.erase(names[job.type_groups]);
   return parts;
 }
 

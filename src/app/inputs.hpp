@@ -17,6 +17,7 @@ struct Inputs {
   std::vector<SampleInfo> samples;
   std::vector<Input> spatial;  ///< For each of those. Only the first keeps its genes' names.
   SharedGenes genes;
+  std::vector<std::filesystem::path> files;  ///< All that the job reads, or would if they were there. Some are folders.
 
   /// The model's, or the reference's labels.
   [[nodiscard]] std::vector<std::string> types() const;
@@ -36,9 +37,6 @@ struct Inputs {
 
 /// Collective.
 [[nodiscard]] Tissue open_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs);
-
-/// Every file that the job reads.
-[[nodiscard]] std::vector<std::filesystem::path> input_files(const DeconvolveJob& job, const Inputs& inputs);
 
 /// Collective.
 [[nodiscard]] Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const Tissue& tissue);

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "data/unknown_names.hpp"
+#include "formats/input_watch.hpp"
 #include "formats/model_file.hpp"
 #include "formats/output/output_files.hpp"
 #include "formats/output/results.hpp"
@@ -66,7 +67,7 @@ std::vector<std::string> result_names(const OpenJob& open, std::vector<std::stri
 
 /// The inputs, and with a table of fractions from this very folder, the results that came with it.
 std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const Inputs& inputs) {
-  std::vector<std::filesystem::path> files = input_files(job, inputs);
+  std::vector<std::filesystem::path> files = inputs.files;
   const std::filesystem::path& out = job.out.folder;
   if (std::error_code absent; !equivalent(job.proportions, out / "proportions.csv", absent)) return files;
   std::vector<std::string> names =
@@ -77,19 +78,27 @@ std::vector<std::filesystem::path> files_to_keep(const DeconvolveJob& job, const
   return files;
 }
 
+/// Not if another run has taken the folder meanwhile, as it would lose its checkpoint.
+void begin_checkpoint(
+    const Context& context, JobFolder& folder, const std::function<void()>& write = [] {}) {
+  Call(context).comm().on_root([&] { folder.out.require_lock(); });
+  if (!folder.checkpoint.is_open()) folder.checkpoint.begin(write);
+}
+
 /// The user's, or the checkpoint's, or else a new one. The checkpoint is open afterwards.
-Model obtain_model(const Context& context, const OpenJob& open, CheckpointFolder& checkpoint) {
+Model obtain_model(const Context& context, const OpenJob& open, JobFolder& folder) {
+  const CheckpointFolder& checkpoint = folder.checkpoint;
   const Inputs& inputs = open.inputs;
   const std::filesystem::path saved = checkpoint.path("model.h5ad");
   Model model;
   if (inputs.model) {
     model = *inputs.model;
-    if (!checkpoint.is_open()) checkpoint.begin([] {});
+    begin_checkpoint(context, folder);
   } else if (checkpoint.resumed()) {
     Call(context).comm().together([&] { model = load_model(saved); });
   } else {
     model = fit(context, *inputs.reference, open.tissue, inputs.settings);
-    checkpoint.begin([&] { write_model(model, saved); });
+    begin_checkpoint(context, folder, [&] { write_model(model, saved); });
   }
   return model;
 }
@@ -154,6 +163,7 @@ OpenJob open_job(const Context& context, const DeconvolveJob& job, std::optional
   const Call call(context);
   call.log().begin("inspect");
   Inputs inputs = inspect(context, job);
+  const InputWatch watch(inputs.files);
   const double peak_bytes = require_memory(context, job, inputs, study);
   const Tissue tissue = open_tissue(context, job, inputs);
   call.log().note(fmt::format("{} spots in {} slice(s), {} shared genes", tissue.total_spots(), tissue.slices().size(),
@@ -173,7 +183,7 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
   Fingerprint fingerprint = fingerprint_job(job, open.inputs, open.tissue);
   fingerprint.insert(more_options.begin(), more_options.end());
   JobFolder folder{{comm, job.out, names, files_to_keep(job, open.inputs), possible_names(open)},
-                   {comm, job.out.folder, fingerprint, job.resume}};
+                   {comm, job.out.folder, fingerprint, job.resume, open.inputs.files}};
   CheckpointFolder& checkpoint = folder.checkpoint;
   comm.together([&] {
     if (std::error_code absent; equivalent(job.model, checkpoint.path("model.h5ad"), absent))
@@ -184,10 +194,14 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
       is_finished(comm, job.out.folder, names, checkpoint.job_digest(), describe_outputs(open))) {
     call.log().note("this job has finished already");
   } else {
+    std::vector<std::filesystem::path> readable = open.inputs.files;
+    readable.push_back(checkpoint.path("model.h5ad"));
+    const InputWatch watch(readable);
     try {
       work(folder);
-    } catch (const InputError&) {
-      checkpoint.abandon();
+    } catch (const std::exception& error) {
+      folder.out.require_lock();  // the cause, if it is lost; and the checkpoint is then the other run's
+      if (dynamic_cast<const InputError*>(&error) != nullptr && !folder.out.is_whole()) checkpoint.abandon();
       throw;
     }
   }
@@ -198,25 +212,24 @@ void work_in_folder(const Context& context, const OpenJob& open, std::vector<std
 Deconvolution deconvolve_into(const Context& context, OpenJob& open, JobFolder& folder) {
   const Call call(context);
   const Inputs& inputs = open.inputs;
-  CheckpointFolder& checkpoint = folder.checkpoint;
   if (open.given) {
     std::ignore = open.tissue.state().take_curve(call.log());  // only its pitches are needed
     find_pictures(open, folder, call.log());
-    if (!checkpoint.is_open()) checkpoint.begin([] {});
+    begin_checkpoint(context, folder);
     return {{}, std::move(*open.given), {}};
   }
   Deconvolution done;
   if (inputs.settings.preset == Preset::paper) {
     done = deconvolve(context, *inputs.reference, open.tissue, inputs.settings);
-    checkpoint.begin([] {});
+    begin_checkpoint(context, folder);
     ResultFiles& files = lay_out(open, folder, done.fractions.types, call.log());
     call.log().begin("write");
     files.write_fractions(done.fractions);
   } else {
     // These are deconvolve()'s steps, with each part written as soon as it is known, so that the disk works meanwhile.
-    done.model = obtain_model(context, open, checkpoint);
+    done.model = obtain_model(context, open, folder);
     ResultFiles& files = lay_out(open, folder, with_sorted_types(done.model).types, call.log());
-    done.fractions = predict(context, done.model, open.tissue, &checkpoint);
+    done.fractions = predict(context, done.model, open.tissue, &folder.checkpoint);
     call.log().begin("write");
     std::vector<Fractions::Layer> unwritten;
     if (!open.job.write_layers) done.fractions.layers.swap(unwritten);

@@ -105,7 +105,7 @@ bool is_finished(const Communicator& comm, const std::filesystem::path& out, con
                });
     if (!finished) return;
     for (const auto& [name, checksum] : record["files"].items())
-      finished = finished && is_regular_file(out / name) && checksum == checksum_file(out / name);
+      finished = finished && is_regular_file(out / name) && checksum == checksum_files({}, {out / name})[0];
   });
   return comm.sum(static_cast<Index>(finished)) > 0;
 }

@@ -10,7 +10,6 @@
 #include <regex>
 
 #include "base/error.hpp"
-#include "formats/input_files.hpp"
 #include "formats/output/output_files.hpp"
 
 namespace spotwise {
@@ -58,10 +57,7 @@ void remove_own_files(const fs::path& folder, std::error_code& error) {
 
 }  // namespace
 
-std::string fingerprint_file(const fs::path& file) {
-  const auto changed = std::chrono::file_clock::to_sys(fs::last_write_time(file)).time_since_epoch();
-  return fmt::format("{}, changed at {} ns", checksum_file(file, 1 << 20), std::chrono::nanoseconds(changed).count());
-}
+std::string name_input(std::size_t place) { return fmt::format("input {}", place + 1); }
 
 std::string digest(const Fingerprint& fingerprint) {
   std::uint32_t sum = 0;
@@ -115,13 +111,14 @@ bool CheckpointFolder::load(const Series& series, Index number, Parts parts) con
   return got == wanted && sum == checksum(digest_ + series.name, number, parts);
 }
 
-CheckpointFolder::CheckpointFolder(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume)
+CheckpointFolder::CheckpointFolder(const Communicator& comm, const fs::path& out, Fingerprint job, bool resume,
+                                   const std::vector<fs::path>& inputs)
     : comm_(comm), folder_(out / "spotwise-checkpoint"), job_(std::move(job)), digest_(digest(job_)) {
-  comm_.on_root([&] { resumed_ = resume && holds_this_job(); });
+  comm_.on_root([&] { resumed_ = resume && holds_this_job(inputs); });
   resumed_ = comm_.sum(static_cast<Index>(resumed_)) > 0;
 }
 
-bool CheckpointFolder::holds_this_job() const {
+bool CheckpointFolder::holds_this_job(const std::vector<fs::path>& inputs) const {
   std::ifstream file(path("job.json"));
   if (!file) return false;
   constexpr auto advice = "run without --resume to start afresh";
@@ -141,8 +138,10 @@ bool CheckpointFolder::holds_this_job() const {
   for (const auto& entry : saved) now.try_emplace(entry.first, "not given");
   for (const auto& [name, value] : now) {
     if (const std::string& before = saved.try_emplace(name, "not given").first->second; before != value) {
+      std::string shown = name;
+      for (std::size_t n = 0; n < inputs.size(); ++n) shown = name == name_input(n) ? inputs[n].string() : shown;
       refuse("{} was made from other inputs or options: {} was '{}', and is now '{}'. Restore that, or {}",
-             folder_.string(), name, before, value, advice);
+             folder_.string(), shown, before, value, advice);
     }
   }
   refuse("{} is damaged; {}", path("job.json").string(), advice);

@@ -18,8 +18,8 @@ namespace spotwise {
 /// All that a job's result depends on, under the names that a user knows it by.
 using Fingerprint = std::map<std::string, std::string>;
 
-/// A file's size, time of change and a checksum of pieces from all over it. Its path is no part of this.
-[[nodiscard]] std::string fingerprint_file(const std::filesystem::path& file);
+/// An input goes by its place among the job's, so that it may move.
+[[nodiscard]] std::string name_input(std::size_t place);
 
 /// Eight hexadecimal digits that change with any of it.
 [[nodiscard]] std::string digest(const Fingerprint& fingerprint);
@@ -28,9 +28,10 @@ using Fingerprint = std::map<std::string, std::string>;
 /// are collective. Each piece ends in a checksum, so one that a kill or a crash cut short is simply not there.
 class CheckpointFolder final : public Checkpoint {
  public:
-  /// Changes nothing on disk.
+  /// Changes nothing on disk. The `inputs` serve its messages.
   /// @throws InputError if `resume` is set, and `out` holds a checkpoint of another job or format.
-  CheckpointFolder(const Communicator& comm, const std::filesystem::path& out, Fingerprint job, bool resume);
+  CheckpointFolder(const Communicator& comm, const std::filesystem::path& out, Fingerprint job, bool resume,
+                   const std::vector<std::filesystem::path>& inputs);
 
   void save(const Series& series, Index number, Parts parts) const override;
   [[nodiscard]] bool load(const Series& series, Index number, Parts parts) const override;
@@ -55,7 +56,7 @@ class CheckpointFolder final : public Checkpoint {
   [[nodiscard]] std::shared_ptr<const OutputFile> open(const std::filesystem::path& file, bool create) const;
   /// The file that holds a piece, and where in it.
   [[nodiscard]] std::pair<std::filesystem::path, Index> place_of(const Series& series, Index number) const;
-  [[nodiscard]] bool holds_this_job() const;
+  [[nodiscard]] bool holds_this_job(const std::vector<std::filesystem::path>& inputs) const;
 
   Communicator comm_;
   std::filesystem::path folder_;

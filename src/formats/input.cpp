@@ -46,7 +46,6 @@ std::vector<Input> open_input(const std::filesystem::path& path, const InputOpti
   for (Input& input : readings) {
     input.source = input.genes.source = path.string();
     input.matrix_file = file;
-    if (input.files.empty()) input.files.push_back(file);
     if (!input.obs && !input.read_positions) add_ranger_positions(file, input, log);
     if (!input.read_positions) add_cell_positions(file, input, log);
     add_grid_positions(input, log);

@@ -7,14 +7,15 @@
 
 namespace spotwise {
 
+using PictureReader = std::function<std::optional<Picture>(const PictureWish&)>;
+
 /// A file or folder of cells or spots, in any format that docs/inputs.md lists. It keeps no file open, as a tissue
 /// may have more of them than a process may open. Its `source` is its path, as that was given.
 struct Input : Dataset {
   std::string format;
-  std::vector<std::filesystem::path> files;  ///< All that it is read from.
   std::filesystem::path matrix_file;
-  std::function<std::optional<Picture>(const PictureWish&)> read_picture;  ///< May be empty.
-  bool binned = false;                                                     ///< Its rows are the squares of --bin-size.
+  PictureReader read_picture;  ///< May be empty.
+  bool binned = false;         ///< Its rows are the squares of --bin-size.
 };
 
 /// What a job's inputs share.

@@ -1,36 +1,117 @@
 #include "formats/input_files.hpp"
 
 #include <libdeflate.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <fstream>
 
-#include "formats/refuse_pipe.hpp"
+#include "base/error.hpp"
+#include "base/host_tasks.hpp"
+#include "formats/input_watch.hpp"
 
 namespace spotwise {
+namespace {
 
-std::string checksum_file(const std::filesystem::path& file, Index most_bytes) {
+namespace fs = std::filesystem;
+
+Index size_of(const fs::path& file) { return static_cast<Index>(fs::file_size(file)); }
+
+std::string describe(Index bytes, std::uint32_t sum) { return fmt::format("{} bytes, checksum {:08x}", bytes, sum); }
+
+std::uint32_t add_bytes(std::uint32_t sum, std::ifstream& stream, Range bytes) {
+  constexpr Index piece_bytes = 1 << 18;
+  std::vector<char> piece(std::min(bytes.size(), piece_bytes));
+  for_each_piece(bytes, piece_bytes, [&](Range part) {
+    stream.seekg(part.begin).read(piece.data(), part.size());
+    sum = libdeflate_crc32(sum, piece.data(), stream.gcount());
+  });
+  return sum;
+}
+
+Index time_of(const fs::path& file) {
+  const auto changed = std::chrono::file_clock::to_sys(fs::last_write_time(file));
+  return std::chrono::nanoseconds(changed.time_since_epoch()).count();
+}
+
+/// A store may have very many files, so only some are opened.
+std::string describe_folder(const fs::path& folder, Index most_bytes, bool with_times) {
+  constexpr Index most_opened = 64;
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(
+           folder, fs::directory_options::follow_directory_symlink | fs::directory_options::skip_permission_denied)) {
+    if (entry.is_regular_file()) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  std::uint32_t sum = 0;
+  for (Index n = 0; const fs::path& file : files) {
+    const bool opened = n++ % divide_up(std::ssize(files), most_opened) == 0;
+    const std::string line =
+        fmt::format("{} {} {} {}", file.lexically_relative(folder).string(), size_of(file),
+                    with_times ? time_of(file) : 0, opened ? checksum_file(file, most_bytes / 16) : "");
+    sum = libdeflate_crc32(sum, line.data(), line.size());
+  }
+  return fmt::format("{} files, checksum {:08x}", files.size(), sum);
+}
+
+std::string describe_input(const fs::path& path, Index most_bytes, bool with_times) {
+  std::error_code unreachable;
+  if (fs::is_directory(path, unreachable)) return describe_folder(path, most_bytes, with_times);
+  if (!fs::is_regular_file(path, unreachable)) return "not there";
+  return checksum_file(path, most_bytes) + (with_times ? fmt::format(", changed at {} ns", time_of(path)) : "");
+}
+
+}  // namespace
+
+std::string checksum_file(const fs::path& file, Index most_bytes) {
   constexpr Index pieces = 16;
-  const auto size = static_cast<Index>(std::filesystem::file_size(file));
+  const Index size = size_of(file);
   std::ifstream stream(file, std::ios::binary);
-  std::vector<char> piece;
   std::uint32_t sum = 0;
   for (Index i = 0; i < pieces; ++i) {
     const Range part = even_part(size, pieces, i);
-    piece.resize(std::min(part.size(), most_bytes / pieces));
-    stream.seekg(part.begin).read(piece.data(), std::ssize(piece));
-    if (!piece.empty()) sum = libdeflate_crc32(sum, piece.data(), piece.size());
+    sum = add_bytes(sum, stream, {part.begin, part.begin + std::min(part.size(), most_bytes / pieces)});
   }
-  return fmt::format("{} bytes, checksum {:08x}", size, sum);
+  return describe(size, sum);
 }
+
+std::vector<std::string> checksum_files(const Communicator& comm, const std::vector<fs::path>& files) {
+  constexpr Index piece_bytes = Index{16} << 20;
+  struct Piece {
+    std::size_t file;
+    Range bytes;
+    std::uint32_t sum = 0;
+  };
+  std::vector<Index> sizes(files.size());
+  comm.on_root([&] { std::ranges::transform(files, sizes.begin(), size_of); });
+  comm.broadcast(sizes);
+  std::vector<Piece> pieces;
+  for (std::size_t f = 0; f < files.size(); ++f)
+    for_each_piece({0, sizes[f]}, piece_bytes, [&](Range bytes) { pieces.push_back({f, bytes}); });
+  const Range own = even_part(std::ssize(pieces), comm.size(), comm.rank());
+  pieces = {pieces.begin() + own.begin, pieces.begin() + own.end};
+  comm.together([&] {
+    run_host_tasks(own.size(), [&](Index n) {
+      std::ifstream stream(files[pieces[n].file], std::ios::binary);
+      pieces[n].sum = add_bytes(0, stream, pieces[n].bytes);
+    });
+  });
+  std::vector<std::uint32_t> sums(files.size());
+  for (const auto& [file, bytes, sum] : comm.gather(pieces)) sums[file] = crc32_combine(sums[file], sum, bytes.size());
+  std::vector<std::string> described(files.size());
+  std::ranges::transform(sizes, sums, described.begin(), describe);
+  return described;
+}
+
+std::string fingerprint_input(const fs::path& path) { return describe_input(path, 1 << 20, true); }
 
 void require_same_files(const Communicator& comm, const std::vector<std::filesystem::path>& files) {
   if (comm.size() == 1) return;
   std::vector<std::string> own;
   comm.together([&] {
     for (const std::filesystem::path& file : files) {
-      refuse_pipe(file);
-      own.push_back(std::filesystem::is_regular_file(file) ? checksum_file(file, 1 << 16) : "no such file");
+      note_input(file);
+      own.push_back(describe_input(file, 1 << 16, false));
     }
   });
   const std::vector<std::string> roots = comm.gather_all(comm.is_root() ? own : std::vector<std::string>());

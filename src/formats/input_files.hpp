@@ -8,10 +8,18 @@
 namespace spotwise {
 
 /// A file's size, and a checksum of all of it or, past `most_bytes`, of that much from all over it.
-[[nodiscard]] std::string checksum_file(const std::filesystem::path& file, Index most_bytes = Index{16} << 20);
+[[nodiscard]] std::string checksum_file(const std::filesystem::path& file, Index most_bytes);
 
-/// @throws InputError unless those paths are the same files on every rank, and no pipes if there are several.
-/// Collective.
+/// Likewise of all of each file, with the ranks sharing the work. The root has the answer. Collective.
+[[nodiscard]] std::vector<std::string> checksum_files(const Communicator& comm,
+                                                      const std::vector<std::filesystem::path>& files);
+
+/// The size, the time of change and a sampled checksum of a file, or of all in a folder. Its own path is no part of
+/// this.
+[[nodiscard]] std::string fingerprint_input(const std::filesystem::path& path);
+
+/// @throws InputError unless those paths are the same files or folders on every rank, and no pipes if there are
+/// several. Collective.
 void require_same_files(const Communicator& comm, const std::vector<std::filesystem::path>& files);
 
 }  // namespace spotwise

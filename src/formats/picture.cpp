@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/input_watch.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr std::uint8_t white = 255;
 }  // namespace
 
 std::optional<Picture> read_png(const std::filesystem::path& file) {
+  note_input(file);
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   if (png_image_begin_read_from_file(&image, file.c_str()) == 0) return std::nullopt;

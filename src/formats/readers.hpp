@@ -35,9 +35,9 @@ void add_ranger_positions(const std::filesystem::path& matrix, Input& input, Run
 /// Adds the positions that Xenium, CosMx, MERSCOPE or Space Ranger wrote beside a matrix of cells.
 void add_cell_positions(const std::filesystem::path& matrix, Input& input, RunLog& log);
 /// From Space Ranger's folder `spatial`, for positions that are its pixels.
-[[nodiscard]] std::optional<Picture> read_ranger_picture(const std::filesystem::path& folder, const PictureWish& wish);
+[[nodiscard]] PictureReader open_ranger_picture(const std::filesystem::path& folder);
 /// Likewise, and turned to lie under the grid of Visium HD's barcodes.
-[[nodiscard]] std::optional<Picture> read_grid_picture(const std::filesystem::path& folder, const PictureWish& wish);
+[[nodiscard]] PictureReader open_grid_picture(const std::filesystem::path& folder);
 /// From uns/spatial, as scanpy and squidpy keep it.
 [[nodiscard]] std::optional<Picture> read_h5ad_picture(const Hdf5Node& root, const PictureWish& wish);
 

@@ -27,8 +27,11 @@ void sort_parts(const CountMatrix& parts, const std::vector<SmallIndex>& targets
 
 SmallIndex Squares::number_of(const Spot& spot) {
   const auto corner = [&](double place) {
-    return std::floor(place / size_) * size_ + 0.0;
-  };  // adding 0 turns -0 into 0
+    // A decimal such as 0.3 may be stored a little under the edge that it lies on, and further so in single precision.
+    const bool single = place == static_cast<float>(place) && place != std::floor(place);
+    const double squares = place / size_;
+    return std::floor(squares + std::abs(squares) * (single ? 2.5e-7 : 1e-12)) * size_ + 0.0;  // which turns -0 into 0
+  };
   const Key key{corner(spot.x), corner(spot.y), corner(spot.z), static_cast<double>(spot.slice)};
   const auto [entry, added] = numbers_.try_emplace(key, static_cast<SmallIndex>(count()));
   if (added) corners_.push_back({0, key[0], key[1], spot.slice, static_cast<Real>(key[2])});

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "formats/input_watch.hpp"
 #include "formats/json.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/position_reader.hpp"
@@ -36,8 +37,6 @@ Picture read_pixels(const Hdf5Node& image) {
   for_each_value([&](Real value) { picture.colours.push_back(std::lrint(std::fmax(255 * value / top, 0))); });
   return picture;
 }
-
-}  // namespace
 
 std::optional<Picture> read_ranger_picture(const fs::path& folder, const PictureWish& wish) {
   if (!wish.slice.empty() || !fs::is_regular_file(folder / "scalefactors_json.json")) return std::nullopt;
@@ -77,6 +76,24 @@ std::optional<Picture> read_grid_picture(const fs::path& folder, const PictureWi
   constexpr double widest_bin = 64;
   return warp(*picture, {{{map(0, 0), map(1, 0), map(2, 0)}, {map(0, 1), map(1, 1), map(2, 1)}}},
               {far[0] + widest_bin, far[1] + widest_bin});
+}
+
+void note_ranger_picture(const fs::path& folder) {
+  for (const char* name : {"scalefactors_json.json", "tissue_hires_image.png", "tissue_lowres_image.png"})
+    note_input(folder / name);
+}
+
+}  // namespace
+
+PictureReader open_ranger_picture(const fs::path& folder) {
+  note_ranger_picture(folder);
+  return std::bind_front(read_ranger_picture, folder);
+}
+
+PictureReader open_grid_picture(const fs::path& folder) {
+  note_ranger_picture(folder);
+  note_input(folder / "tissue_positions.parquet");
+  return std::bind_front(read_grid_picture, folder);
 }
 
 std::optional<Picture> read_h5ad_picture(const Hdf5Node& root, const PictureWish& wish) {

@@ -132,7 +132,6 @@ def test_progress_redraws_on_a_terminal_and_is_plain_elsewhere(study, clean, tmp
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_the_csv_and_the_layers_can_be_left_out(study, clean, tmp_path, ranks):
-    (tmp_path / ".proportions.csv.partial").write_text("from a killed run")
     spotwise(*study.arguments(tmp_path, "--no-csv", "--no-layers"), ranks=ranks)
     assert {path.name for path in tmp_path.iterdir()} == {"result.h5ad", "model.h5ad", "report.html", "run.json"}
     lean, whole = anndata.read_h5ad(tmp_path / "result.h5ad"), clean.h5ad()

@@ -58,7 +58,7 @@ def test_resuming_gives_the_same_result_without_the_finished_work(atlas, whole, 
 
 
 def test_kills_at_every_stage_in_turn(atlas, whole, tmp_path):
-    moments = [".run.json.partial", CHECKPOINT, f"{CHECKPOINT}/job.json", f"{CHECKPOINT}/spots-1"]
+    moments = [".spotwise-lock", CHECKPOINT, f"{CHECKPOINT}/job.json", f"{CHECKPOINT}/spots-1"]
     for number, moment in enumerate([*moments, f"{CHECKPOINT}/spots-3"]):
         with start(atlas, tmp_path, "--resume") as process:
             wait_for(process, tmp_path / moment)

@@ -82,7 +82,7 @@ Input open_h5ad(const Node& root, const InputOptions& options, RunLog& log) {
     };
     if (key != "spatial") log.record(fmt::format("{}: positions are obsm/{}", data.source, key));
   }
-  Input input{find_counts(data, options.layer, log), "h5ad", {}, {}, {}, false};
+  Input input{find_counts(data, options.layer, log), "h5ad", {}, {}, false};
   if (root.hdf5() != nullptr && key == "spatial")
     input.read_picture = [open = root.hdf5()->opener()](const PictureWish& wish) {
       return read_h5ad_picture(open(), wish);

@@ -19,6 +19,13 @@ Hdf5Id space_of(const std::vector<Index>& shape) {
   return Hdf5Id(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }
 
+/// HDF5 would store the time of writing, and two runs' files would differ.
+Hdf5Id timeless(hid_t kind) {
+  Hdf5Id creation(H5Pcreate(kind));
+  H5Pset_obj_track_times(creation, false);
+  return creation;
+}
+
 hid_t index_type_for(Index entries) { return entries <= INT32_MAX ? hdf5_type<SmallIndex>() : hdf5_type<Index>(); }
 
 }  // namespace
@@ -31,8 +38,9 @@ Status H5adWriter::check(Status status) const {
 
 H5adWriter::H5adWriter(std::filesystem::path file, Start start)
     : path_(std::move(file)),
-      file_(check(start == Start::empty ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, hdf5_file_access())
-                                        : H5Fopen(path_.c_str(), H5F_ACC_RDWR, hdf5_file_access()))),
+      file_(check(start == Start::empty
+                      ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), hdf5_file_access())
+                      : H5Fopen(path_.c_str(), H5F_ACC_RDWR, hdf5_file_access()))),
       text_type_(H5Tcopy(H5T_C_S1)) {
   H5Tset_size(text_type_, H5T_VARIABLE);
   H5Tset_cset(text_type_, H5T_CSET_UTF8);
@@ -55,14 +63,14 @@ void H5adWriter::set_encoding(hid_t object, const char* encoding, const char* ve
 }
 
 Hdf5Id H5adWriter::add_group(const std::string& path, const char* encoding, const char* version) {
-  Hdf5Id group(check(H5Gcreate2(file_, path.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+  Hdf5Id group(check(H5Gcreate2(file_, path.c_str(), H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT)));
   set_encoding(group, encoding, version);
   return group;
 }
 
 void H5adWriter::add_dataset(const std::string& path, hid_t type, const std::vector<Index>& shape,
                              const char* encoding) {
-  const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  const Hdf5Id creation = timeless(H5P_DATASET_CREATE);
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
   const Hdf5Id dataset(
       check(H5Dcreate2(file_, path.c_str(), type, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT)));
@@ -139,7 +147,7 @@ void H5adWriter::add_sparse(const std::string& path, Index rows, Index columns, 
   const hsize_t unlimited = H5S_UNLIMITED;
   const hsize_t chunk = 1 << 16;
   const Hdf5Id space(H5Screate_simple(1, &empty, &unlimited));
-  const Hdf5Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  const Hdf5Id creation = timeless(H5P_DATASET_CREATE);
   H5Pset_chunk(creation, 1, &chunk);
   for (const auto& [name, type] :
        {std::pair("data", hdf5_type<Real>()), std::pair("indices", index_type), std::pair("indptr", index_type)}) {

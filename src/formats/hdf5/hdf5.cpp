@@ -8,9 +8,10 @@
 #include <fstream>
 #include <functional>
 
+#include "base/error.hpp"
 #include "base/host_tasks.hpp"
 #include "formats/hdf5/filters.hpp"
-#include "formats/refuse_pipe.hpp"
+#include "formats/input_watch.hpp"
 
 namespace spotwise {
 namespace {
@@ -101,7 +102,7 @@ Hdf5Node::Hdf5Node(hid_t id, std::string file, std::string name)
 }
 
 bool Hdf5Node::is_hdf5(const std::filesystem::path& file) {
-  refuse_pipe(file);
+  note_input(file);
   std::string signature(4, ' ');
   std::ifstream(file).read(signature.data(), 4);
   const Hdf5Id silenced = hdf5_file_access();
@@ -109,7 +110,7 @@ bool Hdf5Node::is_hdf5(const std::filesystem::path& file) {
 }
 
 Hdf5Node Hdf5Node::open(const std::filesystem::path& file) {
-  refuse_pipe(file);
+  note_input(file);
   if (!std::ifstream(file)) refuse("cannot open {}: {}", file.string(), std::strerror(errno));
   if (!is_hdf5(file)) refuse("{} is not an HDF5 file, as an h5ad file is", file.string());
   const Hdf5Id handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, hdf5_file_access()));

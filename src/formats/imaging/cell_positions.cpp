@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "formats/input_watch.hpp"
 #include "formats/json.hpp"
 #include "formats/readers.hpp"
 #include "formats/text/position_reader.hpp"
@@ -90,6 +91,7 @@ std::array<double, 2> centre_of(const std::vector<std::array<double, 2>>& ring) 
 
 /// Each outline is dropped once it is read, as the file may have millions.
 Positions read_outlines(const fs::path& file, const Names& names) {
+  note_input(file);
   const RowsByName rows = index_names(names);
   Positions positions = nowhere(names);
   const auto take = [&](int depth, Json::parse_event_t event, const Json& feature) {
@@ -122,12 +124,11 @@ void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
     log.record(fmt::format("{}: its positions would be in {}, which is not there", input.source, file.string()));
     return;
   }
+  note_input(file);
   const auto read_names = input.read_names;
   if (file.extension() == ".geojson") {
     input.read_positions = [=](Range rows) { return read_outlines(file, read_names(rows)); };
-    input.read_picture = [folder = file.parent_path() / "spatial"](const PictureWish& wish) {
-      return read_ranger_picture(folder, wish);
-    };
+    input.read_picture = open_ranger_picture(file.parent_path() / "spatial");
     log.record(fmt::format("{}: positions are the centres of the outlines in {}", input.source, file.string()));
   } else {
     input.read_positions = [file, cells = static_cast<const Dataset&>(input)](Range rows) {
@@ -135,7 +136,6 @@ void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
     };
     log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
   }
-  input.files.push_back(file);
 }
 
 }  // namespace spotwise

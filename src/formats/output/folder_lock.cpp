@@ -87,7 +87,9 @@ void FolderLock::take(const fs::path& folder) {
   if (file_ < 0 && errno == EEXIST) {
     const bool was_killed_here = alone_on_node && holder_of(folder).starts_with(host_name() + ' ');
     if (!was_killed_here && keeps_changing(path_)) refuse_as_taken(folder);
-    file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    unlink(path_.c_str());  // if its holder wakes, it must beat on a file of its own
+    file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file_ < 0 && errno == EEXIST) refuse_as_taken(folder);
   }
   if (file_ < 0) throw std::system_error(errno, std::generic_category());
   beat(0);
@@ -96,7 +98,7 @@ void FolderLock::take(const fs::path& folder) {
 void FolderLock::release() const {
   if (file_ >= 0) {
     close(file_);
-    unlink(path_.c_str());
+    if (is_held() || holder_of(path_.parent_path()).empty()) unlink(path_.c_str());
   }
   if (folder_ >= 0) close(folder_);
 }

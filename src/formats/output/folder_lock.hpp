@@ -17,6 +17,7 @@ class FolderLock {
 
   /// The host's name and a random number.
   [[nodiscard]] const std::string& holder() const { return holder_; }
+  [[nodiscard]] bool is_held() const { return holder_of(path_.parent_path()) == holder_; }
   /// What holder() is for the lock that this process sees there; empty if it sees none.
   [[nodiscard]] static std::string holder_of(const std::filesystem::path& folder);
 

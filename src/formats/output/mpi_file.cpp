@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -14,7 +15,13 @@ namespace {
 class MpiFile final : public SharedFile {
  public:
   MpiFile(Communicator comm, std::filesystem::path path) : comm_(std::move(comm)), path_(std::move(path)) {
-    const int status = MPI_File_open(mpi_handle(comm_), path_.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_);
+    comm_.together([&] {
+      folder_.reset(opendir(absolute(path_).parent_path().c_str()));
+      if (!folder_) throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+    });
+    // ROMIO takes what precedes a colon for a kind of file system, and Open MPI overflows on a long path.
+    const std::string alias = fmt::format("/proc/self/fd/{}/{}", dirfd(folder_.get()), path_.filename().string());
+    const int status = MPI_File_open(mpi_handle(comm_), alias.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file_);
     comm_.together([&] {
       check(status);
       flush_.emplace(plain_.emplace(path_));
@@ -53,6 +60,7 @@ class MpiFile final : public SharedFile {
 
   Communicator comm_;
   std::filesystem::path path_;
+  std::unique_ptr<DIR, int (*)(DIR*)> folder_{nullptr, closedir};
   MPI_File file_ = MPI_FILE_NULL;
   std::optional<OutputFile> plain_;  ///< MPI has no way to start the disk without waiting for it.
   mutable std::optional<BackgroundFlush> flush_;

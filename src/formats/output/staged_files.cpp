@@ -14,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr auto workshop_prefix = ".spotwise-partial-";
 constexpr auto advice = "choose another --out, or give --overwrite";
 
 /// A link counts, even if it leads nowhere.
@@ -59,12 +60,14 @@ StagedFiles::StagedFiles(const Communicator& comm, Destination out, std::vector<
   try {
     comm_.on_root([&] { prepare(); });
     const std::string holder = comm_.gather_all(lock_ ? std::vector{lock_->holder()} : std::vector<std::string>())[0];
+    workshop_ = workshop_of(holder);
     comm_.together([&] {
       if (FolderLock::holder_of(out_.folder) == holder) return;
       refuse(
           "rank {} does not see the folder {} that rank 0 sees; choose an --out on a file system that all nodes share",
           comm_.rank(), out_.folder.string());
     });
+    try_writing_together();
   } catch (...) {
     discard();
     throw;
@@ -82,27 +85,34 @@ void StagedFiles::prepare() {
         refuse("{} is a folder, where a result must go", (out_.folder / name).string());
     }
     if (!out_.overwrite) refuse_losses();
-    // A killed run may have left files that this run need not write.
-    for (const char* name : {"proportions.csv", "labels.csv", "groups.csv", "groups.h5ad"}) fs::remove(path(name));
-    for (const std::string& name : possible_) fs::remove(path(name));
-    for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(out_.folder), {})) {
-      if (const std::string name = file.filename(); name.starts_with(".counts-") && name.ends_with(".h5ad.partial"))
-        fs::remove(file);
+    for (const fs::path& left : std::vector<fs::path>(fs::directory_iterator(out_.folder), {})) {
+      if (std::error_code in_use; left.filename().string().starts_with(workshop_prefix)) fs::remove_all(left, in_use);
     }
-    for (const std::string& name : names_) {
-      fs::remove(path(name));
-      const OutputFile created(path(name));
-    }
+    fs::create_directory(workshop_ = workshop_of(lock_->holder()));
+    for (const std::string& name : names_) const OutputFile created(path(name));
   } catch (const std::system_error& error) {
     refuse("cannot write to the folder {}: {}", out_.folder.string(), error.code().message());
   }
 }
 
+void StagedFiles::try_writing_together() const {
+  try {
+    if (comm_.size() > 1) open_shared_file(comm_, path(names_.back()))->close();
+  } catch (const std::runtime_error& error) {
+    refuse("several ranks cannot write to the folder {} ({}); choose another --out, or use one rank",
+           out_.folder.string(), error.what());
+  }
+}
+
+void StagedFiles::require_lock() const {
+  if (!lock_ || lock_->is_held()) return;
+  throw std::runtime_error(fmt::format(
+      "another run took over {} while this one stood still, so this one has written no results", out_.folder.string()));
+}
+
 void StagedFiles::discard() noexcept {
   std::error_code ignored;
-  if (lock_) {
-    for (const std::string& name : names_) fs::remove(path(name), ignored);
-  }
+  if (lock_ && !workshop_.empty()) fs::remove_all(workshop_, ignored);
   lock_.reset();
   if (made_folder_) fs::remove(out_.folder, ignored);  // only if it is empty
 }
@@ -114,7 +124,9 @@ bool StagedFiles::add(const std::string& name) {
   return true;
 }
 
-fs::path StagedFiles::path(const std::string& name) const { return out_.folder / ("." + name + ".partial"); }
+fs::path StagedFiles::workshop_of(const std::string& holder) const {
+  return out_.folder / (workshop_prefix + holder.substr(holder.rfind(' ') + 1));
+}
 
 fs::path StagedFiles::record_in_transit() const { return out_.folder / ("." + names_.back() + ".changing"); }
 
@@ -141,7 +153,11 @@ bool StagedFiles::is_edited(const std::string& name, const Json& checksum) const
   const fs::path file = out_.folder / name;
   const fs::path record = out_.folder / names_.back();
   if (!fs::is_regular_file(file)) return true;
-  if (!checksum.is_null()) return checksum != checksum_file(file);
+  constexpr Index once_sampled = Index{16} << 20;  // of a large file, in the records of 0.2.0
+  if (!checksum.is_null()) {
+    if (checksum == checksum_files({}, {file})[0]) return false;
+    if (checksum != checksum_file(file, once_sampled)) return true;
+  }
   // The record was written last, though a copy of the folder may have it a moment earlier.
   return fs::exists(record) && fs::last_write_time(file) > fs::last_write_time(record) + std::chrono::milliseconds(100);
 }
@@ -171,7 +187,11 @@ void StagedFiles::refuse_losses() const {
 }
 
 void StagedFiles::commit(Json record) {
-  comm_.together([] {});  // every rank has closed its files
+  comm_.on_root([&] { require_lock(); });  // and every rank has closed its files
+  is_whole_ = true;
+  std::vector<fs::path> files;
+  for (const std::string& name : std::span(names_).first(names_.size() - 1)) files.push_back(path(name));
+  const std::vector<std::string> checksums = checksum_files(comm_, files);
   comm_.on_root([&] {
     if (!out_.overwrite) refuse_losses();  // the folder may have changed during a long run
     const std::string& last = names_.back();
@@ -184,11 +204,11 @@ void StagedFiles::commit(Json record) {
         outdated.push_back(out_.folder / name);
       }
     }
-    for (const std::string& name : std::span(names_).first(names_.size() - 1))
-      record["files"][name] = checksum_file(path(name));
+    for (std::size_t n = 0; n < files.size(); ++n) record["files"][names_[n]] = checksums[n];
     OutputFile(path(last)).write(0, dump_json(record, 2) + '\n');
     for (const std::string& name : names_) OutputFile(path(name)).flush();
 
+    require_lock();
     // Whenever a kill comes, the record in transit lists what the folder holds.
     if (is_there(out_.folder / last)) fs::rename(out_.folder / last, record_in_transit());
     for (const fs::path& file : outdated) fs::remove(file);

@@ -30,9 +30,13 @@ class StagedFiles {
   /// Adds one of the possible files, on every rank. Returns false, and adds nothing, if it is an input.
   bool add(const std::string& name);
   /// Where to write `name` for now.
-  [[nodiscard]] std::filesystem::path path(const std::string& name) const;
+  [[nodiscard]] std::filesystem::path path(const std::string& name) const { return workshop_ / name; }
   /// Writes the root's `record` as the last file, and gives all their names.
   void commit(Json record);
+  /// Whether all were written, even if commit() then refused to replace something.
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+  /// @throws std::runtime_error on the root if another run has taken the folder, as it may while this one is suspended.
+  void require_lock() const;
 
  private:
   [[nodiscard]] std::filesystem::path record_in_transit() const;
@@ -42,7 +46,9 @@ class StagedFiles {
   [[nodiscard]] bool is_edited(const std::string& name, const Json& checksum) const;
   void refuse_replacing(const std::string& name, const Json& earlier) const;
   void refuse_losses() const;
+  [[nodiscard]] std::filesystem::path workshop_of(const std::string& holder) const;
   void prepare();
+  void try_writing_together() const;
   void discard() noexcept;
 
   Communicator comm_;
@@ -51,7 +57,11 @@ class StagedFiles {
   std::vector<std::filesystem::path> inputs_;
   std::vector<std::string> possible_;
   std::optional<FolderLock> lock_;
+  /// The files lie here for now. It is this run's alone, so no other can write to them, and it takes MPI's lock files
+  /// too.
+  std::filesystem::path workshop_;
   bool made_folder_ = false;
+  bool is_whole_ = false;
 };
 
 }  // namespace spotwise

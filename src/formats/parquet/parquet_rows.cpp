@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "formats/codecs.hpp"
+#include "formats/input_watch.hpp"
 #include "formats/parquet/byte_cursor.hpp"
 
 namespace spotwise {
@@ -213,6 +214,7 @@ bool is_parquet(const std::filesystem::path& file) {
 }
 
 std::unique_ptr<RowSplitter> open_parquet(const std::filesystem::path& file) {
+  note_input(file);
   return std::make_unique<ParquetRows>(file);
 }
 

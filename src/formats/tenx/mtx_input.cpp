@@ -75,7 +75,6 @@ Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log)
   const fs::path features = find_list(matrix, {"features", "genes"});
   Input input;
   input.format = "MTX";
-  input.files = {barcodes, features};
   Names types;
   input.genes = {features.string(), {{}, {}}};
   const Index listed = read_list(features, {0, INT64_MAX}, [&](const Names& fields) {

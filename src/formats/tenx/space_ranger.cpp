@@ -107,7 +107,6 @@ void keep_filtered_bins(const fs::path& raw, const fs::path& table, Input& input
     RunLog unheard;
     const Input inside = open_input(filtered, {}, unheard)[0];
     const RowsByName bins = index_names(inside.read_names({0, inside.matrix.rows}));
-    std::ranges::copy(inside.files, std::back_inserter(input.files));
     return keep_in_tissue(
         input, filtered, [&](const std::string& bin) { return bins.contains(bin); }, log);
   }
@@ -116,7 +115,6 @@ void keep_filtered_bins(const fs::path& raw, const fs::path& table, Input& input
     for (PositionReader bins(table, ""); bins.next();) {
       if (bins.row().in_tissue) inside.insert(bins.row().spot);
     }
-    input.files.push_back(table);
     return keep_in_tissue(
         input, table, [&](const std::string& bin) { return inside.contains(bin); }, log);
   }
@@ -177,7 +175,7 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
     const fs::path folder =
         (matrix.extension() == ".h5" ? matrix : fs::absolute(matrix).parent_path()).parent_path() / "spatial";
     if (!raw.empty()) keep_filtered_bins(raw, folder / "tissue_positions.parquet", input, log);
-    input.read_picture = [folder](const PictureWish& wish) { return read_grid_picture(folder, wish); };
+    input.read_picture = open_grid_picture(folder);
     return;
   }
   const RangerPositions known = read_ranger_positions(file);
@@ -198,10 +196,7 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
     }
     return positions;
   };
-  input.files.push_back(file);
-  input.read_picture = [folder = file.parent_path()](const PictureWish& wish) {
-    return read_ranger_picture(folder, wish);
-  };
+  input.read_picture = open_ranger_picture(file.parent_path());
   log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "formats/input_watch.hpp"
 
 namespace spotwise {
 namespace {
@@ -52,7 +53,7 @@ void refuse_known_binary(const std::string& file, std::string_view start) {
 
 LineReader::LineReader(const std::filesystem::path& file, bool read_once)
     : file_(file.string()), stream_(nullptr, gzclose) {
-  if (!read_once) refuse_pipe(file);
+  if (!read_once) note_input(file);
   stream_.reset(gzopen(file.c_str(), "rb"));
   if (!stream_) refuse("cannot open {}: {}", file_, std::strerror(errno));
   gzbuffer(stream_.get(), piece_bytes);

@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "base/index.hpp"
-#include "formats/refuse_pipe.hpp"
 
 namespace spotwise {
 

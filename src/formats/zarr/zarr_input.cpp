@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "formats/input_watch.hpp"
 #include "formats/readers.hpp"
 
 namespace spotwise {
@@ -29,9 +30,9 @@ ZarrNode choose_table(const ZarrNode& store, RunLog& log) {
 Input open_zarr(const std::filesystem::path& folder, const InputOptions& options, RunLog& log) {
   const ZarrNode store(folder);
   const ZarrNode table = store.has("obs") ? store : ZarrNode(choose_table(store, log).folder());
+  note_input(table.folder());
   Input input = open_h5ad(Node(table), options, log);
   input.format = "zarr";
-  input.files = {table.metadata_file(), table[input.matrix.name].metadata_file()};
   // SpatialData marks a table's sections with a column of any name. CosMx's regions are the fields of one slide.
   const std::vector<std::string> key = table.text_attributes("region_key");
   if (table.text_attributes("region").size() > 1 && !key.empty() && has_column(input.obs, key[0]) &&

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "formats/input_watch.hpp"
 
 namespace spotwise {
 namespace {
@@ -20,6 +21,7 @@ fs::path find_metadata(const fs::path& folder) {
 }
 
 Json read_object(const fs::path& file) {
+  note_input(file);
   std::ostringstream text;
   text << std::ifstream(file).rdbuf();
   static const std::regex beyond_json(R"(([:,\[]\s{0,99})(NaN|-?Infinity)(?=[\s,\]}]))");  // as Python writes them

@@ -15,8 +15,6 @@ class ZarrNode {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::string where() const;
   [[nodiscard]] std::filesystem::path folder() const { return store_ / name_; }
-  /// It is written anew whenever the node is.
-  [[nodiscard]] const std::filesystem::path& metadata_file() const { return metadata_file_; }
   [[nodiscard]] std::function<ZarrNode()> opener() const;
 
   [[nodiscard]] bool is_group() const { return is_group_; }
