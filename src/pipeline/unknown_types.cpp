@@ -28,16 +28,23 @@ std::vector<Index> searched_rows(const LearningSample& sample) {
   return rows;
 }
 
-/// The spots of the slice that has most of a programme, if it has more than all others together, and there are others.
-std::vector<Index> find_home_slice(const Programme& programme, const ExpressionClusters& clusters,
-                                   const std::vector<SmallIndex>& slices) {
-  std::vector<double> amounts(std::ranges::max(slices) + 1);
-  for (std::size_t i = 0; i < slices.size(); ++i) amounts[slices[i]] += programme.cluster_shares[clusters.of_spot[i]];
-  const Index home = highest_first(amounts, 1)[0];
-  std::vector<Index> rows = indices_of({0, std::ssize(slices)});
-  std::erase_if(rows, [&](Index i) { return slices[i] != home; });
-  const bool confined = rows.size() < slices.size() && 2 * amounts[home] > std::reduce(amounts.begin(), amounts.end());
-  return confined ? rows : std::vector<Index>();
+/// The spots of the slice that is richest in a programme, and of the next ones while they are too few to search.
+std::vector<Index> find_richest_slices(const Programme& programme, const ExpressionClusters& clusters,
+                                       const std::vector<SmallIndex>& slices) {
+  constexpr Index fewest_spots = 150;
+  Parcels<Index> members(std::ranges::max(slices) + 1);
+  for (Index i = 0; i < std::ssize(slices); ++i) members[slices[i]].push_back(i);
+  std::vector<double> means;
+  for (const std::vector<Index>& spots : members) {
+    double sum = 0;
+    for (const Index i : spots) sum += programme.cluster_shares[clusters.of_spot[i]];
+    means.push_back(sum / static_cast<double>(spots.size() + 1));
+  }
+  std::vector<Index> rows;
+  for (const Index slice : highest_first(means, std::ssize(means))) {
+    if (std::ssize(rows) < fewest_spots) std::ranges::copy(members[slice], std::back_inserter(rows));
+  }
+  return rows;
 }
 
 /// Its cells are Poisson draws. They are of the known types' usual depth, and deeper if they have much beside the
@@ -90,8 +97,8 @@ std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const M
       const std::vector<Programme> found =
           find_programmes(clusters, shares, ignored, asked > 0 ? 0 : fitted::sure_missing_type);
       if (found.empty() || found[0].profile.empty()) return;
-      // What one patient or one chip has of its own looks like a type beside the other slices, but not within its own.
-      if (const std::vector<Index> home = find_home_slice(found[0], clusters, slices); asked < 0 && !home.empty()) {
+      // What a patient, a treatment or a chip brings looks like a type between slices, but not within one.
+      if (const auto home = find_richest_slices(found[0], clusters, slices); asked < 0 && home.size() < slices.size()) {
         const auto there = find_programmes(cluster_for_search(select_rows(some, home), ignored), shares, ignored);
         if (there.empty() || there[0].chance < fitted::sure_missing_type) return;
       }
