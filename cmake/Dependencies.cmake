@@ -42,6 +42,7 @@ spotwise_find(deflate libdeflate.h LIBRARY deflate)
 spotwise_find(zstd zstd.h LIBRARY zstd)
 spotwise_find(blosc blosc.h LIBRARY blosc)
 spotwise_find(snappy snappy-c.h LIBRARY snappy)
+spotwise_find(lz4 lz4.h LIBRARY lz4)
 spotwise_find(utf8proc utf8proc.h LIBRARY utf8proc)
 
 if("CUDA" IN_LIST Kokkos_DEVICES)

@@ -205,6 +205,7 @@ add_library(spotwise_files OBJECT
   formats/output/spot_tables.cpp
   formats/output/staged_files.cpp
   formats/parquet/byte_cursor.cpp
+  formats/parquet/page_values.cpp
   formats/parquet/parquet_rows.cpp
   formats/picture.cpp
   formats/row_sorter.cpp
@@ -235,7 +236,7 @@ add_library(spotwise_files OBJECT
   formats/zarr/zarr_layout.cpp
   formats/zarr/zarr_node.cpp)
 set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate external::zstd
-  external::blosc external::snappy PNG::PNG)
+  external::blosc external::snappy external::lz4 PNG::PNG)
 
 if(SPOTWISE_MPI)
   add_library(spotwise_ranks OBJECT

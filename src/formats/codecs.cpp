@@ -2,6 +2,8 @@
 
 #include <blosc.h>
 #include <boost/crc.hpp>
+#include <boost/endian/conversion.hpp>
+#include <lz4.h>
 #include <snappy-c.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -92,6 +94,28 @@ std::optional<std::string> unpack(Codec codec, std::string_view packed) {
   if (codec == Codec::snappy) return unpack_snappy(packed);
   if (codec == Codec::crc32c) return check_crc32c(packed);
   return unpack_deflate(packed);
+}
+
+std::optional<std::string> unpack_lz4(std::string_view packed, std::size_t size) {
+  constexpr std::size_t best_ratio = 256;
+  constexpr std::size_t frame_bytes = 8;  // the block's plain size, and then its packed one
+  if (packed.size() > most_bytes || size > std::min(most_bytes, best_ratio * packed.size())) return std::nullopt;
+  std::string plain(size, '\0');
+  const auto fill = [&](std::string_view block, std::size_t from) {
+    return LZ4_decompress_safe(block.data(), &plain[from], static_cast<int>(block.size()),
+                               static_cast<int>(size - from));
+  };
+  if (fill(packed, 0) == std::ssize(plain)) return plain;
+  std::size_t filled = 0;
+  while (packed.size() > frame_bytes) {
+    const std::string_view block =
+        packed.substr(frame_bytes, boost::endian::load_big_u32(reinterpret_cast<const unsigned char*>(&packed[4])));
+    const int added = fill(block, filled);
+    if (added < 0) return std::nullopt;
+    filled += added;
+    packed.remove_prefix(frame_bytes + block.size());
+  }
+  return filled == size ? std::optional(std::move(plain)) : std::nullopt;
 }
 
 }  // namespace spotwise

@@ -8,6 +8,20 @@ namespace {
 
 enum ThriftType : std::uint8_t { yes = 1, no = 2, byte = 3, real = 7, binary = 8, map = 11, structure = 12 };
 
+template <class T>
+std::vector<T> unpack_bits(ByteCursor packed, std::size_t count, unsigned width) {
+  std::vector<T> values(count);
+  __uint128_t held = 0;
+  unsigned bits = 0;
+  for (T& value : values) {
+    for (; bits < width; bits += 8) held |= __uint128_t{packed.take<std::uint8_t>()} << bits;
+    value = static_cast<T>(held & ((__uint128_t{1} << width) - 1));
+    held >>= width;
+    bits -= width;
+  }
+  return values;
+}
+
 }  // namespace
 
 std::string_view ByteCursor::take(std::size_t count) {
@@ -56,14 +70,27 @@ Json ByteCursor::take_struct(int depth) {
 }
 
 std::vector<std::uint32_t> ByteCursor::take_bits(std::size_t count, unsigned width) {
-  std::vector<std::uint32_t> values(count);
-  std::uint64_t held = 0;
-  unsigned bits = 0;
-  for (std::uint32_t& value : values) {
-    for (; bits < width; bits += 8) held |= std::uint64_t{take<std::uint8_t>()} << bits;
-    value = held % (std::uint64_t{1} << width);
-    held >>= width;
-    bits -= width;
+  return unpack_bits<std::uint32_t>(ByteCursor(take((count * width + 7) / 8)), count, width);
+}
+
+std::vector<std::uint64_t> ByteCursor::take_deltas(std::size_t count) {
+  constexpr std::uint64_t longest_block = 1 << 24;
+  const std::uint64_t block = take_varint();
+  const std::uint64_t parts = take_varint();
+  if (parts == 0 || parts > block || block > longest_block || take_varint() != count)
+    throw std::out_of_range("no blocks of differences");
+  const std::uint64_t length = block / parts;
+  std::vector values{static_cast<std::uint64_t>(take_signed())};
+  while (values.size() < count) {
+    const auto least = static_cast<std::uint64_t>(take_signed());
+    for (const unsigned char width : take(parts)) {
+      if (values.size() == count) break;
+      if (width > 64) throw std::out_of_range("too many bits");
+      // The last part is padded, though some writers end the page early.
+      const ByteCursor packed(take(std::min(rest_.size(), length * width / 8)));
+      for (const auto above : unpack_bits<std::uint64_t>(packed, std::min(length, count - values.size()), width))
+        values.push_back(values.back() + least + above);
+    }
   }
   return values;
 }

@@ -26,6 +26,8 @@ class ByteCursor {
   /// Small numbers, as runs of one value and runs of packed bits.
   std::vector<std::uint32_t> take_runs(std::size_t count, unsigned width);
   std::vector<std::uint32_t> take_bits(std::size_t count, unsigned width);
+  /// Whole numbers, as blocks of packed differences. They wrap around, so the low bits are right for any width.
+  std::vector<std::uint64_t> take_deltas(std::size_t count);
 
  private:
   std::uint64_t take_varint();

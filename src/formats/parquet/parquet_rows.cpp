@@ -6,16 +6,16 @@
 #include "base/error.hpp"
 #include "formats/codecs.hpp"
 #include "formats/input_watch.hpp"
-#include "formats/parquet/byte_cursor.hpp"
+#include "formats/parquet/page_values.hpp"
 
 namespace spotwise {
 namespace {
 
 // The numbers here, and those of the fields, are from the format's parquet.thrift.
-enum ValueType : std::uint8_t { boolean = 0, int32 = 1, int64 = 2, float32 = 4, float64 = 5, bytes = 6 };
-enum Meaning : std::uint8_t { uint32 = 13, uint64 = 14 };
 enum PageKind : std::uint8_t { data_page = 0, dictionary_page = 2, data_page_2 = 3 };
-enum Encoding : std::uint8_t { plain = 0, plain_dictionary = 2, runs = 3, runs_dictionary = 8 };
+enum Packing : std::uint8_t { unpacked = 0, snappy = 1, gzip = 2, framed_lz4 = 5, zstd = 6, lz4 = 7 };
+enum Repetition : std::uint8_t { optional = 1, repeated = 2 };
+constexpr int plain_encoding = 0;
 constexpr std::size_t most_page_values = 1 << 26;
 
 using Text = std::vector<std::string>;
@@ -42,10 +42,9 @@ class ColumnCursor {
  public:
   ColumnCursor(File& file, const Json& description, const Json& schema)
       : file_(file),
-        type_(description.at("1")),
-        codec_(description.at("4")),
-        has_nulls_(schema.at("3") == 1),
-        is_unsigned_(schema.value("6", 0) == uint32 || schema.value("6", 0) == uint64),
+        type_(schema),
+        packing_(description.at("4")),
+        has_nulls_(schema.at("3") == optional),
         offset_(description.value("11", Index{0}) > 0 ? description.at("11") : description.at("9")) {}
 
   std::string next() {
@@ -54,39 +53,12 @@ class ColumnCursor {
   }
 
  private:
-  [[nodiscard]] std::string unpacked(std::string_view packed) const {
-    static const std::map<int, Codec> codecs{{1, Codec::snappy}, {2, Codec::gzip}, {6, Codec::zstd}};
-    if (codec_ == 0 || packed.empty()) return std::string(packed);
-    if (!codecs.contains(codec_)) file_.refuse_feature("a compression");
-    return unpack(codecs.at(codec_), packed).value();
-  }
-
-  [[nodiscard]] Text decode(ByteCursor page, std::size_t count, int encoding) const {
-    Text values(count);
-    if (count == 0) return values;
-    if (encoding == plain_dictionary || encoding == runs_dictionary) {
-      const unsigned width = page.take<std::uint8_t>();
-      std::ranges::transform(page.take_runs(count, width), values.begin(),
-                             [&](std::uint32_t code) { return dictionary_.at(code); });
-    } else if (type_ == boolean) {
-      if (encoding == runs) page.take<std::uint32_t>();
-      std::ranges::transform(encoding == runs ? page.take_runs(count, 1) : page.take_bits(count, 1), values.begin(),
-                             [](std::uint32_t bit) { return std::to_string(bit); });
-    } else {
-      if (encoding != plain) file_.refuse_feature("an encoding");
-      std::ranges::generate(values, [&] { return decode_one(page); });
-    }
-    return values;
-  }
-
-  [[nodiscard]] std::string decode_one(ByteCursor& page) const {
-    if (is_unsigned_) return std::to_string(type_ == int32 ? page.take<std::uint32_t>() : page.take<std::uint64_t>());
-    if (type_ == int32) return std::to_string(page.take<std::int32_t>());
-    if (type_ == int64) return std::to_string(page.take<std::int64_t>());
-    if (type_ == float32) return fmt::format("{}", double{page.take<float>()});
-    if (type_ == float64) return fmt::format("{}", page.take<double>());
-    if (type_ != bytes) file_.refuse_feature("a type of column");
-    return std::string(page.take(page.take<std::uint32_t>()));
+  [[nodiscard]] std::string unpack_page(std::string_view packed, std::size_t size) const {
+    static const std::map<int, Codec> codecs{{snappy, Codec::snappy}, {gzip, Codec::gzip}, {zstd, Codec::zstd}};
+    if (packing_ == unpacked || packed.empty()) return std::string(packed);
+    if (packing_ == framed_lz4 || packing_ == lz4) return unpack_lz4(packed, size).value();
+    if (!codecs.contains(packing_)) file_.refuse_feature("a compression");
+    return unpack(codecs.at(packing_), packed).value();
   }
 
   void read_page() {
@@ -98,28 +70,30 @@ class ColumnCursor {
     const std::string packed = file_.read(offset_, header.at("3"));
     offset_ += packed.size();
     const int kind = header.at("1");
+    const std::size_t size = header.at("2");
     const Json& details = header.at(kind == data_page ? "5" : kind == dictionary_page ? "7" : "8");
     const std::size_t count = details.at("1");
     if (count > most_page_values) file_.refuse_feature("a size of page");
     if (kind == dictionary_page) {
-      dictionary_ = decode(ByteCursor(unpacked(packed)), count, plain);
+      dictionary_ = type_.decode(ByteCursor(unpack_page(packed, size)), count, plain_encoding, {});
     } else if (kind == data_page) {
-      const std::string whole = unpacked(packed);
+      const std::string whole = unpack_page(packed, size);
       ByteCursor page(whole);
       const std::string_view presence = page.take(has_nulls_ ? page.take<std::uint32_t>() : 0);
       fill_page(presence, page.rest(), count, details.at("2"));
     } else {
       ByteCursor page(packed);
       const std::string_view presence = page.take(details.at("5"));
-      fill_page(presence, details.value("7", true) ? unpacked(page.rest()) : std::string(page.rest()), count,
-                details.at("4"));
+      fill_page(presence,
+                details.value("7", true) ? unpack_page(page.rest(), size - presence.size()) : std::string(page.rest()),
+                count, details.at("4"));
     }
   }
 
   void fill_page(std::string_view presence, std::string_view values, std::size_t count, int encoding) {
     const std::vector<std::uint32_t> present =
         has_nulls_ ? ByteCursor(presence).take_runs(count, 1) : std::vector<std::uint32_t>(count, 1);
-    Text found = decode(ByteCursor(values), std::ranges::count(present, 1), encoding);
+    Text found = type_.decode(ByteCursor(values), std::ranges::count(present, 1), encoding, dictionary_);
     page_.assign(count, "");
     for (std::size_t i = 0, taken = 0; i < count; ++i) {
       if (present[i] == 1) page_[i] = std::move(found[taken++]);
@@ -128,10 +102,9 @@ class ColumnCursor {
   }
 
   File& file_;
-  int type_;
-  int codec_;
+  ColumnType type_;
+  int packing_;
   bool has_nulls_;
-  bool is_unsigned_;
   std::size_t offset_;
   Text dictionary_;
   Text page_;
@@ -167,18 +140,24 @@ class ParquetRows : public RowSplitter {
     const std::size_t length = ByteCursor(end).take<std::uint32_t>();
     const Json footer = ByteCursor(file_.read(file_.size - 8 - length, length)).take_struct();
     groups_ = footer.at("4");
-    for (std::size_t j = 1; j < footer.at("2").size(); ++j) {
-      const Json& column = footer.at("2").at(j);
-      if (column.value("5", 0) > 0 || column.at("3") > 1) file_.refuse_feature("nested columns");
-      schemas_.push_back(column);
-      fields.push_back(column.at("4"));
+    const Json& schema = footer.at("2");
+    for (std::size_t next = 1, leaves = 0; next < schema.size();) {
+      const Json& column = schema.at(next);
+      const bool readable = column.value("5", 0) == 0 && column.at("3") != repeated && ColumnType(column).is_readable();
+      fields.push_back(column.at("4").get<std::string>() + (readable ? "" : " (neither numbers nor text)"));
+      sources_.push_back({readable ? column : Json(), leaves});
+      for (Index unseen = 1; unseen > 0; --unseen) {  // a nested column is a tree, of which only the leaves are stored
+        const int children = schema.at(next++).value("5", 0);
+        unseen += std::max(children, 0);
+        leaves += children == 0 ? 1 : 0;
+      }
     }
     for (const Json& entry : footer.value("5", Json())) {
       if (entry.at("1") != "pandas" || fields.empty()) continue;
       const Json pandas = Json::parse(entry.value("2", ""), nullptr, false);
       index_last_ = pandas.is_object() && pandas.value("index_columns", Json()) == Json::array({fields.back()});
     }
-    return !fields.empty();
+    return std::ranges::any_of(sources_, [](const Source& source) { return !source.schema.is_null(); });
   }
 
   bool read_row(Text& fields) {
@@ -187,19 +166,26 @@ class ParquetRows : public RowSplitter {
       const Json& group = groups_.at(next_group_);
       rows_left_ = group.at("3");
       columns_.clear();
-      for (std::size_t j = 0; j < schemas_.size(); ++j)
-        columns_.emplace_back(file_, group.at("1").at(j).at("3"), schemas_[j]);
+      for (const auto& [schema, leaf] : sources_) {
+        std::optional<ColumnCursor>& column = columns_.emplace_back();
+        if (!schema.is_null()) column.emplace(file_, group.at("1").at(leaf).at("3"), schema);
+      }
     }
     --rows_left_;
-    for (ColumnCursor& column : columns_) fields.push_back(column.next());
+    for (std::optional<ColumnCursor>& column : columns_) fields.push_back(column ? column->next() : "?");
     return true;
   }
 
+  struct Source {
+    Json schema;  ///< Null if it cannot be read.
+    std::size_t leaf;
+  };
+
   File file_;
   Json groups_;
-  std::vector<Json> schemas_;
+  std::vector<Source> sources_;
   bool index_last_ = false;
-  std::vector<ColumnCursor> columns_;
+  std::vector<std::optional<ColumnCursor>> columns_;
   std::size_t next_group_ = 0;
   Index rows_left_ = 0;
   Index line_ = 0;

@@ -24,7 +24,7 @@ class Spotwise(CMakePackage, CudaPackage):
         depends_on(headers, type="build")
     for library in ("fmt@9: +pic", "hdf5@1.10.7:", "libcsv", "libdeflate", "liblzf", "utf8proc", "zlib-api"):
         depends_on(library)
-    for library in ("c-blosc@1.16:", "libpng", "snappy", "zstd"):
+    for library in ("c-blosc@1.16:", "libpng", "lz4", "snappy", "zstd"):
         depends_on(library)
     depends_on("kokkos@4.1:4 +openmp +pic cxxstd=20")
 
