@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <cstdio>
 #include <set>
 
@@ -11,6 +10,7 @@
 #include "data/axes.hpp"
 #include "data/count_matrix.hpp"
 #include "data/factor.hpp"
+#include "data/names.hpp"
 
 namespace spotwise {
 namespace {
@@ -35,15 +35,38 @@ CountMatrix choose_matrix(const AnnotatedData& data, const std::string& layer, R
   return *first;
 }
 
+/// These come first where several match equally well, and may hold Entrez's numbers.
+constexpr std::array usual_gene_columns{"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"};
+
+Names read_if_names(const Annotations& table, const std::string& column, Range rows) {
+  constexpr Index glance = 64;  // most columns hold numbers, which are slow to turn into text
+  try {
+    const Names first = to_text(table.read(column, {0, std::min(rows.end, glance)}));
+    if (std::ranges::count(first, "") < std::ssize(first) / 2 && !are_names(first) &&
+        std::ranges::any_of(first, [](const std::string& value) { return !std::isnan(to_number(value)); }))
+      return {};
+    Names all = to_text(table.read(column, rows));
+    return are_names(all) ? all : Names();
+  } catch (const InputError&) {
+    return {};  // a column that cannot be read harms only those who ask for it
+  }
+}
+
 GeneNames name_genes(const AnnotatedData& data, const CountMatrix& matrix, RunLog& log) {
   auto [index, var] = data.open_var(matrix);
   if (std::ssize(index) != matrix.columns)
     refuse("{} has {} names; the matrix needs {}", var.where, index.size(), matrix.columns);
   GeneNames genes{data.source, {std::move(index)}};
   const Range all{0, matrix.columns};
-  for (const char* column : {"gene_ids", "gene_id", "feature_name", "gene_symbols", "gene_name", "symbol"}) {
+  for (const char* column : usual_gene_columns) {
     if (has_column(var, column)) genes.lists.push_back(to_text(var.read(column, all)));
   }
+  for (const std::string& column : var.columns) {
+    if (std::ranges::count(usual_gene_columns, column) > 0) continue;
+    if (Names names = read_if_names(var, column, all); !names.empty()) genes.lists.push_back(std::move(names));
+  }
+  // The first list names the genes in the results.
+  if (!std::ranges::all_of(genes.lists, are_row_numbers)) std::erase_if(genes.lists, are_row_numbers);
   if (has_column(var, "feature_types")) {  // as scanpy keeps it from a 10x file
     const Names types = to_text(var.read("feature_types", all));
     if (std::ranges::count(types, "Gene Expression") > 0) keep_gene_expression(types, genes, log);
@@ -94,13 +117,8 @@ Factor read_column(const Annotations& table, const std::string& name, const char
 
 std::vector<double> read_numbers(const Annotations& table, const std::string& column, const char* option, Range rows) {
   const Factor text = read_column(table, column, option, rows);
-  std::vector<double> levels(text.levels.size(), NAN);
-  for (std::size_t k = 0; k < levels.size(); ++k) {
-    const std::string& level = text.levels[k];
-    const char* end = level.data() + level.size();
-    if (std::from_chars(level.data(), end, levels[k]).ptr != end)
-      refuse("{}: the column '{}' should hold numbers, and has '{:.40}'", table.where, column, level);
-  }
+  const std::vector<double> levels =
+      parse_numbers(text.levels, fmt::format("{}: the column '{}'", table.where, column));
   std::vector<double> numbers(text.codes.size());
   std::ranges::transform(text.codes, numbers.begin(), [&](SmallIndex code) { return levels[code]; });
   return numbers;

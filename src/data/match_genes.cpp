@@ -26,7 +26,9 @@ std::string exact_key(const std::string& name) {
 
 /// With its case, a mouse's gene is still told from the human one beside it.
 std::array<std::string, 3> loose_keys(const std::string& exact) {
-  std::string bare = r_key(without_genome(exact));
+  const std::size_t id = exact.rfind("_ENS");  // which CELLxGENE adds to a symbol that several genes have
+  const bool has_id = id != std::string::npos && id > 0 && std::isdigit(static_cast<unsigned char>(exact.back())) != 0;
+  std::string bare = r_key(without_genome(has_id ? exact.substr(0, id) : exact));
   std::ranges::replace(bare, '_', '.');  // Seurat makes it a dash
   return {caseless_key(exact), bare, caseless_key(bare)};
 }
@@ -42,7 +44,7 @@ Places find_best(const GeneIndex& index, const GeneNames& file) {
   Places best;
   Index most = -1;
   for (const Names& list : file.lists) {
-    Places places = index.find(list);
+    Places places = are_row_numbers(list) ? Places(list.size(), -1) : index.find(list);
     if (const Index count = count_distinct(places); count > most) std::tie(most, best) = std::pair(count, places);
   }
   return best;
@@ -52,6 +54,7 @@ Places find_best(const GeneIndex& index, const GeneNames& file) {
 std::pair<std::size_t, Index> best_list(const GeneNames& one, const GeneNames& other) {
   std::pair<std::size_t, Index> best{0, 0};
   for (std::size_t list = 0; list < one.lists.size(); ++list) {
+    if (are_row_numbers(one.lists[list])) continue;
     const Index count = count_distinct(find_best(GeneIndex(one.lists[list]), other));
     if (count > best.second) best = {list, count};
   }
@@ -60,7 +63,7 @@ std::pair<std::size_t, Index> best_list(const GeneNames& one, const GeneNames& o
 
 std::string examples(const GeneNames& genes) {
   const Names& names = genes.lists[0];
-  return fmt::format("{} has {}", genes.source,
+  return fmt::format("{} has {}{}", genes.source, are_row_numbers(names) ? "only row numbers, such as " : "",
                      fmt::join(names.begin(), names.begin() + std::min<Index>(3, std::ssize(names)), ", "));
 }
 
@@ -158,8 +161,8 @@ const Places& GeneMatcher::add(const GeneNames& file) {
     if (place >= 0) here[place] = in_all_[place];
   }
   in_all_ = std::move(here);
-  if (std::ranges::count(in_all_, 1) == 0) {
-    refuse("no shared genes: {}, but {}. Name the genes alike, or give both a var column of gene_symbols or gene_ids",
+  if (std::ranges::count(in_all_, 1) == 0 || are_row_numbers(reference_.lists[best_list_])) {
+    refuse("no shared genes: {}, but {}. Name the genes alike, or give both a column of var with symbols or ids",
            examples(reference_), examples(file));
   }
   const auto same = std::ranges::find_if(known, [&](const auto& other) { return *other == *places; });

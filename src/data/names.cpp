@@ -8,6 +8,9 @@
 #include <cstdlib>
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.hpp"
 
 namespace spotwise {
 namespace {
@@ -59,10 +62,41 @@ void merge_spellings(std::vector<std::string>& names) {
   for (std::string& name : names) name = chosen[name_key(name)];
 }
 
+bool are_row_numbers(const std::vector<std::string>& names) {
+  // Entrez's numbers are sparser, and a list of them that is in order runs on past the longest table of genes.
+  constexpr double most_rows_for_each = 4;
+  constexpr double longest_table = 100'000;
+  std::vector<double> numbers;
+  for (const std::string& name : names) {
+    if (!name.empty() && std::isnan(numbers.emplace_back(to_number(name)))) return false;
+  }
+  if (numbers.empty()) return false;
+  const double highest = std::ranges::max(numbers);
+  return highest <= most_rows_for_each * static_cast<double>(names.size()) ||
+         (highest < longest_table && std::ranges::is_sorted(numbers));
+}
+
+bool are_names(const std::vector<std::string>& values) {
+  std::unordered_set<std::string_view> words;
+  for (const std::string& value : values) {
+    if (!value.empty() && value.find(' ') == std::string::npos && std::isnan(to_number(value))) words.insert(value);
+  }
+  return words.size() > 1 && 2 * std::ssize(words) > std::ssize(values) - std::ranges::count(values, "");
+}
+
 double to_number(const std::string& text) {
   double value = NAN;
   const char* end = text.data() + text.size();
   return std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value).ptr == end ? value : NAN;
+}
+
+std::vector<double> parse_numbers(const std::vector<std::string>& text, const std::string& where) {
+  std::vector<double> numbers;
+  for (const std::string& value : text) {
+    if (std::isnan(numbers.emplace_back(to_number(value))) && !value.empty() && caseless_key(value) != "nan")
+      refuse("{} should hold numbers, and has '{:.40}'", where, value);
+  }
+  return numbers;
 }
 
 }  // namespace spotwise
