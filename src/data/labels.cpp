@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <regex>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/parallel/layout.hpp"
@@ -10,12 +12,25 @@
 #include "data/annotated_data.hpp"
 #include "data/batches.hpp"
 #include "data/factor.hpp"
+#include "data/names.hpp"
 
 namespace spotwise {
 namespace {
 
 constexpr Index most_types = 1000;
 constexpr Index few_cells = 10;
+
+/// Such cells are of all kinds, so their mean profile would fit any mixture. A numbered group, such as 'unknown 2', is
+/// a cluster of its own.
+bool is_no_type(const std::string& label) {
+  static const std::regex words(
+      "[^a-z0-9]*(nan?|n/a|none|null|missing|unknown|un(assigned|annotated|labell?ed|classified|identified|determined|"
+      "defined)|not[ ._]?(assigned|available|applicable|determined)|ambiguous|low[ ._-]?q(uality|c)?)([ "
+      "._]?cells?)?[^a-z0-9]*|"
+      "(.*[^a-z])?(doublet|multiplet)s?([^a-z].*)?|[-?.]+");
+  constexpr std::size_t longest = 100;
+  return label.size() <= longest && std::regex_match(caseless_key(label), words);
+}
 
 void count_types(const Communicator& comm, Labels& labels) {
   const std::size_t types = labels.own.levels.size();
@@ -38,7 +53,11 @@ std::vector<std::string> types_of(const Labels& labels) {
 }
 
 Labels share_labels(const Communicator& comm, std::string source, Factor own, RunLog& log) {
-  std::ranges::replace(own.levels, std::string("nan"), std::string());  // as pandas writes a missing label as text
+  own = share_levels(comm, own);
+  std::vector<std::string> blanked;
+  for (std::string& level : own.levels) {
+    if (is_no_type(level)) blanked.push_back(std::exchange(level, ""));
+  }
   Labels labels{std::move(source), share_levels(comm, own), {}, {}};
   const std::vector<std::string>& names = labels.own.levels;
   const Index types = std::ssize(types_of(labels));
@@ -52,7 +71,9 @@ Labels share_labels(const Communicator& comm, std::string source, Factor own, Ru
   std::vector<std::string> rare;
   for (std::size_t k = 0; k < names.size(); ++k) {
     if (names[k].empty()) {
-      log.warn(fmt::format("{} reference cells have no label, and are left out", labels.totals[k]));
+      const std::string also = fmt::format(" or one that names no type ('{}')", fmt::join(blanked, "', '"));
+      log.warn(fmt::format("{} reference cells have no label{}, and are left out", labels.totals[k],
+                           blanked.empty() ? "" : also));
     } else if (labels.totals[k] < few_cells) {
       rare.push_back(fmt::format("{} ({})", names[k], labels.totals[k]));
     }

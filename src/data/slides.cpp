@@ -1,8 +1,10 @@
 #include "data/slides.hpp"
 
+#include <Eigen/LU>
 #include <fmt/format.h>
 
 #include <map>
+#include <regex>
 #include <set>
 #include <unordered_set>
 
@@ -34,6 +36,30 @@ bool has_several(const FactorReader& read, Index rows, Index places) {
   }
   declared.erase("");
   return declared.size() > 1 && 2 * std::ssize(seen) <= std::min(rows, places * run);
+}
+
+/// Seurat takes what precedes a name's first underscore for its sample, and bins are often named X_Y. The positions
+/// show that, or else the names.
+bool numbers_lines(const Dataset& data, const FactorReader& read) {
+  constexpr std::size_t most_numbered_samples = 12;
+  const Range some{0, std::min<Index>(data.matrix.rows, 100'000)};
+  const Factor groups = read(some);
+  static const std::regex place(R"([xX]?-?[\d.]+_[yY]?-?[\d.]+(-1)?)");
+  if (const std::string first = data.read_names({0, 1})[0];
+      !first.starts_with(groups.levels[groups.codes[0]] + '_') || !std::regex_match(first.substr(0, 40), place))
+    return false;
+  if (!data.read_positions) return groups.levels.size() > most_numbered_samples;
+  const Positions at = data.read_positions(some);
+  std::vector<Eigen::Matrix3d> moments(groups.levels.size(), Eigen::Matrix3d::Zero());
+  for (Index i = 0; i < some.end; ++i) {
+    const Eigen::Vector3d point(at[0][i], at[1][i], 1);
+    if (point.allFinite()) moments[groups.codes[i]] += point * point.transpose();
+  }
+  Eigen::Matrix2d within = Eigen::Matrix2d::Zero();
+  for (const Eigen::Matrix3d& sums : moments)
+    within += (sums - sums.col(2) * sums.row(2) / std::max(1.0, sums(2, 2))).topLeftCorner<2, 2>();
+  constexpr double widest_line = 0.05;  // over its length
+  return within.determinant() <= std::pow(widest_line * within.trace(), 2);
 }
 
 /// What is left of a Visium or Visium HD barcode without the spot: 2 of AAACAAGTATCTCCCA-2. Empty for other names.
@@ -77,6 +103,10 @@ void find_slides(Dataset& data, RunLog& log, const std::function<LibraryNames()>
     if (!has_column(data.obs, name)) continue;
     const FactorReader read = [read_obs = data.obs->read, name](Range part) { return read_obs(name, part); };
     if (!has_several(read, rows, 16)) continue;
+    if (name == std::string_view("orig.ident") && numbers_lines(data, read)) {
+      log.record(data.source + ": the column 'orig.ident' numbers the lines of a grid, and gives no slices");
+      continue;
+    }
     data.read_slides = read;
     return log.record(fmt::format("{}: the column '{}' gives the slices", data.source, name));
   }
