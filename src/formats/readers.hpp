@@ -38,8 +38,8 @@ void add_cell_positions(const std::filesystem::path& matrix, Input& input, RunLo
 [[nodiscard]] PictureReader open_ranger_picture(const std::filesystem::path& folder);
 /// Likewise, and turned to lie under the grid of Visium HD's barcodes.
 [[nodiscard]] PictureReader open_grid_picture(const std::filesystem::path& folder);
-/// From uns/spatial, as scanpy and squidpy keep it.
-[[nodiscard]] std::optional<Picture> read_h5ad_picture(const Hdf5Node& root, const PictureWish& wish);
+/// From uns/spatial, as scanpy and squidpy keep it. The file must be HDF5.
+[[nodiscard]] std::optional<Picture> read_h5ad_picture(const Node& root, const PictureWish& wish);
 
 /// The files in a folder whose names end in `ending`, perhaps with .gz after it, in order.
 [[nodiscard]] std::vector<std::filesystem::path> files_ending(const std::filesystem::path& folder,

@@ -21,7 +21,7 @@ std::array<const char*, 2> sizes_for(const PictureWish& wish) {
 }
 
 /// Fractions run to 1, and whole numbers to 255; or either to its highest value, if that is higher.
-Picture read_pixels(const Hdf5Node& image) {
+Picture read_pixels(const Node& image) {
   const std::vector<Index> shape = image.shape(3);
   Picture picture{shape[0], shape[1], {}};
   std::vector<Real> values;
@@ -96,16 +96,16 @@ PictureReader open_grid_picture(const fs::path& folder) {
   return std::bind_front(read_grid_picture, folder);
 }
 
-std::optional<Picture> read_h5ad_picture(const Hdf5Node& root, const PictureWish& wish) {
+std::optional<Picture> read_h5ad_picture(const Node& root, const PictureWish& wish) {
   if (!root.has("uns/spatial")) return std::nullopt;
   std::vector<std::string> libraries = root["uns/spatial"].members();
   std::erase_if(libraries, [&](const std::string& name) {
     return !root.has("uns/spatial/" + name + "/images") || (!wish.slice.empty() && name != wish.slice);
   });
   if (libraries.size() != 1) return std::nullopt;
-  const Hdf5Node library = root["uns/spatial"][libraries[0]];
+  const Node library = root["uns/spatial"][libraries[0]];
   const auto number = [&](const std::string& key) {
-    return library.has("scalefactors/" + key) ? library["scalefactors/" + key].read_scalar() : 0;
+    return library.has("scalefactors/" + key) ? library["scalefactors/" + key].hdf5()->read_scalar() : 0;
   };
   for (const std::string size : sizes_for(wish)) {
     if (!library.has("images/" + size) || !(number("tissue_" + size + "_scalef") > 0)) continue;

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "data/factor.hpp"
+#include "data/names.hpp"
 
 namespace spotwise {
 namespace {
@@ -65,7 +66,7 @@ Factor Column::read_factor(Range rows) const {
 }
 
 std::vector<double> Column::read_numbers(Range rows) const {
-  if (categories_) refuse("{} holds categories, not numbers", values_.where());
+  if (categories_ || values_.kind() == ValueKind::text) return parse_numbers(read_text(rows), values_.where());
   std::vector<double> numbers = values_.read<double>(rows);
   blank_masked(mask_, rows, numbers, double{NAN});
   return numbers;
@@ -77,15 +78,24 @@ Frame::Frame(const Node& root, const std::string& name, Index rows) : root_(root
 
 Column Frame::index() const {
   if (!node_.is_group()) return column(fields_of(node_)[0]);
+  for (const Index place : node_.integer_attribute("df:index")) return column(fmt::format("column_{}", place));
   const std::string name = node_.text_attribute("_index");
   return column(name.empty() ? "_index" : name);
+}
+
+std::vector<std::string> Frame::columns() const {
+  std::optional<std::vector<std::string>> names = node_.listed_names();
+  if (!names) return node_.text_attributes("column-order");
+  for (const Index place : node_.integer_attribute("df:index")) {
+    if (place >= 0 && place < std::ssize(*names)) names->erase(names->begin() + place);
+  }
+  return *names;
 }
 
 Annotations Frame::annotations() const {
   std::set<std::string> names;
   // A name with a slash is a group within a group, which only the list of columns shows.
-  for (const auto& list :
-       {node_.is_group() ? node_.members() : fields_of(node_), node_.text_attributes("column-order")})
+  for (const auto& list : {node_.is_group() ? node_.members() : fields_of(node_), columns()})
     names.insert(list.begin(), list.end());
   for (const std::string& other : {node_.text_attribute("_index"), std::string("__categories")}) names.erase(other);
   return {node_.where(),

@@ -32,6 +32,8 @@ class Frame {
   Frame(const Node& root, const std::string& name, Index rows);
 
   [[nodiscard]] Column index() const;
+  /// In their order, if the file states one.
+  [[nodiscard]] std::vector<std::string> columns() const;
   [[nodiscard]] Column column(const std::string& name) const;
   /// It holds no file open.
   [[nodiscard]] Annotations annotations() const;

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "data/axes.hpp"
+#include "data/names.hpp"
 #include "formats/h5ad/frame.hpp"
 #include "formats/h5ad/stored_matrix.hpp"
 #include "formats/readers.hpp"
@@ -35,8 +36,8 @@ std::string as_stored(const Node& root, const std::string& name) {
 Positions read_positions(const Node& root, const std::string& path, Index rows, Range spots) {
   const Node spatial = root[path];
   if (spatial.is_group()) {
-    const std::vector<std::string> order = spatial.text_attributes("column-order");
     const Frame frame(root, path, rows);
+    const std::vector<std::string> order = frame.columns();
     Positions positions;
     for (std::size_t axis = 0; const std::size_t column : choose_axes(spatial.where(), order))
       positions[axis++] = frame.column(order[column]).read_numbers(spots);
@@ -46,7 +47,11 @@ Positions read_positions(const Node& root, const std::string& path, Index rows, 
   if (shape[0] != rows || shape[1] < 2)
     refuse("{} is {} by {}; it needs x and y for {} spots", spatial.where(), shape[0], shape[1], rows);
   std::vector<double> all(spots.size() * shape[1]);
-  spatial.read(spots, all.data());
+  if (spatial.kind() == ValueKind::text) {
+    all = parse_numbers(spatial.read_text(spots), spatial.where());
+  } else {
+    spatial.read(spots, all.data());
+  }
   Positions positions;
   for (Index axis = 0; axis < std::min<Index>(shape[1], 3); ++axis) {
     positions[axis].resize(spots.size());
@@ -84,9 +89,7 @@ Input open_h5ad(const Node& root, const InputOptions& options, RunLog& log) {
   }
   Input input{find_counts(data, options.layer, log), "h5ad", {}, {}, false};
   if (root.hdf5() != nullptr && key == "spatial")
-    input.read_picture = [open = root.hdf5()->opener()](const PictureWish& wish) {
-      return read_h5ad_picture(open(), wish);
-    };
+    input.read_picture = [open = root.opener()](const PictureWish& wish) { return read_h5ad_picture(open(), wish); };
   return input;
 }
 

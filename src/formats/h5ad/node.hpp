@@ -24,6 +24,8 @@ class Node {  // NOLINT(bugprone-exception-escape): the variant is never valuele
   /// @throws InputError also on an encoding that is too new.
   [[nodiscard]] Node operator[](const std::string& member) const;
   [[nodiscard]] std::vector<std::string> members() const;
+  /// Since anndata 0.14, a group may number its members and list their names. They go by those names here.
+  [[nodiscard]] std::optional<std::vector<std::string>> listed_names() const;
 
   [[nodiscard]] std::vector<std::string> text_attributes(const std::string& attribute) const;
   [[nodiscard]] std::string text_attribute(const std::string& attribute) const;
@@ -44,12 +46,15 @@ class Node {  // NOLINT(bugprone-exception-escape): the variant is never valuele
     read(elements, values.data());
     return values;
   }
-  /// Numbers become text, and NaN the empty text.
+  /// Numbers become text, and NaN the empty text. Text may also lie in a table, of which it reads whole rows.
   [[nodiscard]] std::vector<std::string> read_text(Range elements) const;
 
+  void refuse_lost_chunks() const;
   [[noreturn]] void refuse_as_damaged() const;
 
  private:
+  [[nodiscard]] std::string stored_name(const std::string& member) const;
+
   std::variant<Hdf5Node, ZarrNode> stored_;
 };
 

@@ -95,6 +95,7 @@ CountMatrix dense_matrix(const Node& dataset) {
   const Index columns = shape[1];
   CountMatrix matrix{dataset.where(), dataset.name(), shape[0], columns};
   check_shape(matrix);
+  dataset.refuse_lost_chunks();
   survey_dense(matrix, [&](Range rows, Real* out) { dataset.read(rows, out); });
   const RowReader reader = [open = dataset.opener(), opened = std::optional<Node>(), columns,
                             dense = std::vector<Real>()](Range rows, SparseRows& out) mutable {

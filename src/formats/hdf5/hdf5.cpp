@@ -249,11 +249,14 @@ double Hdf5Node::read_scalar() const {
 }
 
 std::vector<std::string> Hdf5Node::read_text(Range elements) const {
-  if (length() < elements.end || kind() != ValueKind::text) refuse_as_damaged();
+  const std::vector<Index> extents = shape(H5Sget_simple_extent_ndims(Hdf5Id(H5Dget_space(id_))) == 2 ? 2 : 1);
+  const Index width = extents.size() == 2 ? extents[1] : 1;
+  if (extents[0] < elements.end || kind() != ValueKind::text) refuse_as_damaged();
   std::vector<std::string> text;
   text.reserve(elements.size());
   for_each_piece(elements, 1 << 14, [&](Range piece) {
-    auto part = read_strings(stored_type(), piece.size(), [&](hid_t as, void* out) { read_as(as, piece, out); });
+    auto part =
+        read_strings(stored_type(), piece.size() * width, [&](hid_t as, void* out) { read_as(as, piece, out); });
     std::ranges::move(part, std::back_inserter(text));
   });
   return text;

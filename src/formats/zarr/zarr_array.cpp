@@ -28,6 +28,31 @@ To convert(From value) {
   }
 }
 
+/// An array's chunks, with a list taken as a table of one column.
+struct Grid {
+  Index columns;
+  Index height;
+  Index width;
+  Index down;  ///< From a value in a chunk to the one below it, like the next to the one beside it.
+  Index along;
+
+  explicit Grid(const ZarrLayout& layout)
+      : columns(layout.shape.size() == 1 ? 1 : layout.shape[1]),
+        height(layout.chunk[0]),
+        width(layout.shape.size() == 1 ? 1 : layout.chunk[1]),
+        down(layout.by_columns ? 1 : width),
+        along(layout.by_columns ? height : 1) {}
+
+  /// Calls `visit(rows, columns)` for what each chunk has of some rows.
+  void for_each_part(Range rows, const auto& visit) const {
+    for (Index row = rows.begin; row < rows.end && columns > 0;) {
+      const Range band{row, std::min(rows.end, row + height - row % height)};
+      for_each_piece({0, columns}, width, [&](Range part) { visit(band, part); });
+      row = band.end;
+    }
+  }
+};
+
 }  // namespace
 
 ZarrArray::ZarrArray(std::filesystem::path folder, std::string where, ZarrLayout layout, bool never_blank)
@@ -90,27 +115,20 @@ const std::string& ZarrArray::chunk_at(Index band, Index across) {
 
 template <class From, class To>
 void ZarrArray::read_as(Range rows, To* out) {
-  const Index height = layout_.chunk[0];
-  const Index columns = shape().size() == 1 ? 1 : shape()[1];
-  const Index width = shape().size() == 1 ? 1 : layout_.chunk[1];
-  const auto [down, along] = layout_.by_columns ? std::pair(Index{1}, height) : std::pair(width, Index{1});
-  for (Index row = rows.begin; row < rows.end;) {
-    const Index count = std::min(rows.end - row, height - row % height);
-    for_each_piece({0, columns}, width, [&](Range part) {
-      const std::string& chunk = chunk_at(row / height, part.begin / width);
-      const auto value_at = [&](Index i, Index j) {
-        if (chunk.empty()) return convert<To>(layout_.fill);
+  const Grid grid(layout_);
+  grid.for_each_part(rows, [&](Range band, Range part) {
+    const std::string& chunk = chunk_at(band.begin / grid.height, part.begin / grid.width);
+    for (Index i = band.begin; i < band.end; ++i) {
+      To* const row = out + (i - rows.begin) * grid.columns + part.begin;
+      if (chunk.empty()) std::fill_n(row, part.size(), convert<To>(layout_.fill));
+      const Index first = (i - band.begin + band.begin % grid.height) * grid.down;
+      for (Index j = 0; j < part.size() && !chunk.empty(); ++j) {
         From value;
-        std::memcpy(&value, &chunk[((row % height + i) * down + j * along) * sizeof(From)], sizeof(From));
-        return convert<To>(value);
-      };
-      for (Index i = 0; i < count; ++i) {
-        for (Index j = 0; j < part.size(); ++j) out[i * columns + part.begin + j] = value_at(i, j);
+        std::memcpy(&value, &chunk[(first + j * grid.along) * sizeof(From)], sizeof(From));
+        row[j] = convert<To>(value);
       }
-    });
-    out += count * columns;
-    row += count;
-  }
+    }
+  });
 }
 
 template <class T>
@@ -134,7 +152,7 @@ template void ZarrArray::read(Range, SmallIndex*);
 template void ZarrArray::read(Range, Index*);
 
 std::vector<std::string> ZarrArray::split_text(const std::string& chunk) const {
-  std::vector<std::string> text(layout_.chunk[0]);
+  std::vector<std::string> text(layout_.chunk[0] * (shape().size() == 2 ? layout_.chunk[1] : 1));
   std::string_view rest = chunk;
   const auto take = [&](std::size_t bytes) {
     if (bytes > rest.size()) refuse_as_damaged();
@@ -159,15 +177,50 @@ std::vector<std::string> ZarrArray::split_text(const std::string& chunk) const {
   return text;
 }
 
-std::vector<std::string> ZarrArray::read_text(Range elements) {
-  if (shape().size() != 1 || elements.end > shape()[0] || kind() != ValueKind::text) refuse_as_damaged();
-  std::vector<std::string> text;
-  const Index length = layout_.chunk[0];
-  for (Index next = elements.begin; next < elements.end;) {
-    std::vector<std::string> chunk = split_text(chunk_at(next / length, 0));
-    for (Index i = next % length; i < length && next < elements.end; ++i, ++next) text.push_back(std::move(chunk[i]));
-  }
+std::vector<std::string> ZarrArray::read_text(Range rows) {
+  if (shape().empty() || shape().size() > 2 || rows.end > shape()[0] || kind() != ValueKind::text) refuse_as_damaged();
+  const Grid grid(layout_);
+  std::vector<std::string> text(rows.size() * grid.columns);
+  grid.for_each_part(rows, [&](Range band, Range part) {
+    std::vector<std::string> chunk = split_text(chunk_at(band.begin / grid.height, part.begin / grid.width));
+    for (Index i = band.begin; i < band.end; ++i) {
+      for (Index j = 0; j < part.size(); ++j)
+        text[(i - rows.begin) * grid.columns + part.begin + j] =
+            std::move(chunk[i % grid.height * grid.down + j * grid.along]);
+    }
+  });
   return text;
+}
+
+void ZarrArray::refuse_lost_chunks() {
+  constexpr double telling_entries = 1000;
+  if (shape().size() != 2 || shape()[0] == 0 || shape()[1] == 0 || layout_.value_bytes == 0) return;
+  const std::array files{divide_up(shape()[0], layout_.shard[0]), divide_up(shape()[1], layout_.shard[1])};
+  const auto is_there = [&](std::array<Index, 2> at) { return exists(folder_ / layout_.key_of({at[0], at[1]})); };
+  // Of the nearest file along an axis, by its first chunk; zero if there is none close by.
+  const auto density_beside = [&](const std::array<Index, 2>& at, int axis) {
+    for (const Index step : {-1, 1, -2, 2}) {
+      std::array beside = at;
+      if ((beside[axis] += step) < 0 || beside[axis] >= files[axis] || !is_there(beside)) continue;
+      const std::string& chunk = chunk_at(beside[0] * (layout_.shard[0] / layout_.chunk[0]),
+                                          beside[1] * (layout_.shard[1] / layout_.chunk[1]));
+      const Index filled_bytes = std::ssize(chunk) - std::ranges::count(chunk, '\0');
+      return static_cast<double>(filled_bytes) / static_cast<double>(chunk.size() + 1);
+    }
+    return 0.0;
+  };
+  for (Index n = 0; n < files[0] * files[1]; ++n) {
+    const std::array at{n / files[1], n % files[1]};
+    if (is_there(at)) continue;
+    const auto extent = [&](int axis) {
+      return static_cast<double>(std::min(layout_.shard[axis], shape()[axis] - at[axis] * layout_.shard[axis]));
+    };
+    if (extent(0) * extent(1) * std::min(density_beside(at, 0), density_beside(at, 1)) < telling_entries) continue;
+    refuse(
+        "{} lacks the chunk {}, although those rows and those genes have counts elsewhere; the store is incomplete or "
+        "damaged. If that block is truly all zero, save the counts as a sparse matrix",
+        where_, layout_.key_of({at[0], at[1]}));
+  }
 }
 
 }  // namespace spotwise

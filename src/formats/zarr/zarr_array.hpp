@@ -21,7 +21,9 @@ class ZarrArray {
   /// Whole rows, as Real, double, SmallIndex or Index.
   template <class T>
   void read(Range rows, T* out);
-  [[nodiscard]] std::vector<std::string> read_text(Range elements);
+  [[nodiscard]] std::vector<std::string> read_text(Range rows);
+  /// @throws InputError if a table of counts lacks a chunk that could hardly be all zero.
+  void refuse_lost_chunks();
 
  private:
   /// Its bytes, unpacked; none if it is blank.

@@ -32,6 +32,7 @@ class ZarrNode {
     array().read(rows, out);
   }
   [[nodiscard]] std::vector<std::string> read_text(Range elements) const { return array().read_text(elements); }
+  void refuse_lost_chunks() const { array().refuse_lost_chunks(); }
 
  private:
   /// Made at its first use, so that a column of a strange type harms only those who read it.
