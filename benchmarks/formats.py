@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the readers on real files of each format, and on one data set saved in awkward ways.
 
-DATA holds formats/ and truth/, and has make_awkward.py, make_reported.py and make_atlas.py in ../tools.
+DATA holds formats/ and truth/, and has make_awkward.py, make_reported*.py and make_atlas.py in ../tools.
 """
 
 import json
@@ -211,6 +211,7 @@ def main() -> None:
         check_samples(args.program, args.data / "formats", targets)
         check_cases(args.program, args.data, "make_awkward.py", args.set, targets)
         check_cases(args.program, args.data, "make_reported.py", "osmfish", targets)
+        check_cases(args.program, args.data, "make_reported3.py", "osmfish", targets)
         check_runs(args.program, args.data / "formats", targets)
     targets.finish()
 

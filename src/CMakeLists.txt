@@ -213,6 +213,7 @@ add_library(spotwise_files OBJECT
   formats/stored_pictures.cpp
   formats/tenx/matrix_market.cpp
   formats/tenx/mtx_input.cpp
+  formats/tenx/mtx_list.cpp
   formats/tenx/space_ranger.cpp
   formats/tenx/tenx_input.cpp
   formats/text/bulk_table.cpp

@@ -13,10 +13,71 @@ namespace {
 
 using Names = std::vector<std::string>;
 using GeneLists = std::vector<Names>;
+/// The spot's `input_row` is the number of the transcript's cell, or 0 if it has none.
 using Visit = std::function<void(const Spot& at, SmallIndex gene, Real count)>;
+using TranscriptReader = std::function<GeneLists(const Visit&)>;  ///< Goes through the file, and returns the genes.
 
-/// `read` goes through the file, and returns the genes.
-Input bin_transcripts(const std::string& file, const char* format, const std::function<GeneLists(const Visit&)>& read,
+/// `row_of` gives a transcript's row, or -1. On the first reading `add` sees it before that, and `describe` follows.
+Input gather_transcripts(const std::string& file, const char* format, const TranscriptReader& read,
+                         const std::function<Index(const Spot&)>& row_of, const Visit& add,
+                         const std::function<void(Dataset&)>& describe, const InputOptions& options) {
+  Input input;
+  input.format = format;
+  input.matrix = {file, format};
+  std::vector<Real> first_values;
+  input.genes.lists = read([&](const Spot& at, SmallIndex gene, Real count) {
+    add(at, gene, count);
+    if (++input.matrix.entries <= 1 << 20) first_values.push_back(count);
+  });
+  input.matrix.columns = std::ssize(input.genes.lists[0]);
+  describe(input);
+  input.matrix.readers = [=, spill = options.spill](Range share, Index count) {
+    std::vector sorters{RowSorter(share, spill)};
+    read([&](const Spot& at, SmallIndex gene, Real value) { sorters[0].add(row_of(at), gene, value); });
+    return RowSorter::readers(std::move(sorters), count);
+  };
+  check_shape(input.matrix);
+  survey_values(input.matrix, std::move(first_values));
+  return input;
+}
+
+/// In the order of their numbers, each at the centre of its transcripts.
+Input gather_cells(const std::string& file, const TranscriptReader& read, const InputOptions& options) {
+  struct Cell {
+    Index row = 0;
+    double x = 0;
+    double y = 0;
+    double counts = 0;
+  };
+  const auto cells = std::make_shared<std::map<Index, Cell>>();
+  const auto add = [&](const Spot& at, SmallIndex /*gene*/, Real count) {
+    if (at.input_row <= 0) return;
+    Cell& cell = (*cells)[at.input_row];
+    cell = {0, cell.x + count * at.x, cell.y + count * at.y, cell.counts + count};
+  };
+  const auto describe = [&](Dataset& data) {
+    const auto names = std::make_shared<Names>();
+    const auto centres = std::make_shared<Positions>();
+    for (auto& [number, cell] : *cells) {
+      cell.row = data.matrix.rows++;
+      names->push_back(std::to_string(number));
+      (*centres)[0].push_back(cell.x / cell.counts);
+      (*centres)[1].push_back(cell.y / cell.counts);
+    }
+    const auto part = [](const auto& all, Range rows) {
+      return std::vector(all.begin() + rows.begin, all.begin() + rows.end);
+    };
+    data.read_names = [=](Range rows) { return part(*names, rows); };
+    data.read_positions = [=](Range rows) {
+      return Positions{part((*centres)[0], rows), part((*centres)[1], rows), {}};
+    };
+    data.segmented = true;
+  };
+  const auto row_of = [cells](const Spot& at) { return at.input_row > 0 ? cells->at(at.input_row).row : -1; };
+  return gather_transcripts(file, "GEM", read, row_of, add, describe, options);
+}
+
+Input bin_transcripts(const std::string& file, const char* format, const TranscriptReader& read,
                       const InputOptions& options, RunLog& log) {
   if (options.bin_size == 0) {
     refuse(
@@ -24,25 +85,12 @@ Input bin_transcripts(const std::string& file, const char* format, const std::fu
         "50",
         file, format);
   }
-  Input input;
-  input.format = format;
-  input.binned = true;
-  input.matrix = {file, format};
   const auto squares = std::make_shared<Squares>(options.bin_size);
-  std::vector<Real> first_values;
-  input.genes.lists = read([&](const Spot& at, SmallIndex /*gene*/, Real count) {
-    squares->number_of(at);
-    if (++input.matrix.entries <= 1 << 20) first_values.push_back(count);
-  });
-  input.matrix.columns = std::ssize(input.genes.lists[0]);
-  squares->describe({""}, input);
-  input.matrix.readers = [=, spill = options.spill](Range share, Index count) {
-    std::vector sorters{RowSorter(share, spill)};
-    read([&](const Spot& at, SmallIndex gene, Real value) { sorters[0].add(squares->number_of(at), gene, value); });
-    return RowSorter::readers(std::move(sorters), count);
-  };
-  check_shape(input.matrix);
-  survey_values(input.matrix, std::move(first_values));
+  const auto row_of = [squares](const Spot& at) { return squares->number_of(at); };
+  Input input = gather_transcripts(
+      file, format, read, row_of, [&](const Spot& at, SmallIndex, Real) { row_of(at); },
+      [&](Dataset& data) { squares->describe({""}, data); }, options);
+  input.binned = true;
   log.record(
       fmt::format("{}: its transcripts are pooled into {} squares of {}", file, squares->count(), options.bin_size));
   return input;
@@ -59,7 +107,7 @@ void split_at(char delimiter, std::string_view line, std::vector<std::string_vie
 
 struct GemColumns {
   char delimiter;
-  std::size_t width, gene, symbol, x, y, count;
+  std::size_t width, gene, symbol, x, y, count, cell;
 };
 
 std::optional<GemColumns> find_gem_columns(std::string_view line) {
@@ -76,20 +124,27 @@ std::optional<GemColumns> find_gem_columns(std::string_view line) {
                          place({"genename"}),
                          place({"x"}),
                          place({"y"}),
-                         place({"midcount", "midcounts", "umicount"})};
+                         place({"midcount", "midcounts", "umicount"}),
+                         place({"cellid", "cell_id", "cell", "label"})};
   return std::max({found.gene, found.x, found.y, found.count}) < found.width ? std::optional(found) : std::nullopt;
 }
 
-/// A chip has a thousand million lines, which is too many for a TableReader.
-GeneLists read_gem(const std::filesystem::path& file, const Visit& visit) {
-  LineReader lines(file);
+GemColumns read_gem_header(LineReader& lines) {
   std::string_view line;
   while (lines.next(line) && (line.empty() || line.starts_with('#'))) {
   }
   const std::optional<GemColumns> columns = find_gem_columns(line);
   if (!columns)
-    refuse("{}, line {} should name a GEM file's columns: geneID, x, y and MIDCount", file.string(),
+    refuse("{}, line {} should name a GEM file's columns: geneID, x, y and MIDCount", lines.file(),
            lines.line_number());
+  return *columns;
+}
+
+/// A chip has a thousand million lines, which is too many for a TableReader.
+GeneLists read_gem(const std::filesystem::path& file, bool with_cells, const Visit& visit) {
+  LineReader lines(file);
+  const GemColumns columns = read_gem_header(lines);
+  std::string_view line;
   Factor genes;
   LevelCoder coder(genes);
   Names symbols;
@@ -103,13 +158,14 @@ GeneLists read_gem(const std::filesystem::path& file, const Visit& visit) {
   };
   for (SmallIndex gene = -1; lines.next(line);) {
     if (line.empty()) continue;
-    split_at(columns->delimiter, line, fields);
-    if (fields.size() != columns->width)
+    split_at(columns.delimiter, line, fields);
+    if (fields.size() != columns.width)
       refuse("{}, line {} has {} fields, where the table has {}", file.string(), lines.line_number(), fields.size(),
-             columns->width);
-    if (gene < 0 || genes.levels[gene] != fields[columns->gene]) gene = coder(std::string(fields[columns->gene]));
-    if (columns->symbol < columns->width && gene == std::ssize(symbols)) symbols.emplace_back(fields[columns->symbol]);
-    visit({0, number(columns->x), number(columns->y)}, gene, static_cast<Real>(number(columns->count)));
+             columns.width);
+    if (gene < 0 || genes.levels[gene] != fields[columns.gene]) gene = coder(std::string(fields[columns.gene]));
+    if (columns.symbol < columns.width && gene == std::ssize(symbols)) symbols.emplace_back(fields[columns.symbol]);
+    const Index cell = with_cells && !fields[columns.cell].empty() ? std::llround(number(columns.cell)) : 0;
+    visit({cell, number(columns.x), number(columns.y)}, gene, static_cast<Real>(number(columns.count)));
   }
   return symbols.empty() ? GeneLists{genes.levels} : GeneLists{symbols, genes.levels};
 }
@@ -189,8 +245,12 @@ bool is_gem(std::string_view first_line) {
 }
 
 Input open_gem(const std::filesystem::path& file, const InputOptions& options, RunLog& log) {
-  return bin_transcripts(
-      file.string(), "GEM", [file](const Visit& visit) { return read_gem(file, visit); }, options, log);
+  LineReader lines(file);
+  const GemColumns columns = read_gem_header(lines);
+  const bool by_cells = options.bin_size == 0 && columns.cell < columns.width;
+  const TranscriptReader read = std::bind_front(read_gem, file, by_cells);
+  return by_cells ? gather_cells(file.string(), read, options)
+                  : bin_transcripts(file.string(), "GEM", read, options, log);
 }
 
 Input open_gef(const Hdf5Node& root, const InputOptions& options, RunLog& log) {

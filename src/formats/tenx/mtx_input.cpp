@@ -1,10 +1,9 @@
-#include <boost/algorithm/string/split.hpp>
-#include <boost/algorithm/string/trim.hpp>
-
 #include "base/error.hpp"
+#include "data/names.hpp"
 #include "formats/readers.hpp"
 #include "formats/row_sorter.hpp"
 #include "formats/tenx/matrix_market.hpp"
+#include "formats/tenx/mtx_list.hpp"
 
 namespace spotwise {
 namespace {
@@ -12,39 +11,25 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
-fs::path find_list(const fs::path& matrix, const Names& kinds) {
-  const std::string name = matrix.filename().string();
-  const std::string prefix = name.substr(0, name.rfind("matrix") == std::string::npos ? 0 : name.rfind("matrix"));
-  for (const std::string& start : {prefix, std::string()}) {
-    for (const std::string& kind : kinds) {
-      for (const char* ending : {".tsv", ".tsv.gz"}) {
-        if (fs::path list = matrix.parent_path() / fmt::format("{}{}{}", start, kind, ending); exists(list))
-          return list;
-      }
-    }
-  }
-  refuse("{} needs the list {}{}.tsv beside it, gzipped or not", matrix.string(), prefix, kinds[0]);
+void check_length(const MtxList& list, Index found, const fs::path& matrix, Index needed, const char* axis) {
+  if (found != needed)
+    refuse("{} lists {}, and {} has {} {}", list.file().string(), found, matrix.string(), needed, axis);
 }
 
-/// Calls `visit` with the fields of each line in `wanted`, and returns how many lines there are up to its end.
-template <class Visit>
-Index read_list(const fs::path& file, Range wanted, const Visit& visit) {
-  LineReader lines(file);
-  Index count = 0;
-  Names fields;
-  for (std::string_view line; count < wanted.end && lines.next(line);) {
-    if (line.find_first_not_of(" \t") == std::string::npos || count++ < wanted.begin) continue;
-    boost::split(fields, line, [](char letter) { return letter == '\t'; });
-    for (std::string& field : fields) boost::trim_if(field, [](char letter) { return letter == '"' || letter == ' '; });
-    visit(fields);
-  }
-  return count;
-}
-
-void check_length(const fs::path& list, Index found, const fs::path& matrix, Index needed, const char* axis) {
-  if (found == needed) return;
-  refuse("{} has {} lines, and {} has {} {}. A list has no header", list.string(), found, matrix.string(), needed,
-         axis);
+/// 10x has the id, the symbol and the type of feature. In a table, any column may name the genes.
+GeneNames read_genes(const MtxList& list, Names& types) {
+  const Names& header = list.header();
+  const std::size_t type_column = header.empty() ? 2 : std::ranges::find(header, "feature_type") - header.begin();
+  std::vector<Names> columns(std::max<std::size_t>(2, header.size()));
+  list.read({0, INT64_MAX}, [&](const Names& fields) {
+    for (std::size_t j = 0; j < columns.size(); ++j) columns[j].push_back(fields[j < fields.size() ? j : 0]);
+    types.push_back(type_column < fields.size() && !fields[type_column].empty() ? fields[type_column]
+                                                                                : "Gene Expression");
+  });
+  if (header.empty() || are_names(columns[1])) std::swap(columns[0], columns[1]);
+  if (!header.empty())
+    columns.erase(std::remove_if(columns.begin() + 1, columns.end(), std::not_fn(are_names)), columns.end());
+  return {list.file().string(), std::move(columns)};
 }
 
 std::vector<Real> first_values(const fs::path& file) {
@@ -71,18 +56,14 @@ Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log)
   const MatrixMarketReader header(matrix);
   const auto [fewer, more] = std::ranges::minmax({header.rows(), header.columns()});
   check_shape({matrix.string(), "", more, fewer});
-  const fs::path barcodes = find_list(matrix, {"barcodes"});
-  const fs::path features = find_list(matrix, {"features", "genes"});
+  const MtxList barcodes(matrix, {"barcodes", "cell_metadata", "cells", "cell_names", "spots"});
+  const MtxList features(matrix, {"features", "genes", "all_genes", "gene_names"});
   Input input;
   input.format = "MTX";
   Names types;
-  input.genes = {features.string(), {{}, {}}};
-  const Index listed = read_list(features, {0, INT64_MAX}, [&](const Names& fields) {
-    input.genes.lists[0].push_back(fields[fields.size() > 1 ? 1 : 0]);
-    input.genes.lists[1].push_back(fields[0]);
-    types.push_back(fields.size() > 2 && !fields[2].empty() ? fields[2] : "Gene Expression");
-  });
-  const Index cells = read_list(barcodes, {INT64_MAX, INT64_MAX}, [](const Names&) {});
+  input.genes = read_genes(features, types);
+  const Index listed = std::ssize(types);
+  const Index cells = barcodes.read({INT64_MAX, INT64_MAX}, {});
   const bool cells_as_rows = listed != cells && header.rows() == cells && header.columns() == listed;
   if (cells_as_rows) {
     log.record(matrix.string() + ": read with cells as rows, as the lists' lengths show");
@@ -103,7 +84,7 @@ Input open_mtx(const fs::path& matrix, const InputOptions& options, RunLog& log)
   keep_gene_expression(types, input.genes, log);
   input.read_names = [=](Range rows) {
     Names names;
-    read_list(barcodes, rows, [&](const Names& fields) { names.push_back(fields[0]); });
+    barcodes.read(rows, [&](const Names& fields) { names.push_back(fields[0]); });
     return names;
   };
   return input;

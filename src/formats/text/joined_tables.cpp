@@ -50,6 +50,27 @@ NameColumn try_columns(const std::filesystem::path& table, const std::vector<std
   return first_may_name && ways[0].matches >= std::clamp<Index>(best.matches - 1, 1, enough / 2) ? ways[0] : best;
 }
 
+/// Rows that one side numbers from 0 and the other from 1 would all be joined to their neighbours.
+void refuse_shifted_numbers(const std::filesystem::path& table, std::size_t column, const Dataset& input) {
+  const Index rows = input.matrix.rows;
+  const std::string first = input.read_names({0, 1})[0];
+  const bool from_zero = first == "0";
+  if ((!from_zero && first != "1") ||
+      input.read_names({rows - 1, rows})[0] != std::to_string(rows - (from_zero ? 1 : 0)))
+    return;
+  const std::string own = from_zero ? "0" : std::to_string(rows);
+  const std::string beyond = from_zero ? std::to_string(rows) : "0";
+  bool shifted = false;
+  for (TableReader reader(table); reader.next();) {
+    if (reader.header()[column] == own || reader.row()[column] == own) return;
+    shifted = shifted || reader.row()[column] == beyond;
+  }
+  if (shifted) {
+    refuse("{} numbers its rows from {}, and {} from {}; name them alike", input.source, first, table.string(),
+           from_zero ? 1 : 0);
+  }
+}
+
 }  // namespace
 
 std::optional<NameColumn> find_cosmx_names(const TableReader& table) {
@@ -69,6 +90,7 @@ RowsByName index_names(const std::vector<std::string>& names, const NameColumn& 
 NameColumn find_name_column(const std::filesystem::path& table, const Dataset& input) {
   const std::vector<std::string> names = input.read_names({0, std::min<Index>(input.matrix.rows, 100'000)});
   const NameColumn plain = try_columns(table, names, false);
+  if (plain.matches > 0 && !plain.field_of_view) refuse_shifted_numbers(table, plain.column, input);
   // R changes only some names, so a few matches prove nothing. But its spelling must not merge any two.
   std::unordered_set<std::string> plain_keys;
   std::unordered_set<std::string> r_keys;

@@ -31,8 +31,10 @@ bool is_utf8(std::string_view text) {
 void refuse_known_binary(const std::string& file, std::string_view start) {
   using namespace std::string_view_literals;
   constexpr auto unpack = "unpack it first; only gzip is read as it is";
-  constexpr std::array<std::array<std::string_view, 3>, 7> kinds{
-      {{"ARROW1\0"sv, "an Arrow or Feather file", "save it as CSV"},
+  constexpr std::array<std::array<std::string_view, 3>, 9> kinds{
+      {{"\x89HDF", "an HDF5 file within gzip", "unpack it with gunzip first"},
+       {"PAR1\x15", "a Parquet file within gzip", "unpack it with gunzip first"},
+       {"ARROW1\0"sv, "an Arrow or Feather file", "save it as CSV"},
        {"PK\3\4", "a zip archive or a workbook", "unpack it, or save it as CSV in UTF-8"},
        {"X\n\0\0"sv, "an R object", "load it in R and use the R package, or save it as h5ad"},
        {"RDX3\nX", "an R workspace", "load it in R and use the R package, or save it as h5ad"},

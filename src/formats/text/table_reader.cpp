@@ -18,11 +18,23 @@ using Fields = TableReader::Fields;
 
 Index filled(const Fields& fields) { return std::ssize(fields) - std::ranges::count(fields, ""); }
 
+bool is_blank(const std::string& text) {
+  return text.empty() || text == "NA" || text == "NaN" || text == "nan" || text == "#N/A";
+}
+
 /// Up to the last field that is not empty.
 std::size_t reach(const Fields& fields) {
   return std::find_if_not(fields.rbegin(), fields.rend(), [](const std::string& field) { return field.empty(); })
              .base() -
          fields.begin();
+}
+
+/// As the second header of the Single Cell Portal's tables does.
+bool names_types(const Fields& fields) {
+  return fields.size() > 1 && fields[0] == "TYPE" &&
+         std::all_of(fields.begin() + 1, fields.end(), [](const std::string& field) {
+           return lower_case(field) == "numeric" || lower_case(field) == "group";
+         });
 }
 
 /// Takes a decimal comma, a plus sign and a percent sign.
@@ -69,6 +81,7 @@ void TableReader::find_header(const TableOptions& options) {
 
   first_ = waiting_.front();
   if (has_header) waiting_.pop_front();
+  if (has_header && !waiting_.empty() && names_types(waiting_.front().fields)) waiting_.pop_front();
   std::map<std::size_t, Index> reaches;
   for (const Row& row : waiting_) ++reaches[reach(row.fields)];
   const std::size_t usual =
@@ -95,6 +108,16 @@ std::optional<std::size_t> TableReader::find(const std::string& name) const {
   if (std::ranges::count(names, wanted) > 1) refuse("{} has two columns named '{}'", file(), name);
   const auto found = std::ranges::find(names, wanted);
   return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+bool TableReader::holds_text(std::size_t column) const {
+  Index words = 0;
+  for (const Row& row : waiting_) {
+    if (margin_ + column >= row.fields.size()) continue;
+    if (is_number(row.fields[margin_ + column])) return false;
+    words += is_blank(row.fields[margin_ + column]) ? 0 : 1;
+  }
+  return words > 1;
 }
 
 void TableReader::unread_header() { waiting_.push_front(first_); }
@@ -131,10 +154,7 @@ std::string TableReader::where(std::size_t column) const {
   return fmt::format("{} ('{:.40}'), column {}{}", where(), row()[0], margin_ + column + 1, name);
 }
 
-bool TableReader::is_missing(std::size_t column) const {
-  const std::string& text = row()[column];
-  return text.empty() || text == "NA" || text == "NaN" || text == "nan" || text == "#N/A";
-}
+bool TableReader::is_missing(std::size_t column) const { return is_blank(row()[column]); }
 
 bool TableReader::is_number(const std::string& text) { return parse_number(text).has_value(); }
 

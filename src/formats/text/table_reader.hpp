@@ -35,6 +35,8 @@ class TableReader {
   [[nodiscard]] const Fields& header() const { return header_; }
   /// The column of that name, in any letter case.
   [[nodiscard]] std::optional<std::size_t> find(const std::string& name) const;
+  /// Whether the first rows have words there, and no number. Ask before next().
+  [[nodiscard]] bool holds_text(std::size_t column) const;
 
   /// Makes the header the next row, for a table that proves to have none.
   void unread_header();
