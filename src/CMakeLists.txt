@@ -241,7 +241,7 @@ set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::d
 
 if(SPOTWISE_MPI)
   add_library(spotwise_ranks OBJECT
-    app/process_mpi.cpp base/linalg/petsc.cpp base/parallel/mpi_network.cpp formats/output/mpi_file.cpp)
+    app/link_watch.cpp app/process_mpi.cpp base/linalg/petsc.cpp base/parallel/mpi_network.cpp formats/output/mpi_file.cpp)
   list(APPEND file_libraries MPI::MPI_CXX)  # for the headers of a parallel HDF5
   set(rank_libraries MPI::MPI_CXX PkgConfig::PETSc)
 else()

@@ -5,8 +5,10 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
+#include "app/link_watch.hpp"
 #include "app/process.hpp"
 
 namespace spotwise {
@@ -16,23 +18,27 @@ using namespace std::chrono_literals;
 
 void set_default(const char* variable, const std::string& value) { setenv(variable, value.c_str(), 0); }
 
+bool is_lone() {
+  constexpr std::array launcher_variables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"};
+  return std::ranges::none_of(launcher_variables, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+/// As far as the launcher says.
+bool is_on_one_node() {
+  const char* all = std::getenv("OMPI_COMM_WORLD_SIZE");
+  const char* here = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  return is_lone() || (all != nullptr && here != nullptr && std::string_view(all) == here);
+}
+
 /// A lone process needs no daemon and no network, and Open MPI takes a third of a second to set those up.
 void shorten_lone_start() {
-  constexpr std::array launcher_variables{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_ID"};
-  if (std::ranges::any_of(launcher_variables, [](const char* name) { return std::getenv(name) != nullptr; })) return;
   set_default("OMPI_MCA_ess_singleton_isolated", "1");
   set_default("OMPI_MCA_orte_create_session_dirs", "0");  // lone processes share one, and remove it under each other
-  set_default("OMPI_MCA_pml", "ob1");
   set_default("OMPI_MCA_btl", "self");
   set_default("HWLOC_COMPONENTS", "-gl,-opencl,-pci");
 }
 
-/// Nor do the ranks of one node need a network, and looking for one takes a fifth of a second.
-void shorten_start_on_one_node() {
-  const char* all = std::getenv("OMPI_COMM_WORLD_SIZE");
-  const char* here = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-  if (all != nullptr && here != nullptr && std::string_view(all) == here) set_default("OMPI_MCA_pml", "ob1");
-}
+std::optional<LinkWatch> link_watch;
 
 bool all_ranks_fail_soon(MPI_Comm failed_ranks) {
   MPI_Request barrier = MPI_REQUEST_NULL;
@@ -50,17 +56,22 @@ bool all_ranks_fail_soon(MPI_Comm failed_ranks) {
 Process::Process() {
   unsetenv("PETSC_OPTIONS");  // they are meant for other programs, and would change a run unseen
   unsetenv("PETSC_OPTIONS_YAML");
-  shorten_lone_start();
-  shorten_start_on_one_node();
+  const bool on_one_node = is_on_one_node();
+  if (is_lone()) shorten_lone_start();
+  if (on_one_node) set_default("OMPI_MCA_pml", "ob1");  // looking for a network takes a fifth of a second
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, on_one_node ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE, &provided);
+  if (!on_one_node && provided == MPI_THREAD_MULTIPLE) link_watch.emplace();
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   MPI_Comm copy = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &copy);
   failed_ranks_ = MPI_Comm_c2f(copy);
 }
 
-Process::~Process() { MPI_Finalize(); }
+Process::~Process() {
+  link_watch.reset();
+  MPI_Finalize();
+}
 
 ContextOptions Process::options() const {
   return {.communicator = MPI_Comm_c2f(MPI_COMM_WORLD), .log = terminal_log()};

@@ -48,7 +48,9 @@ def snapshot(folder):
 
 def wait_for(process, path):
     """Returns once the running `process` has made `path`."""
+    deadline = time.monotonic() + 200
     while not path.exists():
+        assert time.monotonic() < deadline, f"the run stands still without {path}"
         assert process.poll() is None, f"the run ended without {path}"
         time.sleep(0.001)
 
