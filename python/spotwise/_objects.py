@@ -100,7 +100,11 @@ class Table:
         return [str(name) for name in self._frame.index[begin:end]]
 
     def read(self, column: str, begin: int, end: int) -> Factor:
-        return to_factor(self._frame.iloc[begin:end, self._places[column]])
+        values = self._frame.iloc[begin:end, self._places[column]]
+        try:
+            return to_factor(values)
+        except TypeError:  # such as lists, which cannot be hashed
+            return to_factor(values.astype(str))
 
 
 @dataclass

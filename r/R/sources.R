@@ -46,8 +46,8 @@ seurat_raw_assay <- function(object) {
 from_seurat <- function(object, assay) {
   if (is.null(assay)) assay <- seurat_raw_assay(object)
   parts <- list(counts = seurat_counts(object, assay), obs = object[[]], names = colnames(object))
-  # Seurat takes the identity from the names, so spots that are named by row and column get one for each row.
-  if (all(grepl("^-?[0-9.]+_-?[0-9.]+$", parts$names))) parts$obs$orig.ident <- NULL
+  features <- object[[assay]][[]]
+  parts$var <- features[match(rownames(parts$counts), rownames(features)), , drop = FALSE]
   images <- length(SeuratObject::Images(object))
   if (images > 0) {
     places <- seurat_places(object)
