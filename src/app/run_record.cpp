@@ -39,7 +39,8 @@ Json describe_model(const Model& model) {
 
 Json describe_outputs(const OpenJob& open) {
   const DetailOptions& details = open.inputs.details;
-  return {{"no-layers", !open.job.write_layers},
+  return {{"no-csv", !open.job.write_csv},
+          {"no-layers", !open.job.write_layers},
           {"mode", labels_cells(details, open.tissue.state().reader().samples()) ? "cells" : "spots"},
           {"niches", details.niches},
           {"cells-per-spot", details.cells_per_spot},

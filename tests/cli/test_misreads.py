@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import os
+import re
 import resource
 import shutil
 
@@ -222,3 +223,48 @@ def test_spots_outside_the_tissue_get_no_fractions(study, clean, flags):
     assert np.abs(result.fractions[200:] - clean.fractions).mean() < 0.01
     (warning,) = result.record["warnings"]
     assert warning.startswith("200 spots") and "in_tissue" in warning
+
+
+def test_labels_that_name_no_type_are_left_out(study, clean):
+    cells = study.load("reference")
+    more = cells[::4].copy()
+    more.obs["cell_type"] = np.resize(
+        ["unknown", "NA", "Doublet", "T/B doublets", "Unassigned", "Low quality"], more.n_obs
+    )
+    result = study.run(reference=anndata.concat([cells, more], index_unique="-"), ranks=2)
+    assert result.csv == clean.csv
+    assert "100 reference cells have no label or one that names no type ('unknown', 'NA', 'Doublet'" in result.stderr
+
+
+@pytest.mark.parametrize(("by_lines", "slices"), [(True, 1), (False, 2)])
+def test_seurats_identity_gives_slices_unless_it_numbers_a_grids_lines(study, by_lines, slices):
+    spots = study.load("spots")
+    firsts = (
+        np.unique(spots.obsm["spatial"][:, 0], return_inverse=True)[1] if by_lines else spots.obs["slice"].cat.codes
+    )
+    spots.obs = pd.DataFrame({"orig.ident": list(map(str, firsts))}, [f"{x}_{n}" for n, x in enumerate(firsts)])
+    assert len(study.run(spots=spots).record["slices"]) == slices
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+@pytest.mark.parametrize("pitch", [0.05, 0.35, 0.001])
+def test_decimal_places_pool_like_whole_ones(study, kind, pitch):
+    spots = study.load("spots")[:400].copy()
+    spots.obs = spots.obs[[]]
+    spots.obsm["spatial"] = (np.stack(np.divmod(np.arange(400), 20), 1) * pitch - 4 * pitch).round(3).astype(kind)
+    totals = study.run("--bin-size", 2 * pitch, spots=spots).h5ad().obs["total_counts"]
+    np.testing.assert_array_equal(totals, spots.X.sum(1).A.reshape(10, 2, 10, 2).sum((1, 3)).ravel())
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_counts_without_names_keep_their_first_gene(study, clean, tmp_path, first):
+    spots = study.load("spots")
+    spots.to_df().to_csv(tmp_path / "counts.csv", index=False)
+    table = pd.DataFrame(spots.obsm["spatial"], first + np.arange(spots.n_obs), ["x", "y"])
+    table.assign(slice=list(spots.obs["slice"])).to_csv(tmp_path / "where.csv", index_label="cell")
+    arguments = study.arguments(tmp_path / "out", "--positions", tmp_path / "where.csv", spots=tmp_path / "counts.csv")
+    done = spotwise(*arguments, status=2 * first)
+    if first == 0:
+        np.testing.assert_array_equal(Result(tmp_path / "out", done).fractions, clean.fractions)
+    else:
+        assert re.search(r"counts.csv numbers its rows from 0, and .*where.csv from 1", refusal(done))

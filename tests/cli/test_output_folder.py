@@ -192,3 +192,12 @@ def test_settings_for_other_programs_change_nothing(run, inputs, tmp_path, monke
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     assert threads() == free
+
+
+@pytest.mark.parametrize("library", ["ompio", "romio321"])
+def test_any_path_serves_several_ranks_and_no_byte_tells_the_time(study, clean, tmp_path, monkeypatch, library):
+    monkeypatch.setenv("OMPI_MCA_io", library)
+    out = tmp_path / ("2027-01-02T11:26" + "/a_long_name_of_a_folder" * 20)
+    study.run(out=out, ranks=2)
+    for name in ("proportions.csv", "model.h5ad"):
+        assert (out / name).read_bytes() == (clean.folder / name).read_bytes()

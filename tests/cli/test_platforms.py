@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 import tenx
 from conftest import refusal, spotwise
 
@@ -199,3 +200,82 @@ def test_destriped_counts_run_and_their_logs_do_not(study, spots, tmp_path):
     assert "not whole numbers" in study.run(spots=thin).stderr
     thin.X = thin.X.log1p()
     assert "log-normalised" in refusal(spotwise(*study.arguments(tmp_path, spots=thin), status=2))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "genes", "barcodes", "options"),
+    [
+        (
+            "A1_MoleculesPerMatchedBead.mtx",
+            "A1_genes.tsv",
+            "A1_barcodes.tsv",
+            {"header": False, "index": False, "sep": "\t"},
+        ),
+        ("count_matrix.mtx", "all_genes.csv", "cell_metadata.csv", {"index": False}),
+        (
+            "cells_x_genes.mtx",
+            "cells_x_genes.genes.txt",
+            "cells_x_genes.barcodes.txt",
+            {"header": False, "index": False, "sep": "\t"},
+        ),
+        ("counts.mtx", "genes.csv.gz", "cells.csv", {}),
+    ],
+)
+def test_mtx_with_other_makers_lists(spots, same, tmp_path, matrix, genes, barcodes, options):
+    # With one more gene it is not square, so the lists show which way round it is.
+    scipy.io.mmwrite(tmp_path / matrix, scipy.sparse.hstack([spots.X, np.ones((spots.n_obs, 1))]))
+    names = [*spots.var_names, "one more"]
+    pd.DataFrame({"gene_id": [f"ID{n}" for n in range(len(names))], "gene_name": names}).to_csv(
+        tmp_path / genes, **options
+    )
+    pd.DataFrame({"bc_wells": spots.obs_names, "species": "mm10"}).to_csv(tmp_path / barcodes, **options)
+    rows = pd.DataFrame(spots.obsm["spatial"], spots.obs_names).to_csv(header=False)
+    (tmp_path / "where.csv").write_text("NAME,X,Y\nTYPE,numeric,numeric\n" + rows)
+    same("--positions", tmp_path / "where.csv", spots=tmp_path)
+
+
+def test_a_table_of_counts_may_have_ids_and_symbols(study, same, tmp_path):
+    cells = study.load("reference")
+    counts = cells.to_df().T.reset_index(names="symbol")
+    counts.set_axis([f"ID{n}" for n in range(cells.n_vars)]).to_csv(tmp_path / "cells.csv")
+    cells.obs.to_csv(tmp_path / "labels.csv")
+    same("--labels", tmp_path / "labels.csv", reference=tmp_path / "cells.csv")
+
+
+@pytest.mark.parametrize("in_zarr", [False, True])
+def test_positions_may_be_numbers_as_text(spots, same, tmp_path, in_zarr):
+    worded = spots.copy()
+    worded.obsm["spatial"] = spots.obsm["spatial"].astype(str).astype(object)
+    if in_zarr:
+        worded.write_zarr(tmp_path / "spots")
+    same(spots=tmp_path / "spots" if in_zarr else worded)
+
+
+def number_members(group):
+    """As anndata 0.14 does under compat="0.14"."""
+    for member in group.values():
+        if isinstance(member, h5py.Group):
+            number_members(member)
+    kind = group.attrs.get("encoding-type")
+    if kind not in ("dict", "dataframe"):
+        return
+    names = list(group) if kind == "dict" else [group.attrs.pop("_index"), *group.attrs.pop("column-order")]
+    for n, name in enumerate(names):
+        group.move(name, f"{'item' if kind == 'dict' else 'column'}_{n}")
+    names = [name.replace("_index", "").replace("-or-", "/") for name in names]
+    group["keys" if kind == "dict" else "columns"] = np.array(names, h5py.string_dtype())
+    group.attrs.update(
+        {"encoding-version": "0.2.0"} if kind == "dict" else {"encoding-version": "0.3.0", "df:index": 0}
+    )
+
+
+def test_anndatas_numbered_members_go_by_their_names(study, spots, same):
+    cells, tissue = study.load("reference"), spots.copy()
+    cells.obs = cells.obs.rename(columns={"cell_type": "type-or-state"})
+    tissue.layers["counts"], tissue.X = tissue.X, tissue.X.log1p()
+    tissue.obsm["spatial"] = pd.DataFrame(spots.obsm["spatial"][:, ::-1], spots.obs_names, ["y", "x"])
+    paths = {"reference": study.save(cells), "spots": study.save(tissue)}
+    for path in paths.values():
+        with h5py.File(path, "r+") as file:
+            number_members(file)
+    assert list(same("--cell-type-key", "type/state", **paths).table.index) == list(spots.obs_names)

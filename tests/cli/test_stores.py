@@ -8,10 +8,12 @@ import h5py
 import numcodecs
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 import zarr
 from conftest import refusal, spotwise
+from pyarrow import parquet
 from zarr import codecs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -103,7 +105,12 @@ def test_h5ad_under_hdf5plugins_filters(study, clean, number, codec):
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [(b"PAR1\x15\x04\0", "as Parquet"), (b"PK\3\4\0", "zip"), (gzip.compress(b"X\n\0\0\0\3", mtime=0), "R object")],
+    [
+        (b"PAR1\x15\x04\0", "as Parquet"),
+        (gzip.compress(b"\x89HDF\r\n\x1a\n\0", mtime=0), "gunzip"),
+        (b"PK\3\4\0", "zip"),
+        (gzip.compress(b"X\n\0\0\0\3", mtime=0), "R object"),
+    ],
 )
 def test_a_file_of_another_kind_is_refused_by_its_kind(tmp_path, start, cause):
     (tmp_path / "spots").write_bytes(start)
@@ -117,6 +124,12 @@ def test_a_file_of_another_kind_is_refused_by_its_kind(tmp_path, start, cause):
         {"compression": "zstd", "use_dictionary": False, "row_group_size": 250},
         {"compression": "gzip", "data_page_version": "2.0", "data_page_size": 200, "write_batch_size": 30},
         {"compression": None, "version": "1.0", "dictionary_pagesize_limit": 300, "write_batch_size": 30},
+        {"compression": "lz4", "data_page_version": "2.0"},
+        {
+            "use_dictionary": False,
+            "column_encoding": {"__index_level_0__": "DELTA_BYTE_ARRAY", "x": "BYTE_STREAM_SPLIT"},
+        },
+        {"use_dictionary": False, "column_encoding": {"__index_level_0__": "DELTA_LENGTH_BYTE_ARRAY"}},
     ],
 )
 def test_a_table_may_be_parquet(study, tmp_path, layout):
@@ -134,6 +147,40 @@ def test_a_table_may_be_parquet(study, tmp_path, layout):
     for place in random.integers(5, len(whole), 10):
         path.write_bytes(whole[:place] + random.bytes(40) + whole[place + 40 :])
         spotwise("check", "--spatial", path, status=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "layout"),
+    [
+        (pa.decimal128(7, 2), {"store_decimal_as_integer": True}),
+        (pa.decimal128(15, 4), {"store_decimal_as_integer": True, "column_encoding": {"x": "DELTA_BINARY_PACKED"}}),
+        (pa.decimal128(30, 3), {"column_encoding": {"x": "BYTE_STREAM_SPLIT", "y": "DELTA_BYTE_ARRAY"}}),
+        (pa.int32(), {"column_encoding": {"x": "DELTA_BINARY_PACKED"}}),
+        (pa.float16(), {"flavor": "spark"}),
+    ],
+)
+def test_parquets_numbers_keep_their_values_beside_columns_of_any_type(study, tmp_path, kind, layout):
+    names = study.load("spots").obs_names
+    places = np.random.default_rng(0).integers(-2000, 2000, (len(names), 2)) / (1 if kind == pa.int32() else 4)
+    columns = {
+        "outline": [[{"a": 1, "b": [2.0]}]] * len(names),
+        "spot": names,
+        "time": pa.array([0] * len(names), pa.timestamp("ns")),
+    }
+    columns |= {axis: pa.array(values).cast(kind) for axis, values in zip("xy", places.T, strict=True)}
+    parquet.write_table(pa.table(columns), path := tmp_path / "where.parquet", use_dictionary=False, **layout)
+    np.testing.assert_array_equal(study.run("--positions", path).h5ad().obsm["spatial"], places)
+
+
+@pytest.mark.parametrize("layout", ["2", "3, sharded"])
+def test_a_dense_store_may_lack_only_chunks_that_could_be_zero(study, tmp_path, layout):
+    spots = study.load("spots")
+    spots.X = spots.X.toarray()
+    spots.X[:, 258:] = spots.X[516:] = 0
+    store = write_store(tmp_path / "spots", spots, layout)
+    assert study.run(spots=store).csv == study.run(spots=spots).csv
+    (store / ("X/1.1" if layout == "2" else "X/c/1/1")).unlink()
+    assert "incomplete or damaged" in refusal(spotwise(*study.arguments(tmp_path / "out", spots=store), status=2))
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +217,18 @@ def test_gem_in_bins(study, squares, tmp_path):
     result = study.run("--bin-size", 50, spots=tmp_path, ranks=2)
     pd.testing.assert_frame_equal(by_name(result), by_name(study.run(spots=squares)))
     np.testing.assert_array_equal(result.h5ad().obsm["spatial"], squares.obsm["spatial"])
+
+
+def test_gem_of_cells(study, squares, tmp_path):
+    entries = squares.X.tocoo()
+    x, y = squares.obsm["spatial"][entries.row].T
+    table = pd.DataFrame({"geneID": squares.var_names[entries.col], "x": x, "y": y, "MIDCount": entries.data})
+    table = pd.concat([table.assign(CellID=3 * entries.row + 1), table[:500].assign(CellID=0)])
+    table.sample(frac=1, random_state=0).to_csv(tmp_path / "chip.gem", sep="\t", index=False)
+    result = study.run(spots=tmp_path, ranks=2)
+    np.testing.assert_array_equal(result.fractions, study.run(spots=squares).fractions)
+    np.testing.assert_array_equal(result.h5ad().obsm["spatial"], squares.obsm["spatial"])
+    assert (result.folder / "labels.csv").exists()
 
 
 def records(**columns):

@@ -95,7 +95,7 @@ def test_a_checkpoint_of_another_job_is_refused_and_kept(atlas, killed):
     changed = shutil.copy2(atlas.folder / "spots.h5ad", killed.parent)
     with h5py.File(changed, "r+") as file:
         file["X/data"][5] += 1
-    assert "spatial input 1 was" in refused(spots=changed)
+    assert f"{changed} was" in refused(spots=changed)
     assert snapshot(killed / CHECKPOINT) == kept
 
     marker = killed / CHECKPOINT / "job.json"
@@ -133,3 +133,48 @@ def test_a_full_disk_leaves_earlier_results(atlas, clean, whole, tmp_path, large
     assert "cannot write" in refusal(spotwise(*atlas.arguments(out, *OPTIONS), status=1, preexec_fn=limit))
     assert snapshot(out) == snapshot(clean.folder) | {CHECKPOINT: True}
     assert atlas.run(*OPTIONS, "--resume", out=out).csv == whole.csv
+
+
+def test_a_late_refusal_keeps_the_checkpoint(atlas, whole, tmp_path):
+    with start(atlas, tmp_path) as process:
+        wait_for(process, tmp_path / CHECKPOINT)
+        (tmp_path / "proportions.csv").write_text("mine")
+        assert process.wait() == 2
+    assert (tmp_path / "proportions.csv").read_text() == "mine"
+    result = atlas.run(*OPTIONS, "--resume", "--overwrite", out=tmp_path)
+    assert (result.csv, result.record["resumed"]["spots"]) == (whole.csv, SPOTS)
+
+
+def test_a_run_that_has_lost_its_folder_leaves_it_alone(atlas, tmp_path):
+    with subprocess.Popen(command(*atlas.arguments(tmp_path, *OPTIONS)), stderr=subprocess.PIPE, text=True) as process:
+        wait_for(process, tmp_path / CHECKPOINT / "spots-0")
+        (tmp_path / "taken").write_text("another-node 0\n")
+        (tmp_path / "taken").rename(tmp_path / ".spotwise-lock")
+        assert "another run took over" in process.stderr.read()
+        assert process.wait() == 1
+    assert snapshot(tmp_path) == {".spotwise-lock": b"another-node 0\n", CHECKPOINT: True}
+
+
+def test_an_edit_anywhere_in_a_large_result_is_kept(atlas, tmp_path):
+    spots = atlas.load("spots")
+    spots.obs_names = [f"{n:0400}" for n in range(SPOTS)]
+    arguments = atlas.arguments(tmp_path, "--sample-spots", 500, spots=spots)
+    spotwise(*arguments, ranks=2)
+    assert "finished already" in spotwise(*arguments, "--resume").stderr
+    written = (tmp_path / "proportions.csv").stat()
+    with (tmp_path / "proportions.csv").open("r+b") as file:
+        file.seek(written.st_size - 5000)
+        file.write(b"x")
+    os.utime(tmp_path / "proportions.csv", ns=(written.st_atime_ns, written.st_mtime_ns))
+    for more in ([], ["--resume"]):
+        assert "proportions.csv has been changed" in refusal(spotwise(*arguments, *more, status=2))
+
+
+def test_a_kill_leaves_none_of_mpis_lock_files_for_good(atlas, whole, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_sharedfp", "lockedfile")
+    with start(atlas, tmp_path, ranks=2) as launcher:
+        wait_for(launcher, tmp_path / CHECKPOINT / "spots-0")
+        for rank in Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split():
+            os.kill(int(rank), signal.SIGKILL)
+    atlas.run(*OPTIONS, "--resume", out=tmp_path)
+    assert set(snapshot(tmp_path)) == set(snapshot(whole.folder))

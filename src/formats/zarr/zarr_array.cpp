@@ -193,7 +193,7 @@ std::vector<std::string> ZarrArray::read_text(Range rows) {
 }
 
 void ZarrArray::refuse_lost_chunks() {
-  constexpr double telling_entries = 1000;
+  constexpr double telling_entries = 500;
   if (shape().size() != 2 || shape()[0] == 0 || shape()[1] == 0 || layout_.value_bytes == 0) return;
   const std::array files{divide_up(shape()[0], layout_.shard[0]), divide_up(shape()[1], layout_.shard[1])};
   const auto is_there = [&](std::array<Index, 2> at) { return exists(folder_ / layout_.key_of({at[0], at[1]})); };
@@ -204,8 +204,12 @@ void ZarrArray::refuse_lost_chunks() {
       if ((beside[axis] += step) < 0 || beside[axis] >= files[axis] || !is_there(beside)) continue;
       const std::string& chunk = chunk_at(beside[0] * (layout_.shard[0] / layout_.chunk[0]),
                                           beside[1] * (layout_.shard[1] / layout_.chunk[1]));
-      const Index filled_bytes = std::ssize(chunk) - std::ranges::count(chunk, '\0');
-      return static_cast<double>(filled_bytes) / static_cast<double>(chunk.size() + 1);
+      double filled = 0;
+      for (std::size_t first = 0; first < chunk.size(); first += layout_.value_bytes)
+        filled +=
+            std::string_view(chunk).substr(first, layout_.value_bytes).find_first_not_of('\0') != std::string::npos ? 1
+                                                                                                                    : 0;
+      return filled / static_cast<double>(layout_.chunk[0] * layout_.chunk[1]);
     }
     return 0.0;
   };
