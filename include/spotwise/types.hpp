@@ -63,6 +63,7 @@ struct SparseRows {
 
   void append(const SparseRows& source, Range source_rows);
   void append(const SparseRows& source) { append(source, {0, source.rows()}); }
+  void reserve(Index entries);
   /// Removes the rows and keeps the memory.
   void clear();
 };

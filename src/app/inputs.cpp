@@ -140,6 +140,7 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
   if (!inputs.model) inputs.reference = label_cells(context, inputs.reference_file, job);
   inputs.reference_file.genes.lists.clear();
   inputs.details = job.details;
+  inputs.split_counts = job.split_counts;
   call.comm().together([&] {
     if (!job.type_groups.empty()) inputs.details.type_groups = read_type_groups(job.type_groups, inputs.types());
   });

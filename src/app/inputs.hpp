@@ -14,6 +14,7 @@ struct Inputs {
   std::optional<Model> model;
   Settings settings;      ///< The job's, or the model's.
   DetailOptions details;  ///< With the table's groups.
+  bool split_counts = false;
   std::vector<SampleInfo> samples;
   std::vector<Input> spatial;  ///< For each of those. Only the first keeps its genes' names.
   SharedGenes genes;

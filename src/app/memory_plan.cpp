@@ -9,7 +9,9 @@
 #include "base/device.hpp"
 #include "base/parallel/layout.hpp"
 #include "base/parallel/memory_allowance.hpp"
+#include "pipeline/count_splitter.hpp"
 #include "pipeline/learners.hpp"
+#include "pipeline/reviewed_spots.hpp"
 
 namespace spotwise {
 namespace {
@@ -85,9 +87,9 @@ double MemoryPlan::learning_bytes(Index all_ranks) const {
   const double width = number(settings_.embedding.width);
   const double hidden = number(settings_.gcn.hidden_width);
 
-  const double reading = entry_bytes * 2.2 * cell_entries_;
-  const double sampling = entry_bytes * (cell_entries_ + 2 * sample * spot_entries_ / ranks);
-  const double choosing = entry_bytes * (3 * cell_entries_ + 1.5 * sample * spot_entries_ / ranks) +
+  const double reading = entry_bytes * 1.6 * cell_entries_;
+  const double sampling = entry_bytes * (cell_entries_ + 1.5 * sample * spot_entries_ / ranks);
+  const double choosing = entry_bytes * (2.4 * cell_entries_ + 1.1 * sample * spot_entries_ / ranks) +
                           3 * real_bytes * shared_genes_ * (sample / default_block_rows / ranks + 4 * types_);
   const double kept = entry_bytes * chosen_share * (cell_entries_ + sample * spot_entries_ / ranks);
   const double twin = entry_bytes * chosen_share * pseudo * spot_entries_ / ranks;
@@ -139,6 +141,17 @@ double MemoryPlan::study_bytes(Index ranks) const {
                 (own * (tiles + types) + 7 * replicates * types + 5 * tiles + types * types + 6 * contrasts * types));
 }
 
+double MemoryPlan::reviewing_bytes(Index ranks) const {
+  const double reviewed = entry_bytes * std::min(spots_, number(most_reviewed_spots)) * spot_entries_;
+  const double profiles = real_bytes * types_ * shared_genes_;
+  const double fractions = 3 * real_bytes * types_ * own_spots(ranks);
+  const double judging = reviewed * (ranks == 1 ? 1.6 : 2.1) + 6 * profiles;  // gathered, and then in the chosen genes
+  if (!inputs_.split_counts) return fractions + judging;
+  const double fitting = std::min(spots_ * spot_entries_, CountSplitter::fitted_entries) / number(ranks);
+  const double parting = CountSplitter::piece_entries * std::min(types_, 20.0);
+  return fractions + std::max(judging, 1.3 * reviewed + 9 * profiles + entry_bytes * std::max(fitting, parting));
+}
+
 double MemoryPlan::files_bytes() const {
   constexpr double per_file = 4e3;  // its names, notes and readers
   constexpr double per_name = 100;  // in the lists and the indices of the reference and the first file
@@ -153,7 +166,7 @@ double MemoryPlan::peak_bytes(Index ranks) const {
   const double going_on = real_bytes * types_ * own + study_bytes(ranks);
   const double reporting = own * (3 * real_bytes * types_ + 30) + predict_map_memory(spots_, types_, ranks);
   return library_bytes + own * sizeof(Spot) + files_bytes() +
-         std::max({learning, applying_bytes(own), going_on, reporting});
+         std::max({learning, applying_bytes(own), reviewing_bytes(ranks), going_on, reporting});
 }
 
 std::string MemoryPlan::shortfall(const Communicator& comm, Index ranks, Index limit) const {

@@ -30,6 +30,8 @@ class MemoryPlan {
   [[nodiscard]] double learning_bytes(Index all_ranks) const;
   [[nodiscard]] double own_spots(Index ranks) const;
   [[nodiscard]] double applying_bytes(double own) const;
+  /// With the splitting of counts, during which the reviewed spots are still held.
+  [[nodiscard]] double reviewing_bytes(Index ranks) const;
   [[nodiscard]] double study_bytes(Index ranks) const;
 
   const Inputs& inputs_;

@@ -81,7 +81,7 @@ void write_split_files(const Context& context, const Deconvolution& done, const 
   for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {
     const auto for_each_part = [&](const auto& visit) {
       comm.together([&] {
-        for_each_piece({0, reader.layout().own_rows()}, CountSplitter::piece_rows, [&](Range rows) {
+        for_each_piece({0, reader.layout().own_rows()}, splitter.piece_rows(), [&](Range rows) {
           for (Index n = 0; const SparseRows& part : splitter.split(rows, batch))
             visit(n++, reader.layout().own().begin + rows.begin, part);
         });

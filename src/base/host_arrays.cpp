@@ -3,8 +3,18 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 namespace spotwise {
+namespace {
+
+SparseRows lay_out_rows(const SparseRows& source, std::span<const Index> rows) {
+  SparseRows empty(source.num_columns);
+  for (const Index row : rows) empty.offsets.push_back(empty.offsets.back() + source.entries(row).size());
+  return empty;
+}
+
+}  // namespace
 
 void SparseRows::append(const SparseRows& source, Range source_rows) {
   const Index first = source.offsets[source_rows.begin];
@@ -15,6 +25,11 @@ void SparseRows::append(const SparseRows& source, Range source_rows) {
   values.insert(values.end(), source.values.begin() + first, source.values.begin() + last);
 }
 
+void SparseRows::reserve(Index entries) {
+  columns.reserve(entries);
+  values.reserve(entries);
+}
+
 void SparseRows::clear() {
   offsets.assign(1, 0);
   columns.clear();
@@ -22,12 +37,16 @@ void SparseRows::clear() {
 }
 
 SparseRows select_rows(const SparseRows& source, std::span<const Index> rows) {
-  SparseRows selected(source.num_columns);
-  Index entries = 0;
-  for (const Index row : rows) entries += source.entries(row).size();
-  selected.columns.reserve(entries);
-  selected.values.reserve(entries);
-  for (const Index row : rows) selected.append(source, {row, row + 1});
+  SparseRows selected = lay_out_rows(source, rows);
+  selected.columns = entries_of_rows(source.columns, source.offsets, rows);
+  selected.values = entries_of_rows(source.values, source.offsets, rows);
+  return selected;
+}
+
+SparseRows select_rows(SparseRows&& source, std::span<const Index> rows) {
+  SparseRows selected = lay_out_rows(source, rows);
+  selected.columns = entries_of_rows(std::exchange(source.columns, {}), source.offsets, rows);
+  selected.values = entries_of_rows(std::exchange(source.values, {}), source.offsets, rows);
   return selected;
 }
 
@@ -35,6 +54,7 @@ SparseRows select_columns(const SparseRows& source, std::span<const SmallIndex> 
   std::vector<SmallIndex> renumbered(source.num_columns, -1);
   for (SmallIndex j = 0; j < std::ssize(columns); ++j) renumbered[columns[j]] = j;
   SparseRows selected(std::ssize(columns));
+  selected.reserve(std::ranges::count_if(source.columns, [&](SmallIndex g) { return renumbered[g] >= 0; }));
   for (Index row = 0; row < source.rows(); ++row) {
     for (Index e = source.offsets[row]; e < source.offsets[row + 1]; ++e) {
       if (const SmallIndex column = renumbered[source.columns[e]]; column >= 0) selected.add(column, source.values[e]);
@@ -64,6 +84,14 @@ std::vector<Real> row_totals(const Table& table) {
 std::vector<double> column_totals(const SparseRows& matrix) {
   std::vector<double> totals(matrix.num_columns);
   for (std::size_t e = 0; e < matrix.values.size(); ++e) totals[matrix.columns[e]] += matrix.values[e];
+  return totals;
+}
+
+std::vector<double> column_totals(const SparseRows& matrix, std::span<const Index> rows) {
+  std::vector<double> totals(matrix.num_columns);
+  for (const Index i : rows) {
+    for (Index e = matrix.offsets[i]; e < matrix.offsets[i + 1]; ++e) totals[matrix.columns[e]] += matrix.values[e];
+  }
   return totals;
 }
 

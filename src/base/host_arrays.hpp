@@ -9,6 +9,20 @@ namespace spotwise {
 
 /// The listed rows, in the order given.
 [[nodiscard]] SparseRows select_rows(const SparseRows& source, std::span<const Index> rows);
+/// Likewise, and each of the source's arrays is freed once it is copied, so that the rows are never held twice.
+[[nodiscard]] SparseRows select_rows(SparseRows&& source, std::span<const Index> rows);
+
+/// What one of a sparse matrix's two arrays has of the listed rows.
+template <class T>
+[[nodiscard]] std::vector<T> entries_of_rows(const std::vector<T>& all, const std::vector<Index>& offsets,
+                                             std::span<const Index> rows) {
+  Index entries = 0;
+  for (const Index row : rows) entries += offsets[row + 1] - offsets[row];
+  std::vector<T> picked;
+  picked.reserve(entries);
+  for (const Index row : rows) picked.insert(picked.end(), all.begin() + offsets[row], all.begin() + offsets[row + 1]);
+  return picked;
+}
 
 /// The listed columns, which must ascend, numbered from zero.
 [[nodiscard]] SparseRows select_columns(const SparseRows& source, std::span<const SmallIndex> columns);
@@ -16,6 +30,7 @@ namespace spotwise {
 [[nodiscard]] std::vector<Real> row_totals(const SparseRows& matrix);
 [[nodiscard]] std::vector<Real> row_totals(const Table& table);
 [[nodiscard]] std::vector<double> column_totals(const SparseRows& matrix);
+[[nodiscard]] std::vector<double> column_totals(const SparseRows& matrix, std::span<const Index> rows);
 
 /// Scales each row that is not all zero to sum to 1.
 [[nodiscard]] Table rows_to_one(Table table);

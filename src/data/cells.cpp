@@ -3,7 +3,7 @@
 namespace spotwise {
 
 Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
-  const SparseRows narrowed = select_columns(cells.counts, genes);
+  SparseRows narrowed = select_columns(cells.counts, genes);
   std::vector<Index> kept;
   std::vector<Index> type_offsets{0};
   for (Index k = 0; k < cells.num_types() && narrowed.rows() > 0; ++k) {
@@ -24,7 +24,7 @@ Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
     }
     depths[k] *= static_cast<Real>(kept_share);
   }
-  return {cells.types, cells.type_totals, depths, shares, select_rows(narrowed, kept), type_offsets};
+  return {cells.types, cells.type_totals, depths, shares, select_rows(std::move(narrowed), kept), type_offsets};
 }
 
 }  // namespace spotwise

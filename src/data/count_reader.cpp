@@ -141,7 +141,22 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   }
 }
 
+Index rows_holding(const CountMatrix& matrix, double entries) {
+  return 1 + static_cast<Index>(entries * static_cast<double>(matrix.rows) / (matrix.entries + 1));
+}
+
+Index room_for(const CountMatrix& matrix, Index rows) {
+  return static_cast<Index>(1.5 * matrix.entries * static_cast<double>(rows) / static_cast<double>(matrix.rows));
+}
+
 void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
+  constexpr double entries_per_thread = 1e6;  // as each holds its part until all have theirs
+  for_each_piece({0, std::ssize(rows)}, host_threads() * rows_holding(matrix_, entries_per_thread),
+                 [&](Range piece) { read_piece(rows.subspan(piece.begin, piece.size()), genes, out); });
+  out.rows.num_columns = genes.num_columns;
+}
+
+void CountReader::read_piece(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
   constexpr Index longest_run = 128;  // what is read is still in cache when it is cleaned
   if (unused_readers_.empty()) unused_readers_ = matrix_.readers(share_, host_threads());
   while (workers_.size() < unused_readers_.size()) workers_.push_back({unused_readers_[workers_.size()], {}, {}, {}});
@@ -157,7 +172,6 @@ void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts
       clean(run, genes, worker);
     }
   });
-  out.rows.num_columns = genes.num_columns;
   for (Worker& worker : workers_) {
     for (const Index row : std::exchange(worker.mended_rows, {})) mended_rows_.insert(row);
     out.rows.append(worker.cleaned.rows);

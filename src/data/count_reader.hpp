@@ -30,6 +30,11 @@ struct Counts {
   }
 };
 
+/// About how many rows have so many entries, and at least one.
+[[nodiscard]] Index rows_holding(const CountMatrix& matrix, double entries);
+/// Entries enough for most choices of so many rows. Room that stays unused takes no memory, where growing would copy.
+[[nodiscard]] Index room_for(const CountMatrix& matrix, Index rows);
+
 /// Reads rows of one rank's share of a matrix on all its threads, and gives them in a form that is the same however
 /// they were stored.
 class CountReader {
@@ -53,6 +58,7 @@ class CountReader {
     std::vector<Index> mended_rows;
   };
 
+  void read_piece(std::span<const Index> rows, const GeneMap& genes, Counts& out);
   void drop_absurd_counts(Range rows, const GeneMap& genes, Worker& worker) const;
   void clean(Range rows, const GeneMap& genes, Worker& worker) const;
   [[noreturn]] void refuse_values(Range rows, const SparseRows& stored) const;

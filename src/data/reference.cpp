@@ -113,9 +113,12 @@ KeptCells stream_share(const Reference& reference, Range share, const GeneMap& g
   const auto& [input, labels, batches] = reference;
   CountReader reader(input.matrix, share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
+  Index most_kept = 0;
+  for (const Index total : labels.totals) most_kept += std::min(total, cap);
+  kept.counts.reserve(room_for(input.matrix, std::min(most_kept, share.size())));
   std::vector<Index> seen = labels.on_lower_ranks;
   Counts piece;
-  for_each_piece(share, 2048, [&](Range rows) {
+  for_each_piece(share, rows_holding(input.matrix, 1e6), [&](Range rows) {
     piece.clear();
     reader.read(indices_of(rows), genes, piece);
     const auto codes = std::span(labels.own.codes).subspan(rows.begin - share.begin, rows.size());
@@ -150,7 +153,8 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
   if (const Index mended = comm.sum(kept.mended); mended > 0)
     log.warn(
         fmt::format("{} reference cell(s) have a count that is far too large to be real, which is left out", mended));
-  if (comm.size() > 1) kept = {gather_rows(comm, kept.counts), comm.gather_all(kept.labels), comm.gather(kept.batches)};
+  if (comm.size() > 1)
+    kept = {gather_rows(comm, std::move(kept.counts)), comm.gather_all(kept.labels), comm.gather(kept.batches)};
 
   Parcels<Index> by_type(labels.totals.size());
   for (Index cell = 0; cell < std::ssize(kept.labels); ++cell) by_type[kept.labels[cell]].push_back(cell);
@@ -178,7 +182,7 @@ Cells read_reference(const Communicator& comm, const Reference& reference, const
     refuse("{} gives {} cell type(s) with counts in the shared genes, and at least two are needed", labels.source,
            cells.num_types());
   }
-  cells.counts = comm.is_root() ? select_rows(kept.counts, order) : SparseRows(genes.num_columns);
+  cells.counts = comm.is_root() ? select_rows(std::move(kept.counts), order) : SparseRows(genes.num_columns);
   if (reference.batches.levels.empty()) return cells;
   std::vector<SmallIndex> batches(cells.counts.rows());
   for (Index i = 0; i < std::ssize(batches); ++i) batches[i] = kept.batches[order[i]];

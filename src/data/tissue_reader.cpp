@@ -86,15 +86,25 @@ void TissueReader::read_counts(std::span<const Index> rows, const GeneMaps& gene
 
 void TissueReader::read_counts(std::span<const Index> rows, const std::function<GeneMap(std::size_t)>& map_of,
                                Counts& out) {
+  const auto first_of = [&](std::size_t sample) { return std::ranges::lower_bound(rows, first_rows_[sample]); };
   out.clear();
+  Index room = 0;
+  for (std::size_t s = 0; s < samples_.size(); ++s)
+    room += room_for(samples_[s].spots.matrix, first_of(s + 1) - first_of(s));
+  out.rows.reserve(room);
   for (std::size_t s = 0; s < samples_.size(); ++s) {
-    std::vector<Index> in_sample(std::ranges::lower_bound(rows, first_rows_[s]),
-                                 std::ranges::lower_bound(rows, first_rows_[s + 1]));
+    std::vector<Index> in_sample(first_of(s), first_of(s + 1));
     for (Index& row : in_sample) row -= first_rows_[s];
     if (in_sample.empty()) continue;
     if (s != last_read_) readers_[std::exchange(last_read_, s)].rest();
     readers_[s].read(in_sample, map_of(s), out);
   }
+}
+
+Index TissueReader::rows_holding(double entries) const {
+  Index fewest = layout_.total_rows();
+  for (const Sample& sample : samples_) fewest = std::min(fewest, spotwise::rows_holding(sample.spots.matrix, entries));
+  return std::max<Index>(fewest, 1);
 }
 
 Index TissueReader::count_filled(std::span<const Index> rows, const GeneMaps& genes, Index enough) {

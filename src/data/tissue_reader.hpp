@@ -52,6 +52,10 @@ class TissueReader {
   void read_counts(std::span<const Index> rows, const std::function<GeneMap(std::size_t)>& map_of, Counts& out);
   /// How many of those rows have counts. It stops reading once it has found `enough`.
   [[nodiscard]] Index count_filled(std::span<const Index> rows, const GeneMaps& genes, Index enough);
+  /// About how many rows of the deepest sample have so many entries.
+  [[nodiscard]] Index rows_holding(double entries) const;
+  /// Frees the buffers of the last reading.
+  void rest() { readers_[last_read_].rest(); }
   /// How many of the spots read so far had an absurd count.
   [[nodiscard]] Index mended_spots() const;
 

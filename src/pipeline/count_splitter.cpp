@@ -10,7 +10,6 @@
 namespace spotwise {
 namespace {
 
-constexpr double fitted_entries = 8e6;
 constexpr Index run_rows = 64;
 constexpr int fitting_steps = 15;
 constexpr double prior_counts = 1;  ///< For each type and gene, at the gene's mean rate.
@@ -168,7 +167,7 @@ SplitCounts split_counts(const Context& context, const Deconvolution& done, cons
   const Table& fractions = done.fractions.values;
   SplitCounts split{splitter.genes(), std::vector(fractions.columns, SparseRows(std::ssize(splitter.genes())))};
   call.comm().together([&] {
-    for_each_piece({0, fractions.rows}, CountSplitter::piece_rows, [&](Range rows) {
+    for_each_piece({0, fractions.rows}, splitter.piece_rows(), [&](Range rows) {
       const std::vector<SparseRows> parts = splitter.split(rows, {0, fractions.columns});
       for (Index k = 0; k < fractions.columns; ++k) split.by_type[k].append(parts[k]);
     });

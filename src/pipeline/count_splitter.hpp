@@ -6,13 +6,16 @@ namespace spotwise {
 /// Shares each count out among the types, by their fractions of the spot's RNA and their rates of that gene.
 class CountSplitter {
  public:
-  static constexpr Index piece_rows = 1024;  ///< A good number to split at once.
+  static constexpr double fitted_entries = 8e6;
+  /// So many are split at once. Each may become one in every type.
+  static constexpr double piece_entries = 2e5;
 
   /// The model has the rates of its own genes. The others' are fitted to a sample of the spots. Collective.
   CountSplitter(const Deconvolution& done, TissueState& tissue, RunLog& log);
 
   /// Those of any sample, in the order in which they first come.
   [[nodiscard]] const std::vector<std::string>& genes() const { return genes_; }
+  [[nodiscard]] Index piece_rows() const { return tissue_.rows_holding(piece_entries); }
   /// The parts of those `types` in some of this rank's rows, which are numbered from zero.
   [[nodiscard]] std::vector<SparseRows> split(Range rows, Range types) const;
 

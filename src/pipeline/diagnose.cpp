@@ -11,7 +11,6 @@
 namespace spotwise {
 namespace {
 
-constexpr Index most_spots = 5000;
 // An unseen type has a telling fraction in hardly any spot, leads none, and is a small part of the tissue.
 constexpr Real telling_fraction = 0.15F;
 constexpr double spots_per_telling_one = 1000;
@@ -27,7 +26,7 @@ void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fr
   for (Index i = 0; i < layout.own_rows(); ++i) {
     const Spot& spot = tissue.own_spots()[i];
     if (totals[i] == 0 ||
-        Random(some.model.settings.seed, Purpose::report, -1 - spot.input_row).below(filled) >= most_spots)
+        Random(some.model.settings.seed, Purpose::report, -1 - spot.input_row).below(filled) >= most_reviewed_spots)
       continue;
     places.push_back(i);
     rows.push_back(spot.input_row);
@@ -37,7 +36,7 @@ void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fr
   comm.together([&] { tissue.read_counts(rows, genes, counts); });
   some.slices = tissue.slices();
   some.spots = comm.gather(some.spots);
-  some.counts = gather_rows(comm, counts.rows);
+  some.counts = gather_rows(comm, std::move(counts.rows));
   some.fractions = gather_rows(comm, fractions.values, places);
   some.embedding = gather_rows(comm, fractions.embedding, places);
 }

@@ -5,6 +5,8 @@
 
 namespace spotwise {
 
+inline constexpr Index most_reviewed_spots = 5000;
+
 /// A few thousand spots with counts, in input order. Only the first rank has more than the model.
 struct ReviewedSpots {
   Model model;  ///< As it was applied, with its types sorted like the fractions'.

@@ -27,15 +27,12 @@ LearningSample read_filled(TissueReader& tissue, const GeneMaps& genes, const Sh
   std::vector<Index> input_rows(picked.own.size());
   std::ranges::transform(picked.own, input_rows.begin(), &Spot::input_row);
   const RowSource read = [&](std::span<const Index> rows) {
-    SparseRows all(genes.num_columns());
-    Counts piece;
-    for_each_piece({0, std::ssize(rows)}, 8192, [&](Range part) {
-      tissue.read_counts(rows.subspan(part.begin, part.size()), genes, piece);
-      all.append(piece.rows);
-    });
-    return all;
+    Counts counts;
+    tissue.read_counts(rows, genes, counts);
+    tissue.rest();
+    return std::move(counts.rows);
   };
-  const SparseRows counts = fetch_rows(tissue.layout(), read, input_rows);
+  SparseRows counts = fetch_rows(tissue.layout(), read, input_rows);
 
   std::vector<Spot> spots;
   std::vector<Index> places;
@@ -45,9 +42,11 @@ LearningSample read_filled(TissueReader& tissue, const GeneMaps& genes, const Sh
     places.push_back(picked.layout.own().begin + i);
   }
   const Communicator& comm = picked.layout.comm();
+  if (comm.sum(counts.rows() - std::ssize(places)) == 0)
+    return {picked, std::move(counts), std::ssize(tissue.slices())};
   places = share_evenly(comm, picked.layout.owners(), std::move(places)).own;
-  return {share_evenly(comm, picked.layout.owners(), std::move(spots)), fetch_rows(picked.layout, counts, places),
-          std::ssize(tissue.slices())};
+  return {share_evenly(comm, picked.layout.owners(), std::move(spots)),
+          fetch_rows(picked.layout, std::move(counts), places), std::ssize(tissue.slices())};
 }
 
 }  // namespace

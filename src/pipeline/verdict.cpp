@@ -43,7 +43,7 @@ Unexplained region_of(const Programme& programme, const ExpressionClusters& clus
   for (Index i = 0; i < counts.rows(); ++i) {
     if (2 * programme.cluster_shares[clusters.of_spot[i]] >= richest) region.spots.push_back(i);
   }
-  const std::vector<double> totals = column_totals(select_rows(counts, region.spots));
+  const std::vector<double> totals = column_totals(counts, region.spots);
   for (const Index g : region.genes) region.share += totals[g];
   region.share /= std::accumulate(totals.begin(), totals.end(), 1e-30);
   return region;

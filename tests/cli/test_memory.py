@@ -39,3 +39,11 @@ def test_slurms_limit_is_shared_by_a_nodes_ranks(study, tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "120")
     message = refusal(spotwise(*study.arguments(tmp_path), status=2, ranks=3))
     assert "42 MB (its share of the SLURM job's memory). No number of ranks" in message
+
+
+@pytest.mark.parametrize("options", [[], ["--split-counts"]])
+def test_the_prediction_holds_for_deep_spots(tmp_path_factory, options):
+    sizes = ["--spots", 800, "--genes", 12000, "--types", 12, "--cells-per-spot", 10, "--spot-counts", 30000]
+    deep = Study(tmp_path_factory, *sizes, "--reference-cells", 240)
+    record = deep.run("--sample-spots", 200, "--calibration-steps", 5, *options).record
+    assert record["predicted_peak_bytes"] == pytest.approx(max(record["by_rank"]["peak_bytes"]), rel=0.25)

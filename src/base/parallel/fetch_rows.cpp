@@ -21,78 +21,85 @@ SparseRows assemble(Index num_columns, const std::vector<Index>& lengths, std::v
   return rows;
 }
 
-/// Asks each owner for its part of `wanted`; `answer` turns the requests that arrive here into rows for each asker.
-SparseRows ask_owners(const Layout& layout, std::span<const Index> wanted, Path path,
-                      const std::function<std::vector<SparseRows>(const Parcels<Index>&)>& answer) {
-  const Communicator& comm = layout.comm();
-  Parcels<Index> requests(comm.size());
+/// Tells each owner which of its rows are wanted here, and returns what each rank wants of this one.
+Parcels<Index> ask_owners(const Layout& layout, std::span<const Index> wanted, Path path) {
+  Parcels<Index> requests(layout.comm().size());
   for (const Index row : wanted) requests[layout.owner(row)].push_back(row);
-  std::vector<SparseRows> answers = answer(comm.exchange(std::move(requests), path));
-  if (comm.size() == 1) return std::move(answers[0]);
+  return layout.comm().exchange(std::move(requests), path);
+}
 
-  Parcels<Index> lengths;
-  Parcels<SmallIndex> columns;
-  Parcels<Real> values;
-  for (SparseRows& rows : answers) {
-    lengths.push_back(row_lengths(rows));
-    columns.push_back(std::move(rows.columns));
-    values.push_back(std::move(rows.values));
+/// Sends each rank the rows at its `places`, and returns the `wanted` ones. The columns travel before the values, and
+/// `rows` is emptied on the way unless it is constant, so that they are never held twice.
+template <class Rows>
+SparseRows answer(const Layout& layout, Rows& rows, const Parcels<Index>& places, std::span<const Index> wanted,
+                  Path path) {
+  const Communicator& comm = layout.comm();
+  Parcels<Index> lengths(comm.size());
+  for (int r = 0; r < comm.size(); ++r) {
+    for (const Index place : places[r]) lengths[r].push_back(rows.entries(place).size());
   }
   lengths = comm.exchange(std::move(lengths), path);
-  columns = comm.exchange(std::move(columns), path);
-  values = comm.exchange(std::move(values), path);
+  SparseRows fetched(rows.num_columns);
+  for (std::vector<Index> taken(comm.size()); const Index row : wanted)
+    fetched.offsets.push_back(fetched.offsets.back() + lengths[layout.owner(row)][taken[layout.owner(row)]++]);
 
-  SparseRows fetched(answers[0].num_columns);
-  std::size_t entries = 0;
-  for (int r = 0; r < comm.size(); ++r) {
-    entries += values[r].size();
-    answers[r] = assemble(fetched.num_columns, lengths[r], std::move(columns[r]), std::move(values[r]));
-  }
-  fetched.columns.reserve(entries);
-  fetched.values.reserve(entries);
-  std::vector<Index> taken(comm.size());
-  for (const Index row : wanted) {
-    const int owner = layout.owner(row);
-    fetched.append(answers[owner], {taken[owner], taken[owner] + 1});
-    ++taken[owner];
-  }
+  const auto send = [&]<class T>(std::vector<T> SparseRows::*array) {
+    Parcels<T> parcels;
+    for (const std::vector<Index>& some : places) parcels.push_back(entries_of_rows(rows.*array, rows.offsets, some));
+    if constexpr (!std::is_const_v<Rows>) rows.*array = std::vector<T>();
+    parcels = comm.exchange(std::move(parcels), path);
+    std::vector<T>& all = fetched.*array;
+    if (comm.size() == 1) return all.swap(parcels[0]);
+    all.reserve(fetched.offsets.back());
+    std::vector<Index> taken(comm.size());
+    for (Index i = 0; i < fetched.rows(); ++i) {
+      const int owner = layout.owner(wanted[i]);
+      const auto first = parcels[owner].begin() + taken[owner];
+      all.insert(all.end(), first, first + fetched.entries(i).size());
+      taken[owner] += fetched.entries(i).size();
+    }
+  };
+  send(&SparseRows::columns);
+  send(&SparseRows::values);
   return fetched;
 }
 
-template <class Place>
-std::vector<SparseRows> answer_from(const SparseRows& rows, Parcels<Index> requests, const Place& place_of) {
-  std::vector<SparseRows> answers;
-  for (std::vector<Index>& request : requests) {
-    std::ranges::transform(request, request.begin(), place_of);
-    answers.push_back(select_rows(rows, request));
+template <class Rows>
+SparseRows fetch_own_rows(const Layout& layout, Rows& own, std::span<const Index> wanted) {
+  Parcels<Index> places = ask_owners(layout, wanted, Path::direct);
+  for (std::vector<Index>& some : places) {
+    for (Index& row : some) row -= layout.own().begin;
   }
-  return answers;
+  return answer(layout, own, places, wanted, Path::direct);
 }
 
 }  // namespace
 
 SparseRows fetch_rows(const Layout& layout, const RowSource& source, std::span<const Index> wanted) {
-  return ask_owners(layout, wanted, Path::relayed, [&](const Parcels<Index>& requests) {
-    std::vector<Index> asked;
-    for (const auto& request : requests) asked.insert(asked.end(), request.begin(), request.end());
-    std::ranges::sort(asked);
-    asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
-    SparseRows rows;
-    layout.comm().together([&] { rows = source(asked); });
-    return answer_from(rows, requests, [&](Index row) { return std::ranges::lower_bound(asked, row) - asked.begin(); });
-  });
+  Parcels<Index> places = ask_owners(layout, wanted, Path::relayed);
+  std::vector<Index> asked = join(places);
+  std::ranges::sort(asked);
+  asked.erase(std::unique(asked.begin(), asked.end()), asked.end());
+  SparseRows rows;
+  layout.comm().together([&] { rows = source(asked); });
+  for (std::vector<Index>& some : places) {
+    for (Index& row : some) row = std::ranges::lower_bound(asked, row) - asked.begin();
+  }
+  return answer(layout, rows, places, wanted, Path::relayed);
 }
 
 SparseRows fetch_rows(const Layout& layout, const SparseRows& own, std::span<const Index> wanted) {
-  return ask_owners(layout, wanted, Path::direct, [&](const Parcels<Index>& requests) {
-    return answer_from(own, requests, [first = layout.own().begin](Index row) { return row - first; });
-  });
+  return fetch_own_rows(layout, own, wanted);
 }
 
-SparseRows gather_rows(const Communicator& comm, const SparseRows& own) {
+SparseRows fetch_rows(const Layout& layout, SparseRows&& own, std::span<const Index> wanted) {
+  return fetch_own_rows(layout, own, wanted);
+}
+
+SparseRows gather_rows(const Communicator& comm, SparseRows own) {
   const auto lengths = comm.gather(row_lengths(own));
-  auto columns = comm.gather(own.columns);
-  return assemble(own.num_columns, lengths, std::move(columns), comm.gather(own.values));
+  auto columns = comm.gather(std::move(own.columns));
+  return assemble(own.num_columns, lengths, std::move(columns), comm.gather(std::move(own.values)));
 }
 
 Table gather_rows(const Communicator& comm, const Table& own, std::span<const Index> listed) {

@@ -16,9 +16,10 @@ using RowSource = std::function<SparseRows(std::span<const Index> rows)>;
 
 /// Likewise but directly, where each rank has its `own` rows in memory.
 [[nodiscard]] SparseRows fetch_rows(const Layout& layout, const SparseRows& own, std::span<const Index> wanted);
+[[nodiscard]] SparseRows fetch_rows(const Layout& layout, SparseRows&& own, std::span<const Index> wanted);
 
 /// Every rank's rows, joined in rank order, on the root. Collective.
-[[nodiscard]] SparseRows gather_rows(const Communicator& comm, const SparseRows& own);
+[[nodiscard]] SparseRows gather_rows(const Communicator& comm, SparseRows own);
 
 /// Likewise, for the `listed` rows of each rank's table, which may have no columns.
 [[nodiscard]] Table gather_rows(const Communicator& comm, const Table& own, std::span<const Index> listed);

@@ -19,27 +19,59 @@ constexpr double half_damped_counts = 3;
 constexpr int components = 12;
 using Directions = Eigen::Matrix<Real, Eigen::Dynamic, components, Eigen::RowMajor>;
 
+/// The counts by which the spots are grouped: of a shallow one a random half, which is the same each time.
+class GroupedCounts {
+ public:
+  GroupedCounts(const SparseRows& spots, Real least_depth)
+      : spots_(spots), depths_(row_totals(spots)), least_depth_(least_depth) {}
+
+  [[nodiscard]] bool is_split(Index spot) const { return depths_[spot] < least_depth_; }
+
+  /// For each of the spot's entries, until the next call.
+  std::span<const Real> operator()(Index spot) {
+    const auto all = std::span(spots_.values).subspan(spots_.offsets[spot], spots_.entries(spot).size());
+    if (!is_split(spot)) return all;
+    half_.assign(all.begin(), all.end());
+    Random random(0, Purpose::thinned_cells, spot);
+    for (Real& kept : half_) {
+      for (Real left = kept; left > 0; left -= 1)
+        kept = std::max<Real>(0, kept - (random.uniform() < 0.5F ? std::min<Real>(left, 1) : 0));
+    }
+    return half_;
+  }
+
+ private:
+  const SparseRows& spots_;
+  std::vector<Real> depths_;
+  Real least_depth_;
+  std::vector<Real> half_;
+};
+
 /// The roots of the spots' shares of some genes, less each gene's mean. The two are kept apart, so that zeros cost
 /// nothing.
 class CentredRoots {
  public:
-  CentredRoots(const SparseRows& spots, const std::vector<Index>& genes, bool damped)
+  CentredRoots(const SparseRows& spots, GroupedCounts& grouped, const std::vector<Index>& genes, bool damped)
       : roots_(std::ssize(genes)), means_(Eigen::VectorXf::Zero(std::ssize(genes))) {
     std::vector<Index> places(spots.num_columns, -1);
     for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
     std::vector<Real> weights(spots.num_columns, 1);
     if (damped) {
-      std::ranges::transform(column_totals(spots), weights.begin(), [&](double total) {
+      std::vector<double> totals(spots.num_columns);
+      for (Index i = 0; i < spots.rows(); ++i) {
+        for (Index e = spots.offsets[i]; const Real count : grouped(i)) totals[spots.columns[e++]] += count;
+      }
+      std::ranges::transform(totals, weights.begin(), [&](double total) {
         return static_cast<Real>(1 / (1 + total / static_cast<double>(spots.rows()) / half_damped_counts));
       });
     }
-    roots_.columns.reserve(spots.columns.size());
-    roots_.values.reserve(spots.values.size());
+    roots_.reserve(std::ssize(spots.values));
     for (Index i = 0; i < spots.rows(); ++i) {
       Real total = 1e-9F;
+      const std::span<const Real> counts = grouped(i);
       for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
         if (places[spots.columns[e]] < 0) continue;
-        roots_.add(places[spots.columns[e]], spots.values[e] * weights[spots.columns[e]]);
+        roots_.add(places[spots.columns[e]], counts[e - spots.offsets[i]] * weights[spots.columns[e]]);
         total += roots_.values.back();
       }
       roots_.end_row();
@@ -96,27 +128,6 @@ Table project(const CentredRoots& roots) {
   return points;
 }
 
-struct Halves {
-  SparseRows grouped;
-  std::vector<Real> summed;  ///< For each of its entries.
-};
-
-Halves split_shallow_spots(const SparseRows& spots, Real least_depth) {
-  const std::vector<Real> depths = row_totals(spots);
-  Halves halves{spots, {spots.values.begin(), spots.values.end()}};
-  for (Index i = 0; i < spots.rows(); ++i) {
-    if (depths[i] >= least_depth) continue;
-    Random random(0, Purpose::thinned_cells, i);
-    for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
-      for (Real left = spots.values[e]; left > 0; left -= 1) {
-        Real& losing = random.uniform() < 0.5F ? halves.grouped.values[e] : halves.summed[e];
-        losing = std::max<Real>(0, losing - std::min<Real>(left, 1));
-      }
-    }
-  }
-  return halves;
-}
-
 }  // namespace
 
 std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
@@ -128,15 +139,17 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
 
 ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes,
                                          const ClusterOptions& options) {
-  const Halves halves = split_shallow_spots(spots, options.split_depth);
-  const Table points = project(CentredRoots(halves.grouped, genes, options.damped));
+  GroupedCounts grouped(spots, options.split_depth);
+  const Table points = project(CentredRoots(spots, grouped, genes, options.damped));
   const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, options.most_clusters);
   const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1 + options.attempt));
   ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
   for (Index i = 0; i < spots.rows(); ++i) {
     const SmallIndex cluster = clusters.of_spot.emplace_back(nearest_centre(centres, points.row(i)));
-    for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e)
-      clusters.sums(cluster, spots.columns[e]) += halves.summed[e];
+    for (Index e = spots.offsets[i]; const Real part : grouped(i)) {
+      clusters.sums(cluster, spots.columns[e]) += grouped.is_split(i) ? spots.values[e] - part : part;
+      ++e;
+    }
   }
   return clusters;
 }

@@ -85,7 +85,7 @@ std::vector<Unexplained> find_unexplained_regions(const SparseRows& spots, const
   std::vector<Unexplained> regions;
   for (auto& [lead, members] : spots_by_lead) {
     if (static_cast<double>(members.size()) < least_share_of_spots * static_cast<double>(spots.rows())) continue;
-    regions.push_back(examine(column_totals(select_rows(spots, members))));
+    regions.push_back(examine(column_totals(spots, members)));
     regions.back().spots = std::move(members);
   }
   std::ranges::stable_sort(regions, std::greater(), [](const Unexplained& region) { return region.spots.size(); });
