@@ -56,7 +56,7 @@ def main() -> None:
     drops = table[(table["dropped"] != "") & table["rmse"].notna()]
     whole_rmse = drops["set"].map(whole.groupby("set")["rmse"].mean())
     print(f"{len(drops)} drops: RMSE over the whole reference's is {geometric_mean(drops['rmse'] / whole_rmse):.2f}")
-    print(f"{np.mean((drops['verdict'] != 'good')):.2f} of them are not called good")
+    print(f"{np.mean(drops['verdict'] != 'good'):.2f} of them are not called good")
     targets = harness.Targets()
     targets.at_least("come back by default", np.mean(drops["r"] > 0.6), 0.75)
     targets.at_least("come back when told", np.mean(drops["told_r"] > 0.6), 0.9)

@@ -18,6 +18,7 @@ std::vector<bool> find_outside(const Annotations& obs, Range rows) {
   for_each_piece(rows, piece_rows, [&](Range piece) {
     const Factor flags = obs.read(column, piece);
     std::vector<bool> says_no;
+    says_no.reserve(flags.levels.size());
     for (const std::string& level : flags.levels)
       says_no.push_back(to_number(level) == 0 || caseless_key(level) == "false");
     for (const SmallIndex code : flags.codes) outside.push_back(says_no[code]);

@@ -34,7 +34,8 @@ InputWatch::~InputWatch() { innermost = outer_; }
 void InputWatch::see(const fs::path& path) {
   const fs::path whole = spelled_alike(path);
   for (fs::path above; const fs::path& part : whole) {
-    if (known_.contains((above /= part) / "")) return;
+    above /= part;
+    if (known_.contains(above / "")) return;
   }
   if (closed_) throw std::logic_error(path.string() + " was to be read, but is not in the job's fingerprint");
   known_.insert(whole);

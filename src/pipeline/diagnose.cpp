@@ -79,13 +79,15 @@ std::vector<std::string> find_unseen_types(const Model& model, const TypeSeparat
   constexpr double family_distance = 0.5;
   constexpr double most_unseen_share = 0.05;  // in all, as users are told to read them as zero
   const Index types = std::ssize(model.types);
-  std::vector<double> rarities;
-  for (Index k = 0; k < types; ++k) rarities.push_back(-sums.mean(k));
+  std::vector<double> rarities(types);
+  for (Index k = 0; k < types; ++k) rarities[k] = -sums.mean(k);
   std::vector<std::string> unseen;
   for (double in_all = 0; const Index k : highest_first(rarities, types)) {
     std::vector<Index> family = indices_of({0, types});
     std::erase_if(family, [&](Index l) { return separation.distances.beyond_noise(k, l) > family_distance; });
-    if (!sums.shows(family) && (in_all += sums.mean(k)) <= most_unseen_share) unseen.push_back(model.types[k]);
+    if (sums.shows(family)) continue;
+    in_all += sums.mean(k);
+    if (in_all <= most_unseen_share) unseen.push_back(model.types[k]);
   }
   std::ranges::sort(unseen);
   return unseen;
@@ -103,6 +105,7 @@ std::map<std::string, std::string> name_similar_types(const ReviewedSpots& some,
 
 std::vector<UnknownShare> measure_unknown_types(const Model& model, const Tallies& sums) {
   std::vector<UnknownShare> shares;
+  shares.reserve(model.unknown_types.size());
   for (const UnknownType& type : model.unknown_types)
     shares.push_back({type, sums.mean(std::ranges::find(model.types, type.name) - model.types.begin())});
   return shares;

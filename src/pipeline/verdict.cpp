@@ -61,6 +61,7 @@ auto first_few(const std::vector<std::string>& genes) {
 
 void warn_of_unknown_types(const Diagnosis& diagnosis, RunLog& log) {
   std::vector<std::string> parts;
+  parts.reserve(diagnosis.unknown_types.size());
   for (const auto& [type, share] : diagnosis.unknown_types)
     parts.push_back(
         fmt::format("'{}' is {:.0f}% of the cells, and marked by {}", type.name, 100 * share, first_few(type.genes)));

@@ -35,10 +35,8 @@ class Hosts:
             self.shell(
                 name, f"hostname {name}; ip link set lo up; ip address add {address}/24 dev eth0; ip link set eth0 up"
             )
-            self.shell(
-                name,
-                f"mount --bind {folder}/hosts /etc/hosts; mount -t tmpfs none /dev/shm; mount -t tmpfs none {folder}/scratch",
-            )
+            self.shell(name, f"mount --bind {folder}/hosts /etc/hosts")
+            self.shell(name, f"mount -t tmpfs none /dev/shm; mount -t tmpfs none {folder}/scratch")
         # mpirun calls this as it would ssh.
         cases = "".join(f'{name}) shift; exec {" ".join(self.enter(name))} sh -c "$*";;\n' for name in self.names)
         (folder / "enter").write_text(f"#!/bin/sh\ncase $1 in\n{cases}esac\n")

@@ -201,7 +201,8 @@ void ZarrArray::refuse_lost_chunks() {
   const auto density_beside = [&](const std::array<Index, 2>& at, int axis) {
     for (const Index step : {-1, 1, -2, 2}) {
       std::array beside = at;
-      if ((beside[axis] += step) < 0 || beside[axis] >= files[axis] || !is_there(beside)) continue;
+      beside[axis] += step;
+      if (beside[axis] < 0 || beside[axis] >= files[axis] || !is_there(beside)) continue;
       const std::string& chunk = chunk_at(beside[0] * (layout_.shard[0] / layout_.chunk[0]),
                                           beside[1] * (layout_.shard[1] / layout_.chunk[1]));
       double filled = 0;

@@ -57,8 +57,8 @@ std::vector<std::vector<Index>> group_similar_types(const Model& model, const Ty
   const Eigen::ArrayXXd doubts = (split_errors(model.calibration, depth) / largest_error)
                                      .max(to_matrix(separation.distances.likeness).array() / most_likeness);
   const Index types = doubts.rows();
-  std::vector<std::vector<Index>> groups;
-  for (Index k = 0; k < types; ++k) groups.push_back({k});
+  std::vector<std::vector<Index>> groups(types);
+  for (Index k = 0; k < types; ++k) groups[k] = {k};
   std::vector<Index> group_of = indices_of({0, types});
   for (const Index pair : highest_first({doubts.data(), doubts.data() + doubts.size()}, (doubts > 1).count())) {
     const auto [kept, merged] = std::minmax({group_of[pair / types], group_of[pair % types]});

@@ -46,7 +46,8 @@ ArrayXf spread_over_clusters(const ArrayXXf& sums, const ArrayXf& sizes) {
 Real weighted_quantile(const ArrayXf& values, const ArrayXf& weights, Real level) {
   Real above = 0;
   for (const Index m : highest(values, values.size())) {
-    if ((above += weights(m)) >= 1 - level) return values(m);
+    above += weights(m);
+    if (above >= 1 - level) return values(m);
   }
   return values.minCoeff();
 }

@@ -120,9 +120,8 @@ TEST(SpatialEdges, StayWithinStackedSectionsHoweverCloseAndShifted) {
 
 TEST(SpatialEdges, TakeNoSectionsFromThePlanesOfOneLayerOfCells) {
   const Table noise = random_table(3000, 2, 1, 0, 60);
-  std::vector<Spot> spots;
-  for (Index i = 0; i < noise.rows; ++i)
-    spots.push_back({i, noise(i, 0), noise(i, 1), 0, 0.01F * static_cast<Real>(i % 5)});
+  std::vector<Spot> spots(noise.rows);
+  for (Index i = 0; i < noise.rows; ++i) spots[i] = {i, noise(i, 0), noise(i, 1), 0, 0.01F * static_cast<Real>(i % 5)};
   EXPECT_LT(share_linked_within_sections(spots), 0.05);
 }
 
