@@ -190,3 +190,18 @@ def test_the_maps_show_one_slice_and_take_names_as_text(tissue, reference, tmp_p
     assert [panel.get_title() for panel in panels] == list(tissue.obsm["spotwise"])
     assert np.array_equal(panels[1].collections[0].get_array(), tissue.obsm["spotwise"]["type2"][300:])
     assert panels[1].yaxis_inverted()
+
+
+def test_genes_go_by_any_column_of_names_and_doublets_are_no_type(tissue, reference, expected):
+    doublets = reference[::5].copy()
+    doublets.obs["cell_type"] = "Doublet"
+    reference, tissue = anndata.concat([reference, doublets], index_unique="-"), tissue[:, ::-1].copy()
+    names = [list(data.var_names) for data in (tissue, reference)]
+    for data in (tissue, reference):
+        data.var = pd.DataFrame({"aliases": [["a", "b"]] * data.n_vars}, list(map(str, range(data.n_vars))))
+    with pytest.raises(spotwise.InputError, match="only row numbers"):
+        spotwise.deconvolve(tissue, reference, cell_type_key="cell_type", **QUICK)
+    tissue.var["real_gene_name"], reference.var["features"] = names
+    with pytest.warns(UserWarning, match="Doublet"):
+        spotwise.deconvolve(tissue, reference, cell_type_key="cell_type", **QUICK)
+    assert_same(tissue.obsm["spotwise"], expected)

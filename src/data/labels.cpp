@@ -24,10 +24,9 @@ constexpr Index few_cells = 10;
 /// a cluster of its own.
 bool is_no_type(const std::string& label) {
   static const std::regex words(
-      "[^a-z0-9]*(nan?|n/a|none|null|missing|unknown|un(assigned|annotated|labell?ed|classified|identified|determined|"
-      "defined)|not[ ._]?(assigned|available|applicable|determined)|ambiguous|low[ ._-]?q(uality|c)?)([ "
-      "._]?cells?)?[^a-z0-9]*|"
-      "(.*[^a-z])?(doublet|multiplet)s?([^a-z].*)?|[-?.]+");
+      "[<(#_]*(nan?|n/a|none|null|missing|unknown|un(assigned|annotated|labell?ed|classified|identified|determined|"
+      "defined)|not[ ._]?(assigned|available|applicable|determined)|ambiguous|low[ ._-]?q(uality|c)?)"
+      "([ ._]?cells?)?[>)_.?]*|(.*[^a-z])?(doublet|multiplet)s?([^a-z].*)?|[-?.]+");
   constexpr std::size_t longest = 100;
   return label.size() <= longest && std::regex_match(caseless_key(label), words);
 }

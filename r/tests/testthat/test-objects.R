@@ -76,3 +76,13 @@ test_that("the report names the types", {
   page <- readLines(report(plain, tempfile()), encoding = "UTF-8")
   expect_true(any(grepl(types[3], page, fixed = TRUE)))
 })
+
+test_that("genes go by any column of names, and never by their rows' numbers", {
+  skip_if_not_installed("SeuratObject")
+  numbered <- spots[90:1, ]
+  rownames(numbered) <- 1:90
+  tissue <- SeuratObject::CreateSeuratObject(numbered)
+  expect_error(quick(deconvolve, tissue, cells, labels, positions = places), "only row numbers")
+  tissue[["RNA"]][["whatever"]] <- stats::setNames(rev(genes), 1:90)
+  expect_identical(fractions(quick(deconvolve, tissue, cells, labels, positions = places)), fractions(plain))
+})
