@@ -58,7 +58,10 @@ std::string describe_input(const fs::path& path, Index most_bytes, bool with_tim
   std::error_code unreachable;
   if (fs::is_directory(path, unreachable)) return describe_folder(path, most_bytes, with_times);
   if (!fs::is_regular_file(path, unreachable)) return "not there";
-  return checksum_file(path, most_bytes) + (with_times ? fmt::format(", changed at {} ns", time_of(path)) : "");
+  // A job's script may write the same sheet anew each time that it starts.
+  const bool sampled = size_of(path) > most_bytes;
+  return checksum_file(path, most_bytes) +
+         (with_times && sampled ? fmt::format(", changed at {} ns", time_of(path)) : "");
 }
 
 }  // namespace

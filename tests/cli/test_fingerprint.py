@@ -4,12 +4,13 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 import tenx
-from conftest import Study, spotwise
+from conftest import Study, command, spotwise
 from matplotlib import image
 from test_platforms import write_merscope
 from test_stores import write_store
@@ -106,8 +107,21 @@ def test_each_file_of_each_kind_of_input_counts(tiny, tmp_path, write):
     assert resumes_as_finished(*job)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     for file in files[:: 1 + len(files) // 12]:
-        os.utime(file)
-        assert not resumes_as_finished(*job), file
+        whole = file.read_bytes()
+        file.write_bytes(whole + b"\n")  # which some formats refuse
+        done = subprocess.run(
+            command(*job[2:], "--out", job[1], "--resume"), cwd=folder, capture_output=True, text=True
+        )
+        assert done.returncode in (0, 2) and "finished already" not in done.stderr, file
+        file.write_bytes(whole)
+        resumes_as_finished(*job)
+
+
+def test_a_small_file_that_is_written_again_is_the_same(tiny, tmp_path):
+    job = ["deconvolve", *as_tables(tmp_path, tiny.load("reference"), tiny.load("spots")).split(), *as_words(BRIEF)]
+    resumes_as_finished(tmp_path, "out", *job)
+    os.utime(tmp_path / "sheet.csv")
+    assert resumes_as_finished(tmp_path, "out", *job)
 
 
 def test_other_counts_under_the_same_size_and_time_count(tiny, tmp_path):
