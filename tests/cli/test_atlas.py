@@ -135,7 +135,7 @@ def test_it_resumes_among_the_chains(experiment, whole, tmp_path):
             assert process.poll() is None
         process.kill()
     assert "--w0 was" in experiment.run("--resume", "--w0", 50, out=tmp_path, status=2)
-    assert "the replicate of sample" in experiment.run(
+    assert ".csv was" in experiment.run(
         "--resume", sheet=experiment.sheet.assign(condition=[*"abababab"]), out=tmp_path, status=2
     )
     resumed = experiment.run("--resume", out=tmp_path, ranks=3)

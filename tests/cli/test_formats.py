@@ -199,8 +199,8 @@ def test_a_folder_of_several_downloads_needs_the_file(study, clean, slices, refu
         (lambda lines: [*lines[:-1], "0 1 1"], "out of range"),
         (lambda lines: [*lines[:-1], "1 1 many"], "no valid value"),
         (lambda lines: [*lines[:-1], "1 1 -1"], "negative"),
-        (lambda lines: [*lines[:2], "301 2000000000 5", *lines[3:]], "barcodes.tsv.gz has 300 lines"),
-        (lambda lines: [*lines[:2], "299 300 5", *lines[3:]], "features.tsv has 301 lines"),
+        (lambda lines: [*lines[:2], "301 2000000000 5", *lines[3:]], "barcodes.tsv.gz lists 300"),
+        (lambda lines: [*lines[:2], "299 300 5", *lines[3:]], "features.tsv lists 301"),
         (lambda lines: [*lines[:2], "99999999999 300 5", *lines[3:]], "the limit is"),
         (lambda lines: ["%%MatrixMarket matrix coordinate complex general", *lines[1:]], "is expected"),
     ],
@@ -224,7 +224,7 @@ def huge_sparse(file):
 
 
 def next_version(file):
-    file["obsm"].attrs["encoding-version"] = "0.2.0"
+    file["obsm"].attrs["encoding-version"] = "0.9.0"
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def next_version(file):
         (lambda file: claim(file, "obs/slice/categories", (10**10,)), "claims"),
         (lambda file: claim(file, "obsm/spatial", (600, 10**8)), "claims"),
         (lambda file: file["X"].attrs.modify("shape", [600, 10**8]), "the limit is"),
-        (next_version, "dict of version 0.2.0"),
+        (next_version, "dict of version 0.9.0"),
     ],
 )
 def test_small_files_that_claim_much_are_refused_under_a_memory_cap(study, tmp_path, change, cause):

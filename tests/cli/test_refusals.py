@@ -47,7 +47,7 @@ def test_files_that_are_not_what_they_should_be(study, refused, tmp_path):
     whole = (study.folder / "spots.h5ad").read_bytes()
     (tmp_path / "half.h5ad").write_bytes(whole[: len(whole) // 2])
     assert "truncated or damaged" in refused(spots=tmp_path / "half.h5ad")
-    assert "'slice1' is not a number" in refused(spots=study.folder / "truth.csv")
+    assert "no shared genes" in refused(spots=study.folder / "truth.csv")
     assert "has no filtered_feature_bc_matrix.h5" in refused(spots=tmp_path)
     assert "no positions" in refused(spots=study.folder / "reference.h5ad")
     assert "given twice" in refused(spots=[study.folder / "spots.h5ad"] * 2)
