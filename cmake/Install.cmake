@@ -5,7 +5,7 @@ install(FILES README.md LICENSE CITATION.cff CHANGELOG.md TYPE DOC COMPONENT pro
 install(DIRECTORY docs jobs TYPE DOC COMPONENT program)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(spotwiseConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(spotwiseConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/spotwise)
 install(TARGETS spotwise_shared EXPORT spotwiseTargets COMPONENT library)
 install(EXPORT spotwiseTargets NAMESPACE spotwise:: DESTINATION ${package_folder} COMPONENT library)
