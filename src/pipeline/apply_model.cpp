@@ -1,7 +1,6 @@
-#include <malloc.h>
-
 #include <cmath>
 
+#include "base/freed_memory.hpp"
 #include "base/parallel/for_each.hpp"
 #include "methods/nn/count_encoder.hpp"
 #include "methods/nn/first_guess.hpp"
@@ -11,9 +10,6 @@
 
 namespace spotwise {
 namespace {
-
-/// The C library keeps much of it, and all of it once SuperLU_DIST, which PETSc may bring, has changed its settings.
-void release_freed_memory() { malloc_trim(0); }
 
 /// Blanks the rows of empty spots in both estimates, and returns their weighted mean.
 Matrix blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, Real gcn_weight) {

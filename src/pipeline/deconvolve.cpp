@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/freed_memory.hpp"
 #include "base/session.hpp"
 #include "methods/calibrate/slice_factors.hpp"
 #include "methods/stats/intervals.hpp"
@@ -92,6 +93,7 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
   Shared<Spot> curve = state.take_curve(call.log());
   const SliceCorrection& correction = state.correction(adapted, genes, call.log());
   state.kept_graph().reset();
+  release_freed_memory();
   Applied applied = apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve),
                                 state.take_links(model.settings.spatial), checkpoint, call.log());
   state.kept_graph() = applied.graph;

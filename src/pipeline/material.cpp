@@ -1,6 +1,7 @@
 #include "pipeline/material.hpp"
 
 #include "base/error.hpp"
+#include "base/freed_memory.hpp"
 #include "methods/calibrate/profiles.hpp"
 #include "methods/genes/choose_genes.hpp"
 #include "pipeline/settings.hpp"
@@ -27,12 +28,14 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
   if (learners.include_this_rank()) learners.side().broadcast(cells.counts);
 
   log.begin("sample");
+  release_freed_memory();
   const Index wanted = settings.preset == Preset::paper ? layout.total_rows() : settings.sample_spots;
   LearningSample sample = draw_sample(tissue.reader(), shared.tissue, curve, learners.ranks(), wanted, settings.seed);
   Table totals(sample.counts.rows(), 1);
   totals.values = row_totals(sample.counts);
 
   log.begin("genes");
+  release_freed_memory();
   Model model;
   model.settings = settings;
   model.training = {cells.type_offsets.back(), sample.spots.layout.total_rows(), {}};
@@ -55,6 +58,7 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
     in_vain = settings.unknown_types < 0 && !model.unknown_types.empty() &&
               fits_poorly_with_unknown_types(sample, model, cells);
   });
+  release_freed_memory();
   layout.comm().broadcast(model.genes, in_vain);
   if (in_vain) {
     Settings without = settings;
