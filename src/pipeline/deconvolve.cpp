@@ -1,5 +1,4 @@
 #include "base/error.hpp"
-#include "base/freed_memory.hpp"
 #include "base/session.hpp"
 #include "methods/calibrate/slice_factors.hpp"
 #include "methods/stats/intervals.hpp"
@@ -93,7 +92,7 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
   Shared<Spot> curve = state.take_curve(call.log());
   const SliceCorrection& correction = state.correction(adapted, genes, call.log());
   state.kept_graph().reset();
-  release_freed_memory();
+  release_if_deep(state.reader());
   Applied applied = apply_model(adapted, {state.reader(), genes.to_chosen(), correction}, std::move(curve),
                                 state.take_links(model.settings.spatial), checkpoint, call.log());
   state.kept_graph() = applied.graph;

@@ -10,6 +10,11 @@
 
 namespace spotwise {
 
+void release_if_deep(const TissueReader& tissue) {
+  constexpr double deep_entries = 3000;  // of a spot
+  if (tissue.rows_holding(deep_entries) == 1) release_freed_memory();
+}
+
 Material gather_material(const Reference& reference, TissueState& tissue, const Settings& settings, RunLog& log) {
   const Layout& layout = tissue.reader().layout();
   check_options(settings);
@@ -28,14 +33,14 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
   if (learners.include_this_rank()) learners.side().broadcast(cells.counts);
 
   log.begin("sample");
-  release_freed_memory();
+  release_if_deep(tissue.reader());
   const Index wanted = settings.preset == Preset::paper ? layout.total_rows() : settings.sample_spots;
   LearningSample sample = draw_sample(tissue.reader(), shared.tissue, curve, learners.ranks(), wanted, settings.seed);
   Table totals(sample.counts.rows(), 1);
   totals.values = row_totals(sample.counts);
 
   log.begin("genes");
-  release_freed_memory();
+  release_if_deep(tissue.reader());
   Model model;
   model.settings = settings;
   model.training = {cells.type_offsets.back(), sample.spots.layout.total_rows(), {}};
@@ -58,7 +63,7 @@ Material gather_material(const Reference& reference, TissueState& tissue, const 
     in_vain = settings.unknown_types < 0 && !model.unknown_types.empty() &&
               fits_poorly_with_unknown_types(sample, model, cells);
   });
-  release_freed_memory();
+  release_if_deep(tissue.reader());
   layout.comm().broadcast(model.genes, in_vain);
   if (in_vain) {
     Settings without = settings;

@@ -16,6 +16,9 @@ struct Material {
   GeneMaps genes;  ///< From each sample to the chosen genes.
 };
 
+/// Gives freed memory back where a sample's arrays are large enough to be worth it.
+void release_if_deep(const TissueReader& tissue);
+
 /// Reads the reference and a sample of the spots, and chooses the genes. Collective.
 [[nodiscard]] Material gather_material(const Reference& reference, TissueState& tissue, const Settings& settings,
                                        RunLog& log);
