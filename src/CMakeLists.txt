@@ -128,6 +128,7 @@ add_library(spotwise_host OBJECT
   methods/study/study_fit.cpp
   methods/study/study_plan.cpp
   methods/study/study_spots.cpp
+  methods/study/unmeasured_genes.cpp
   methods/study/unmix_types.cpp
   methods/unknown/dilution.cpp
   methods/unknown/missing_type.cpp

@@ -106,7 +106,8 @@ ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& gene
     : spots_(spots),
       lowest_(pooled.columns, HUGE_VAL),
       units_(std::exp2(std::floor(61 - std::log2(bound)))),
-      own_(spots.centres.size()) {
+      own_(spots.centres.size()),
+      slice_counts_(std::ssize(spots.tissue.slices()), pooled.columns, units_) {
   for (Index t = 0; t < pooled.rows; ++t) {
     for (Index g = 0; g < pooled.columns; ++g) lowest_[g] = std::min<double>(lowest_[g], pooled(t, g));
   }
@@ -148,13 +149,19 @@ void ReplicateCounter::add_spots(Rows rows, const Counts& counts, Own& sums) con
   }
 }
 
-void ReplicateCounter::add_genes(Rows rows, const Counts& counts, const Table& weights, Own& sums) const {
+void ReplicateCounter::add_genes(Rows rows, const Counts& counts, const Table& weights, Own& sums) {
+  const std::vector<Spot>& spots = spots_.tissue.own_spots();
   for_each_count(rows, counts, [&](Index i, Real depth, Index g, Real count) {
     const double weighted = double{count} * weights(spots_.tiles[i], g);
     sums.by_gene.add_scaled(g, 0, weighted, spots_.rna.row(i));
     sums.by_gene.add_rounded(g, spots_.rna.columns, weighted * (count / depth));
     sums.tile_counts.add_rounded(spots_.tiles[i], g, count);
+    slice_counts_.add_rounded(spots[i].slice, g, count);
   });
+}
+
+DoubleTable ReplicateCounter::take_slice_counts() {
+  return total_of(std::move(slice_counts_), spots_.tissue.layout().comm());
 }
 
 ReplicateSums ReplicateCounter::take(Index replicate) {

@@ -36,6 +36,8 @@ class ReplicateCounter {
   ReplicateCounter(const StudySpots& spots, const GeneMaps& genes, const Table& pooled, double bound,
                    const Progress& progress);
 
+  /// Slices × genes. Collective, and once.
+  [[nodiscard]] DoubleTable take_slice_counts();
   /// Adds up one replicate over the ranks, once. Collective.
   [[nodiscard]] ReplicateSums take(Index replicate);
 
@@ -49,12 +51,13 @@ class ReplicateCounter {
 
   [[nodiscard]] Own zeros(Index replicate) const;
   void add_spots(std::span<const Index> rows, const Counts& counts, Own& sums) const;
-  void add_genes(std::span<const Index> rows, const Counts& counts, const Table& weights, Own& sums) const;
+  void add_genes(std::span<const Index> rows, const Counts& counts, const Table& weights, Own& sums);
 
   const StudySpots& spots_;
   std::vector<double> lowest_;  ///< Of each gene's pooled shares. Weights are scaled by it, to at most 1.
   double units_;
   std::vector<Own> own_;
+  ExactSums slice_counts_;
 };
 
 }  // namespace spotwise

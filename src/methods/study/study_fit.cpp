@@ -10,6 +10,7 @@
 #include "base/host_tasks.hpp"
 #include "methods/dsection/posterior.hpp"
 #include "methods/study/count_sums.hpp"
+#include "methods/study/unmeasured_genes.hpp"
 
 namespace spotwise {
 namespace {
@@ -97,6 +98,15 @@ class ProfileFitter {
     for (const Index rich : sums.rich_spots)
       fit.present.push_back(rich >= std::max(fewest_rich_spots, sums.spots / spots_per_rich_one));
     fit.depth = sum_of(sums.tile_grams.values) / static_cast<double>(sums.spots);
+    for (Index t = 0; t < types_; ++t) fit.purities.push_back(to_matrix(sums.tile_grams).col(t * types_ + t).sum());
+    fit.gene_counts.resize(pooled_.columns);
+    fit.type_counts.resize(types_);
+    for (Index k = 0; k < centres.rows; ++k) {
+      for (Index g = 0; g < pooled_.columns; ++g) fit.gene_counts[g] += sums.tile_counts(k, g);
+      for (Index t = 0; t < types_; ++t)
+        fit.type_counts[t] += sum_of(sums.tile_grams.row(k).subspan(t * types_, types_));
+    }
+    for (Index t = 0; t < types_; ++t) fit.purities[t] /= fit.type_counts[t] + 1e-9;
     freedom_ += sums.spots - types_;
     const Eigen::Map<const MatrixXd> tile_grams(sums.tile_grams.values.data(), types_ * types_, centres.rows);
     run_host_tasks({0, pooled_.columns}, 64, [&](Range genes) {
@@ -206,16 +216,31 @@ StudyFit fit_study(TissueReader& tissue, const StudyPlan& plan, const Fractions&
       continue;
     }
     genes.push_back(g);
-    study.genes.push_back(common.names[0][g]);
   }
   if (genes.empty()) refuse("no gene has 20 counts per million of the study");
-  const Table pooled = pool_profiles(sums, genes, total_counts);
 
   log.begin("fit");
-  ReplicateCounter counter(spots, common.tissue.narrowed(genes), pooled, sums.most_counts, log.progress());
+  Table pooled;
+  std::optional<ReplicateCounter> counter;
+  const auto count = [&] {
+    pooled = pool_profiles(sums, genes, total_counts);
+    counter.emplace(spots, common.tissue.narrowed(genes), pooled, sums.most_counts, log.progress());
+  };
+  count();
+  const std::vector<bool> unmeasured = find_unmeasured(counter->take_slice_counts());
+  for (std::size_t j = 0; const SmallIndex g : std::exchange(genes, {})) {
+    if (unmeasured[j++]) {
+      study.left_out[common.names[0][g]] = "some slices have no count at all of it, as if it was not measured there";
+    } else {
+      genes.push_back(g);
+      study.genes.push_back(common.names[0][g]);
+    }
+  }
+  if (genes.empty()) refuse("no gene has counts in every slice");
+  if (genes.size() < unmeasured.size()) count();
   ProfileFitter fitter(pooled);
   for (Index r = 0; r < std::ssize(plan.design.replicates); ++r) {
-    const ReplicateSums replicate = counter.take(r);
+    const ReplicateSums replicate = counter->take(r);
     study.fits.push_back(fitter.add(replicate, spots.centres[r]));
     Tiles tiles = make_tiles(replicate);
     study.sizes.push_back({replicate.spots, sum_of(tiles.depths), tiles.shares.rows});
