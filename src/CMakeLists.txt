@@ -113,6 +113,7 @@ add_library(spotwise_host OBJECT
   methods/stats/principal_plane.cpp
   methods/stats/testing.cpp
   methods/study/abundance.cpp
+  methods/study/composition_change.cpp
   methods/study/count_sums.cpp
   methods/study/design.cpp
   methods/study/design_fit.cpp
@@ -120,6 +121,8 @@ add_library(spotwise_host OBJECT
   methods/study/gene_chances.cpp
   methods/study/gene_fits.cpp
   methods/study/joint_changes.cpp
+  methods/study/leaks.cpp
+  methods/study/presence.cpp
   methods/study/regions.cpp
   methods/study/replicate_chains.cpp
   methods/study/replicate_models.cpp
@@ -128,6 +131,7 @@ add_library(spotwise_host OBJECT
   methods/study/study_fit.cpp
   methods/study/study_plan.cpp
   methods/study/study_spots.cpp
+  methods/study/type_scales.cpp
   methods/study/unmeasured_genes.cpp
   methods/study/unmix_types.cpp
   methods/unknown/dilution.cpp

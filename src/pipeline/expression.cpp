@@ -132,14 +132,17 @@ Expression estimate_expression(const Context& context, TypeSource types, const T
   StudyFit study = fit_study(state.reader(), plan, fractions, known, options, call.log());
 
   call.log().begin("test");
-  ExpressionTests tests = test_genes(design, study.fits, std::exchange(study.confusion, {}), fractions.types);
+  const std::vector<CompositionChange> compositions = fit_compositions(design, study.fits);
+  ExpressionTests tests =
+      test_genes(design, study.fits, std::exchange(study.confusion, {}), compositions, fractions.types);
+  std::vector<AbundanceTest> abundance = test_abundance(design, study.fits, compositions, fractions.types);
 
   call.log().begin("chains");
   const ReplicateModels models(design, study, fractions.types, tests.tests, options.prior_weight);
   ReplicateProfiles profiles =
       sample_replicates(call.comm(), study, models, options, checkpoint, call.log().progress());
   const auto estimates = std::make_shared<const StudyEstimates>(
-      StudyEstimates{design, options, fractions.types, std::move(study), std::move(tests),
+      StudyEstimates{design, options, fractions.types, std::move(study), std::move(tests), std::move(abundance),
                      std::move(profiles.posteriors), profiles.resumed});
   call.log().begin("tables");
   warn_of_unsettled_chains(*estimates, call.log());
@@ -160,7 +163,7 @@ Tests test_expression(const Context& context, const Expression& expression) {
                                : fmt::format("'{}' is not tested in {}: {}", estimates.types[type], contrast, reason));
     }
     tests = {tabulate_tests(estimates.study.genes, lists),
-             tabulate_abundance(estimates, test_abundance(estimates.design, estimates.study.fits)),
+             tabulate_abundance(estimates),
              tabulate_untested(estimates, untested)};
   });
   return tests;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "methods/study/presence.hpp"
 #include "pipeline/data_frames.hpp"
 
 namespace spotwise {
@@ -12,14 +13,18 @@ double per_million(const StudyEstimates& results, std::size_t replicate, std::si
   return 1e6 * std::max(0.0, results.posteriors[replicate].mean[type * results.study.genes.size() + gene]);
 }
 
+/// Blank where the condition does not show the type, as its profile there is its prior and its neighbours' counts.
 ExpressionColumn summarise(const StudyEstimates& results, Index condition, std::size_t type) {
+  const std::size_t genes = results.study.genes.size();
+  if (why_absent(results.design, results.study.fits, static_cast<Index>(type), condition) != nullptr)
+    return {results.types[type], results.design.conditions[condition], std::vector<double>(genes, NAN),
+            std::vector<double>(genes, NAN), 0};
   std::vector<std::size_t> members;
   for (std::size_t r = 0; r < results.design.replicates.size(); ++r) {
     if (results.design.replicates[r].condition == condition) members.push_back(r);
   }
   ExpressionColumn column{results.types[type], results.design.conditions[condition], {}, {}, std::ssize(members)};
   const auto count = static_cast<double>(members.size());
-  const std::size_t genes = results.study.genes.size();
   for (std::size_t g = 0; g < genes; ++g) {
     double mean = 0;
     double squares = 0;
@@ -75,9 +80,9 @@ DataFrame tabulate_replicates(const StudyEstimates& results) {
   return table.finish();
 }
 
-DataFrame tabulate_abundance(const StudyEstimates& results, const std::vector<AbundanceTest>& tests) {
+DataFrame tabulate_abundance(const StudyEstimates& results) {
   FrameBuilder table({"cell_type", "contrast", "baseline_fraction", "fraction", "estimate", "p", "q"}, "ttnnnnn");
-  for (const auto& [type, contrast, before, after, estimate, p, q] : tests)
+  for (const auto& [type, contrast, before, after, estimate, p, q] : results.abundance)
     table.add(results.types[type], contrast, before, after, estimate, p, q);
   return table.finish();
 }

@@ -17,6 +17,7 @@ struct StudyEstimates {
   std::vector<std::string> types;
   StudyFit study;
   ExpressionTests tests;  ///< Which come first, as the chains' priors follow their fold changes.
+  std::vector<AbundanceTest> abundance;
   std::vector<Posterior> posteriors;
   Index resumed_replicates = 0;
 };
@@ -24,7 +25,7 @@ struct StudyEstimates {
 [[nodiscard]] DataFrame tabulate_conditions(const StudyEstimates& results);
 [[nodiscard]] DataFrame tabulate_profiles(const StudyEstimates& results);
 [[nodiscard]] DataFrame tabulate_replicates(const StudyEstimates& results);
-[[nodiscard]] DataFrame tabulate_abundance(const StudyEstimates& results, const std::vector<AbundanceTest>& tests);
+[[nodiscard]] DataFrame tabulate_abundance(const StudyEstimates& results);
 [[nodiscard]] DataFrame tabulate_untested(const StudyEstimates& results, const std::vector<Untested>& untested);
 
 /// The model that made a study's fractions knows its unknown types, and the sizes that it gave the cells.

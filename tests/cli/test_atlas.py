@@ -94,7 +94,7 @@ def test_fold_changes_have_errors_and_agree_with_the_profiles(experiment, whole)
     assert whole["tests"].columns[-1] == "se"
     missed = (tests["estimate"] - tests["log2_fold"].fillna(0)).abs()
     assert (missed < 3 * tests["se"])[tests["log2_fold"].notna()].mean() > 0.85
-    assert missed[tests["log2_fold"].isna()].max() < 1.5
+    assert (missed < 3 * tests["se"])[tests["log2_fold"].isna()].all()
     assert (tests["estimate"] * tests["t"] >= 0).all()
     rows = tests[["gene", "cell_type"]].itertuples(index=False)
     folds = np.log2([levels[f"E({kind},treated)"][gene] / levels[f"E({kind},control)"][gene] for gene, kind in rows])

@@ -66,7 +66,7 @@ Json describe_tests(const std::vector<std::string>& genes, const std::vector<Gen
 Json describe_abundance(const StudyEstimates& found) {
   const Design& design = found.design;
   Json tests = Json::array();
-  for (const auto& [type, contrast, before, after, estimate, p, q] : test_abundance(design, found.study.fits))
+  for (const auto& [type, contrast, before, after, estimate, p, q] : found.abundance)
     tests.push_back({{"type", type}, {"contrast", contrast}, {"values", {before, after, estimate, p, q}}});
   Json replicates = Json::array();
   for (std::size_t r = 0; const Replicate& replicate : design.replicates)

@@ -7,6 +7,8 @@
 
 namespace spotwise {
 
+inline constexpr double median_deviate = 0.6745;  ///< The median size of a standard normal.
+
 /// The two-sided p-value of Student's t.
 [[nodiscard]] double t_test(double statistic, double freedom);
 

@@ -1,6 +1,5 @@
 #pragma once
-#include "methods/study/design.hpp"
-#include "methods/study/replicate_fit.hpp"
+#include "methods/study/composition_change.hpp"
 
 namespace spotwise {
 
@@ -14,7 +13,10 @@ struct AbundanceTest {
   double q;
 };
 
-/// A t-test across replicates on the logit of each type's mean fraction of cells.
-[[nodiscard]] std::vector<AbundanceTest> test_abundance(const Design& design, const std::vector<ReplicateFit>& fits);
+/// A t-test across replicates on the logit of each type's mean fraction of cells. Where the types' states change, it
+/// goes by the genes that do not respond.
+[[nodiscard]] std::vector<AbundanceTest> test_abundance(const Design& design, const std::vector<ReplicateFit>& fits,
+                                                        const std::vector<CompositionChange>& compositions,
+                                                        const std::vector<std::string>& types);
 
 }  // namespace spotwise

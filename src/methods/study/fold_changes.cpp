@@ -14,6 +14,7 @@ namespace {
 constexpr std::array spreads{0.1, 0.3, 0.8, 2.0};  ///< Of the prior's normals, in log2.
 /// Of each of them. Where few genes change, the prior would otherwise hide those that do, and understate the errors.
 constexpr double least_weight = 0.02;
+constexpr double relative_error = 0.05;  ///< Of any estimate, as inexact fractions dilute a change.
 constexpr double widest_fold = 12;
 constexpr int grid_points = 40;
 constexpr double grid_errors = 5;
@@ -75,7 +76,9 @@ std::vector<FoldChange> shrink_fold_changes(const std::vector<ScaledChange>& cha
   std::vector<FoldChange> folds(count);
   for (Index i = 0; i < count; ++i) {
     const double mean = chances.row(i).dot(moments[1].row(i));
-    folds[i] = {mean, std::sqrt(std::max(0.0, chances.row(i).dot(moments[2].row(i)) - mean * mean))};
+    const Index widest = spreads.size() - 1;
+    const double square = moments[2](i, widest) - 2 * mean * moments[1](i, widest) + mean * mean;
+    folds[i] = {mean, std::sqrt(std::max(0.0, square) + std::pow(relative_error * mean, 2))};
   }
   return folds;
 }

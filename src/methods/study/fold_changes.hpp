@@ -15,8 +15,9 @@ struct FoldChange {
   double error;
 };
 
-/// Posterior means and standard deviations, under a mixture of normals about zero that is fitted to all the changes. A
-/// share that was measured at zero or below gives a finite fold, and none has another sign than its difference.
+/// Posterior means under a mixture of normals about zero that is fitted to all the changes. An error is the mean's root
+/// mean square distance from the fold if the gene does change, so it includes the shrinkage. A share that was measured
+/// at zero or below gives a finite fold, and none has another sign than its difference.
 [[nodiscard]] std::vector<FoldChange> shrink_fold_changes(const std::vector<ScaledChange>& changes);
 
 }  // namespace spotwise

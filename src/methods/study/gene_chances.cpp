@@ -6,6 +6,7 @@
 
 #include "base/eigen_views.hpp"
 #include "methods/study/joint_changes.hpp"
+#include "methods/study/leaks.hpp"
 
 namespace spotwise {
 namespace {
@@ -73,8 +74,9 @@ GeneChanges describe_changes(const std::vector<GeneTest*>& tests, const ErrorCor
   return gene;
 }
 
-/// Changes are commoner at some levels of expression than at others. This finds how much, and moves each test's odds.
-void weigh_by_level(std::vector<std::pair<double, GeneTest*>>& doubts) {
+/// Rises, and likewise falls, are commoner at some levels of expression than at others. This finds how much, and moves
+/// each test's odds.
+void weigh_by_level(std::span<std::pair<double, GeneTest*>> doubts) {
   constexpr Index bands = 5;
   constexpr int steps = 30;
   constexpr double prior_changes = 5;  // in each band, at the rate of all
@@ -84,7 +86,7 @@ void weigh_by_level(std::vector<std::pair<double, GeneTest*>>& doubts) {
   std::ranges::stable_sort(doubts, {}, [](const auto& entry) { return entry.second->fit->level; });
   for (Index b = 0; b < bands; ++b) {
     const Range places = even_part(std::ssize(doubts), bands, b);
-    const std::span band = std::span(doubts).subspan(places.begin, places.size());
+    const std::span band = doubts.subspan(places.begin, places.size());
     double odds = 1;
     const auto moved = [&](double doubt) { return doubt / (doubt + odds * (1 - doubt)); };
     for (int step = 0; step < steps; ++step) {
@@ -109,13 +111,16 @@ void add_chances(std::vector<GeneTest>& tests, const Table& confusion, Index typ
   }
   std::erase(genes, std::vector<GeneTest*>());
   const ErrorCorrelation correlation(genes, confusion, types);
-  const std::vector<Eigen::VectorXd> doubts =
+  std::vector<Eigen::VectorXd> doubts =
       doubt_changes(std::ssize(genes), tested_types, [&](Index g) { return describe_changes(genes[g], correlation); });
+  doubt_leaks(genes, doubts);
   std::vector<std::pair<double, GeneTest*>> ranked;
   for (std::size_t g = 0; g < genes.size(); ++g) {
     for (Index t = 0; t < doubts[g].size(); ++t) ranked.emplace_back(doubts[g](t), genes[g][t]);
   }
-  weigh_by_level(ranked);
+  const auto falls = std::ranges::stable_partition(ranked, [](const auto& entry) { return entry.second->row.t > 0; });
+  weigh_by_level({ranked.begin(), falls.begin()});
+  weigh_by_level(falls);
   std::erase_if(ranked, [](const auto& entry) { return entry.second->row.p > highest_called_p; });
   std::ranges::sort(ranked);
   double sum = 0;

@@ -10,6 +10,7 @@ struct GeneTest {
   const GeneFit* fit;
   ScaledChange change;
   GeneTests::Row row;
+  double share_change;  ///< Of the type's RNA.
 };
 
 /// Sets t, p and q of one contrast's tests, which are of `tested_types` of the study's `types`. A q-value is the mean

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/host_tasks.hpp"
-#include "methods/genes/gene_scores.hpp"
 #include "methods/stats/testing.hpp"
 #include "methods/study/design_fit.hpp"
-#include "methods/study/unmix_types.hpp"
 
 namespace spotwise {
 namespace {
@@ -17,11 +15,6 @@ using Fits = std::vector<ReplicateFit>;
 constexpr double least_share = 5e-5;
 constexpr double fewest_standard_errors = 2;
 
-// A replicate's median ratio is taken over the best measured genes, and held within bounds.
-constexpr Index scaling_genes = 500;
-constexpr double least_scaling = 0.5;
-constexpr double most_scaling = 2.0;
-
 // The donors' spread is chosen from a geometric series, on some of the fits.
 constexpr int spread_candidates = 29;
 constexpr double least_donor_spread = 0.02;
@@ -31,22 +24,38 @@ constexpr double spread_margin = 1.3;  ///< False calls come from the genes that
 
 constexpr double least_noisiness = 0.1;  ///< Of the donors' part of a gene's variance, against the usual.
 
-void fit_with_spread(const Design& design, const Fits& fits, double donor_spread, std::vector<GeneFit>& genes) {
+/// A generalised linear model, by Fisher's scoring. The shares' own arcsinh would be too low where counts are few, so
+/// it only gives the start.
+void fit_gene(const Fits& fits, const StudyLevels& levels, double donor_spread, DesignFit& model, GeneFit& gene) {
+  constexpr int steps = 3;
+  constexpr double longest_step = 10;
+  std::vector<double> scaled(fits.size());
+  std::vector<double> weights(fits.size());
+  for (int step = 0; step <= steps; ++step) {
+    for (Index r = 0; r < std::ssize(fits); ++r) {
+      const double share = fits[r].shares(gene.type, gene.gene);
+      const double fitted = step == 0 ? 0 : scaled[r] - model.residuals()(r) / std::sqrt(weights[r]);
+      const double mean = step == 0 ? gene.level : gene.cofactor * std::sinh(fitted);
+      const double derivative = std::sqrt(gene.cofactor * gene.cofactor + mean * mean);
+      const double counting =
+          fits[r].variance(gene.type, gene.gene) * levels.variance_factor(gene.type, gene.gene, mean);
+      weights[r] = derivative * derivative / (counting + std::pow(donor_spread * mean, 2));
+      scaled[r] = step == 0 ? std::asinh(share / gene.cofactor)
+                            : fitted + std::clamp((share - mean) / derivative, -longest_step, longest_step);
+    }
+    model.set_weights(weights);
+    model.fit(scaled);
+  }
+}
+
+void fit_with_spread(const Design& design, const Fits& fits, const StudyLevels& levels, double donor_spread,
+                     std::vector<GeneFit>& genes) {
   run_host_tasks({0, std::ssize(genes)}, 256, [&](Range part) {
     DesignFit model(design);
-    std::vector<double> scaled(fits.size());
-    std::vector<double> weights(fits.size());
     for (GeneFit& gene : std::span(genes).subspan(part.begin, part.size())) {
       gene.cofactor = gene.counting / donor_spread;
-      const double squared_derivative = std::pow(gene.derivative(), 2);
-      gene.donor_share = gene.level * gene.level / squared_derivative;
-      for (std::size_t r = 0; r < fits.size(); ++r) {
-        scaled[r] = std::asinh(fits[r].shares(gene.type, gene.gene) / gene.cofactor);
-        weights[r] =
-            squared_derivative / (fits[r].variance(gene.type, gene.gene) + std::pow(donor_spread * gene.level, 2));
-      }
-      model.set_weights(weights);
-      model.fit(scaled);
+      gene.donor_share = std::pow(gene.level / gene.derivative(), 2);
+      fit_gene(fits, levels, donor_spread, model, gene);
       gene.variance = model.residual_variance() + 1e-12;
       gene.changes.clear();
       for (const Contrast& contrast : design.contrasts)
@@ -67,14 +76,15 @@ void for_each_type(std::span<GeneFit> genes, const Visit& visit) {
 }
 
 /// The donors' coefficient of variation under which the genes' variances are most alike.
-double choose_donor_spread(const Design& design, const Fits& fits, const std::vector<GeneFit>& all) {
+double choose_donor_spread(const Design& design, const Fits& fits, const StudyLevels& levels,
+                           const std::vector<GeneFit>& all) {
   std::vector<GeneFit> some;
   const Index stride = divide_up(std::ssize(all), spread_fits);
   std::ranges::copy_if(all, std::back_inserter(some), [&](const GeneFit& gene) { return gene.gene % stride == 0; });
   std::pair best{HUGE_VAL, usual_donor_spread};
   for (int step = 0; step < spread_candidates; ++step) {
     const double candidate = least_donor_spread * std::pow(spread_step, step);
-    fit_with_spread(design, fits, candidate, some);
+    fit_with_spread(design, fits, levels, candidate, some);
     double scatter = 0;
     for_each_type(some, [&](std::span<const GeneFit> own) {
       double sum = 0;
@@ -115,49 +125,31 @@ std::vector<double> borrow_noisiness(std::vector<GeneFit>& fits, Index genes) {
 
 }  // namespace
 
-std::vector<GeneFit> normalise(Fits& fits, SmallIndex type, std::vector<Untested>& untested) {
-  const Index genes = fits[0].shares.columns;
-  const std::vector<double> levels = study_levels(fits, type);
-  std::vector<double> errors(genes);  // the level, in standard errors
-  for (Index g = 0; g < genes; ++g) {
-    double precision = 0;
-    for (const ReplicateFit& fit : fits) precision += 1 / fit.variance(type, g);
-    errors[g] = levels[g] * std::sqrt(precision);
-  }
-  const std::vector<SmallIndex> best = best_genes(errors, scaling_genes);
-  for (ReplicateFit& fit : fits) {
-    std::vector<double> ratios;
-    for (const SmallIndex g : best) {
-      if (levels[g] > 0) ratios.push_back(fit.shares(type, g) / levels[g]);
-    }
-    const double factor = ratios.empty() ? 1 : std::clamp(median(ratios), least_scaling, most_scaling);
-    for (Index g = 0; g < genes; ++g) {
-      fit.shares(type, g) /= factor;
-      fit.variance(type, g) /= factor * factor;
-    }
-  }
+std::vector<GeneFit> list_genes(const Fits& fits, const StudyLevels& levels, SmallIndex type,
+                                std::vector<Untested>& untested) {
   std::vector<GeneFit> kept;
   std::vector<double> variances(fits.size());
-  for (SmallIndex g = 0; g < genes; ++g) {
-    if (levels[g] < least_share || errors[g] < fewest_standard_errors) {
-      untested.push_back(
-          {g, type, "",
-           levels[g] < least_share ? "under 50 counts per million in this type" : "too few counts in this type"});
-      continue;
-    }
+  for (SmallIndex g = 0; g < levels.shares.rows(); ++g) {
     std::ranges::transform(fits, variances.begin(), [&](const ReplicateFit& fit) { return fit.variance(type, g); });
-    kept.push_back({type, g, levels[g], std::sqrt(median(variances))});
+    const double level = levels.shares(g, type);
+    if (level < least_share) {
+      untested.push_back({g, type, "", "under 50 counts per million in this type"});
+    } else if (level * std::sqrt(as_array(variances).inverse().sum()) < fewest_standard_errors) {
+      untested.push_back({g, type, "", "too few counts in this type"});
+    } else {
+      kept.push_back({type, g, level, std::sqrt(median(variances))});
+    }
   }
   return kept;
 }
 
-void fit_genes(const Design& design, const Fits& fits, std::vector<GeneFit>& genes) {
+void fit_genes(const Design& design, const Fits& fits, const StudyLevels& levels, std::vector<GeneFit>& genes) {
   if (design.freedom() == 0) {
-    fit_with_spread(design, fits, usual_donor_spread, genes);
+    fit_with_spread(design, fits, levels, usual_donor_spread, genes);
     for (GeneFit& gene : genes) gene.variance = 1;
     return;
   }
-  fit_with_spread(design, fits, spread_margin * choose_donor_spread(design, fits, genes), genes);
+  fit_with_spread(design, fits, levels, spread_margin * choose_donor_spread(design, fits, levels, genes), genes);
   const std::vector<double> noisiness = borrow_noisiness(genes, fits[0].shares.columns);
   for_each_type(genes, [&](std::span<GeneFit> own) {
     const std::span expected = std::span(noisiness).subspan(own.data() - genes.data());
@@ -165,7 +157,8 @@ void fit_genes(const Design& design, const Fits& fits, std::vector<GeneFit>& gen
     for (std::size_t i = 0; i < own.size(); ++i) variances[i] = own[i].variance / expected[i];
     const double freedom = moderate_variances(variances, design.effective_freedom());
     for (std::size_t i = 0; i < own.size(); ++i) {
-      own[i].variance = variances[i] * expected[i];
+      // Replicates that all have no count agree perfectly, so it is never below that of counting.
+      own[i].variance = std::max(variances[i] * expected[i], 1 - own[i].donor_share);
       own[i].freedom = freedom;
       own[i].donor_share = std::max(0.0, 1 - (1 - own[i].donor_share) / expected[i]);
     }

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "methods/study/design.hpp"
-#include "methods/study/replicate_fit.hpp"
+#include "methods/study/type_scales.hpp"
 
 namespace spotwise {
 
@@ -38,11 +38,12 @@ struct GeneFit {
   [[nodiscard]] double derivative() const { return std::hypot(cofactor, level); }
 };
 
-/// Scales each replicate's profile of a type by its median ratio, and lists the genes that are worth testing in it.
-[[nodiscard]] std::vector<GeneFit> normalise(std::vector<ReplicateFit>& fits, SmallIndex type,
-                                             std::vector<Untested>& untested);
+/// Those that are worth testing in a type.
+[[nodiscard]] std::vector<GeneFit> list_genes(const std::vector<ReplicateFit>& fits, const StudyLevels& levels,
+                                              SmallIndex type, std::vector<Untested>& untested);
 
 /// Fills in the rest. They come type by type, with at least a few of each.
-void fit_genes(const Design& design, const std::vector<ReplicateFit>& fits, std::vector<GeneFit>& genes);
+void fit_genes(const Design& design, const std::vector<ReplicateFit>& fits, const StudyLevels& levels,
+               std::vector<GeneFit>& genes);
 
 }  // namespace spotwise

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "methods/study/gene_chances.hpp"
+#include "methods/study/leaks.hpp"
+#include "methods/study/presence.hpp"
 #include "methods/study/unmix_types.hpp"
 
 namespace spotwise {
@@ -12,25 +14,17 @@ namespace {
 using Fits = std::vector<ReplicateFit>;
 
 constexpr std::size_t fewest_genes = 10;  ///< Of a type.
-constexpr Index fewest_replicates = 2;    ///< Of a condition, with spots rich in the type; or all, if it has fewer.
 /// Of what unmix_types() takes out, as the blend is not quite one rule for all genes.
 constexpr double blend_error = 0.3;
-bool is_present(const Design& design, const Fits& fits, Index type, Index condition) {
-  Index members = 0;
-  Index having = 0;
-  for (std::size_t r = 0; r < fits.size(); ++r) {
-    if (design.replicates[r].condition != condition) continue;
-    ++members;
-    having += fits[r].present[type] ? 1 : 0;
-  }
-  return having >= std::min(members, fewest_replicates);
-}
 
 GeneTest start_test(const GeneFit& fit, std::size_t contrast, double blend) {
   const auto [before, after, unscaled] = fit.changes[contrast];
-  const double error = std::hypot(std::sqrt(fit.variance * unscaled), blend_error * blend / fit.derivative());
+  // No share is negative, so a fit that is shows how wrong it can be.
+  const double shortfall = std::max(0.0, -std::min(before, after));
+  const double error =
+      std::hypot(std::sqrt(fit.variance * unscaled), blend_error * blend / fit.derivative(), shortfall);
   const double level = std::max((std::sinh(before) + std::sinh(after)) / 2, fit.level / fit.cofactor / 2);
-  return {&fit, {after - before, error, level}, {fit.gene}};
+  return {&fit, {after - before, error, level}, {fit.gene}, fit.cofactor * (std::sinh(after) - std::sinh(before))};
 }
 
 /// Raises the part of each variance that is not from counting. Spatial blocks show only some of what varies smoothly,
@@ -65,27 +59,45 @@ void add_fold_changes(std::vector<GeneTest>& tests, double span) {
   }
 }
 
+/// A slight bias in many genes can teach the mixture that changes are common. So no q is below Simes' p-value for the
+/// hypothesis that nothing in the study changes, with a margin for the tails of real counts.
+void require_some_change(std::vector<GeneTests>& lists) {
+  constexpr double margin = 3;
+  std::vector<double> p;
+  for (const GeneTests& list : lists) std::ranges::transform(list.rows, std::back_inserter(p), &GeneTests::Row::p);
+  std::ranges::sort(p);
+  double least = 1;
+  for (std::size_t i = 0; i < p.size(); ++i)
+    least = std::min(least, margin * p[i] * static_cast<double>(p.size()) / static_cast<double>(i + 1));
+  for (GeneTests& list : lists) {
+    for (GeneTests::Row& row : list.rows) row.q = std::max(row.q, least);
+  }
+}
+
 }  // namespace
 
 ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusion,
-                           const std::vector<std::string>& types) {
+                           const std::vector<CompositionChange>& compositions, const std::vector<std::string>& types) {
   ExpressionTests result;
   if (design.contrasts.empty()) return {{}, {{-1, -1, "", "there is only one condition"}}};
   if (design.freedom() == 0)
     result.untested.push_back({-1, -1, "", "no condition has two replicates, so there are only fold changes"});
+  scale_types(fits);
   const std::vector<DoubleTable> blends = unmix_types(design, fits);
   add_leak_noise(fits);
+  const StudyLevels levels(fits);
   std::vector<GeneFit> genes;
   std::vector<Untested> scarce;
   std::vector tested(design.contrasts.size(), std::vector<bool>(types.size()));
   for (SmallIndex t = 0; t < std::ssize(types); ++t) {
-    const std::vector<GeneFit> own = normalise(fits, t, scarce);
+    const std::vector<GeneFit> own = list_genes(fits, levels, t, scarce);
     bool wanted = false;
     for (std::size_t k = 0; k < tested.size(); ++k) {
       const Contrast& contrast = design.contrasts[k];
-      if (!is_present(design, fits, t, contrast.from) || !is_present(design, fits, t, contrast.to)) {
-        result.untested.push_back(
-            {-1, t, contrast.name, "too few replicates of a condition have spots rich in this type"});
+      const char* absent = why_absent(design, fits, t, contrast.from);
+      if (absent == nullptr) absent = why_absent(design, fits, t, contrast.to);
+      if (absent != nullptr) {
+        result.untested.push_back({-1, t, contrast.name, absent});
       } else if (own.size() < fewest_genes) {
         result.untested.push_back({-1, t, contrast.name, "under 10 genes have enough counts in this type"});
       } else {
@@ -96,7 +108,7 @@ ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusi
   }
   result.untested.insert(result.untested.end(), scarce.begin(), scarce.end());
   if (genes.empty()) return result;
-  fit_genes(design, fits, genes);
+  fit_genes(design, fits, levels, genes);
 
   const char* method = design.freedom() == 0 ? "fold change" : design.paired() ? "paired moderated t" : "moderated t";
   for (std::size_t k = 0; k < tested.size(); ++k) {
@@ -106,6 +118,8 @@ ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusi
     }
     if (tests.empty()) continue;
     if (design.inflation > 1 && design.freedom() > 0) allow_for_dependence(design, tests);
+    if (design.freedom() > 0) allow_for_misreading(design, fits, design.contrasts[k], compositions[k], tests);
+    allow_for_leaks(tests, levels.shares.rows());
     add_fold_changes(tests, design.contrasts[k].span);
     if (design.freedom() > 0) add_chances(tests, confusion, std::ssize(types), std::ranges::count(tested[k], true));
     for (SmallIndex last = -1; const GeneTest& test : tests) {
@@ -114,6 +128,7 @@ ExpressionTests test_genes(const Design& design, Fits fits, const Table& confusi
       result.tests.back().rows.push_back(test.row);
     }
   }
+  if (design.freedom() > 0) require_some_change(result.tests);
   return result;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/host_tasks.hpp"
 #include "methods/study/design_fit.hpp"
+#include "methods/study/type_scales.hpp"
 
 namespace spotwise {
 namespace {
@@ -15,20 +16,18 @@ using Eigen::ArrayXd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double blend_spread = 0.1;  // the prior SD of how much of one type's profile shows in another's
-constexpr double outlier_errors = 2;
-
-/// The part of `departure` that is a blend of the `levels`, under Cauchy's loss.
-VectorXd fit_blend(const MatrixXd& levels, const VectorXd& departure, const ArrayXd& variance) {
+/// The part of a replicate's departure from the study that is a blend of the types' levels.
+VectorXd fit_blend(const StudyLevels& levels, const ReplicateFit& fit, Index type) {
   constexpr int steps = 5;
+  constexpr double blend_spread = 0.1;  // the prior SD of how much of one type's profile shows in another's
+  const VectorXd departure = as_array(fit.shares.row(type)).matrix() - levels.shares.col(type);
   VectorXd blend = VectorXd::Zero(departure.size());
   for (int step = 0; step < steps; ++step) {
-    const ArrayXd squares = (departure - blend).array().square();
     const MatrixXd weighted =
-        (variance + squares / (outlier_errors * outlier_errors)).inverse().matrix().asDiagonal() * levels;
-    MatrixXd information = weighted.transpose() * levels;
+        levels.robust_weights(fit, type, levels.shares.col(type) + blend).matrix().asDiagonal() * levels.shares;
+    MatrixXd information = weighted.transpose() * levels.shares;
     information.diagonal().array() += 1 / (blend_spread * blend_spread);
-    blend = levels * information.llt().solve(weighted.transpose() * departure);
+    blend = levels.shares * information.llt().solve(weighted.transpose() * departure);
   }
   return blend;
 }
@@ -43,31 +42,11 @@ double share_due_to_depth(const std::vector<VectorXd>& influences, const std::ve
   return std::min(1.0, widest);
 }
 
-/// Genes × types.
-MatrixXd all_levels(const std::vector<ReplicateFit>& fits) {
-  MatrixXd levels(fits[0].shares.columns, fits[0].shares.rows);
-  for (Index t = 0; t < levels.cols(); ++t) levels.col(t) = as_array(study_levels(fits, t)).matrix();
-  return levels;
-}
-
 }  // namespace
 
-std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index type) {
-  ArrayXd mean = ArrayXd::Zero(fits[0].shares.columns);
-  for (const ReplicateFit& fit : fits) mean += as_array(fit.shares.row(type)) / static_cast<double>(fits.size());
-  ArrayXd sum = ArrayXd::Zero(mean.size());
-  ArrayXd total = sum;
-  for (const ReplicateFit& fit : fits) {
-    const ArrayXd weights = 1 / (as_array(fit.variance.row(type)) + (usual_donor_spread * mean).square());
-    sum += weights * as_array(fit.shares.row(type));
-    total += weights;
-  }
-  const ArrayXd levels = sum / total;
-  return std::vector<double>(levels.data(), levels.data() + levels.size());
-}
-
 std::vector<DoubleTable> unmix_types(const Design& design, std::vector<ReplicateFit>& fits) {
-  const MatrixXd levels = all_levels(fits);
+  const StudyLevels study(fits);
+  const MatrixXd& levels = study.shares;
   const DesignFit model(design);
   std::vector<VectorXd> influences;
   influences.reserve(design.contrasts.size());
@@ -77,10 +56,8 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
   std::vector taken(influences.size(), DoubleTable(levels.cols(), levels.rows()));
   run_host_tasks(levels.cols(), [&](Index t) {
     for (std::size_t r = 0; r < fits.size(); ++r) {
-      const ArrayXd variance =
-          as_array(fits[r].variance.row(t)) + (usual_donor_spread * levels.col(t).array()).square();
       Eigen::Map<VectorXd> shares(&fits[r].shares(t, 0), levels.rows());
-      const VectorXd blend = share * fit_blend(levels, shares - levels.col(t), variance);
+      const VectorXd blend = share * fit_blend(study, fits[r], t);
       shares -= blend;
       for (std::size_t k = 0; k < taken.size(); ++k)
         VectorXd::Map(&taken[k](t, 0), levels.rows()) += influences[k](static_cast<Index>(r)) * blend;
@@ -91,7 +68,7 @@ std::vector<DoubleTable> unmix_types(const Design& design, std::vector<Replicate
 
 void add_leak_noise(std::vector<ReplicateFit>& fits) {
   constexpr double leak_spread = 0.007;  // of how much of the highest type's level shows in another
-  const MatrixXd levels = all_levels(fits).transpose();
+  const MatrixXd levels = StudyLevels(fits).shares.transpose();
   const Eigen::ArrayXXd variances = (leak_spread * (levels.rowwise() - levels.colwise().maxCoeff()).array()).square();
   for (ReplicateFit& fit : fits) as_matrix(fit.variance).array() += variances;
 }

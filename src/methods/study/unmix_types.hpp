@@ -4,13 +4,6 @@
 
 namespace spotwise {
 
-/// The donors' coefficient of variation, where it has not been estimated.
-inline constexpr double usual_donor_spread = 0.2;
-
-/// Each gene's share in one type: the replicates' mean, blind to the conditions, and weighted against counting noise
-/// and the donors' usual spread.
-[[nodiscard]] std::vector<double> study_levels(const std::vector<ReplicateFit>& fits, Index type);
-
 /// Inexact fractions blend the types' profiles, and the more so the shallower a replicate's spots are. Where depth goes
 /// with the condition, that would pass for changes in hundreds of genes. A blend moves all genes by one rule, and most
 /// genes do not change, so a robust regression of each replicate's profiles on the study's finds it. This takes it out.

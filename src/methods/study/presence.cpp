@@ -1,0 +1,73 @@
+#include "methods/study/presence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spotwise {
+namespace {
+
+using Fits = std::vector<ReplicateFit>;
+
+constexpr Index fewest_replicates = 2;  ///< Of a condition, with spots rich in the type; or all, if it has fewer.
+// Against another condition. Cells that are only rarer still fill their spots, and misread ones do not.
+constexpr double rarer_ratio = 0.67;
+constexpr double least_purity_ratio = 0.5;
+
+constexpr double harmless_spread = 1.15;
+constexpr double spread_per_score = 0.65;  ///< Of the markers' sums, which show a real response more sharply.
+constexpr double full_octaves = 0.5;       ///< Of the change in abundance, from which all of the excess is allowed for.
+constexpr double excess_power = 1.5;       ///< As some genes are moved much more than most.
+
+template <class Values>
+double mean_of(const Design& design, const Fits& fits, Values ReplicateFit::*values, Index type, Index condition) {
+  double sum = 0;
+  for (std::size_t r = 0; r < fits.size(); ++r)
+    sum += design.replicates[r].condition == condition ? (fits[r].*values)[type] : 0;
+  return sum / static_cast<double>(std::ranges::count(design.replicates, condition, &Replicate::condition));
+}
+
+double mean_fraction(const Design& design, const Fits& fits, Index type, Index condition) {
+  return mean_of(design, fits, &ReplicateFit::mean_fractions, type, condition);
+}
+
+/// Of the scores over a standard normal's, at the median or the ninth decile.
+double spread_of(std::vector<double> scores) {
+  constexpr double ninth_decile = 1.645;
+  if (scores.empty()) return 1;
+  std::ranges::sort(scores);
+  return std::max(scores[scores.size() / 2] / median_deviate, scores[scores.size() * 9 / 10] / ninth_decile);
+}
+
+}  // namespace
+
+const char* why_absent(const Design& design, const Fits& fits, Index type, Index condition) {
+  const Index members = std::ranges::count(design.replicates, condition, &Replicate::condition);
+  const double having = static_cast<double>(members) * mean_of(design, fits, &ReplicateFit::present, type, condition);
+  if (std::llround(having) < std::min(members, fewest_replicates))
+    return "too few replicates of a condition have spots rich in this type";
+  const auto purity = [&](Index c) { return mean_of(design, fits, &ReplicateFit::purities, type, c); };
+  for (Index other = 0; other < std::ssize(design.conditions); ++other) {
+    if (purity(condition) < least_purity_ratio * purity(other) &&
+        mean_fraction(design, fits, type, condition) < rarer_ratio * mean_fraction(design, fits, type, other))
+      return "one condition has only traces of this type, which may be other cells misread";
+  }
+  return nullptr;
+}
+
+void allow_for_misreading(const Design& design, const Fits& fits, const Contrast& contrast,
+                          const CompositionChange& sums, std::vector<GeneTest>& tests) {
+  std::vector<std::vector<double>> scores(fits[0].shares.rows);
+  for (const GeneTest& test : tests)
+    scores[test.fit->type].push_back(std::abs(test.change.difference) / test.change.error);
+  std::vector<double> factors;
+  for (Index t = 0; t < std::ssize(scores); ++t) {
+    const double real = std::max(harmless_spread, spread_per_score * std::max(sums.scores(t), sums.scores.mean()));
+    const double octaves =
+        std::log2(mean_fraction(design, fits, t, contrast.to) / mean_fraction(design, fits, t, contrast.from));
+    const double power = excess_power * std::min(1.0, std::abs(octaves) / full_octaves);
+    factors.push_back(std::pow(std::max(1.0, spread_of(std::move(scores[t])) / real), power));
+  }
+  for (GeneTest& test : tests) test.change.error *= factors[test.fit->type];
+}
+
+}  // namespace spotwise
