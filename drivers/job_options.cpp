@@ -126,18 +126,27 @@ std::function<Context()> add_run_options(CLI::App& command, const Process& proce
   };
 }
 
+void add_column_options(CLI::App& command, std::vector<std::string>& covariates, ColumnOptions& columns) {
+  command
+      .add_option("--replicate-key", columns.replicate_key, "The sheet's column of donors, or sample [the usual names]")
+      ->type_name("COLUMN");
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* help) {
+    command.add_option(name, list, help)->delimiter(',')->type_name("COLUMNS");
+  };
+  add_list("--covariates", covariates, "The sheet's columns to adjust for, such as batch,sex,age");
+  add_list("--numeric", columns.numeric, "Columns to take as measures");
+  add_list("--categorical", columns.categorical, "Columns to take as groups, even if they hold numbers");
+}
+
 void add_atlas_options(CLI::App& command, AtlasJob& job) {
   command.add_option("--baseline", job.options.baseline, "The condition that the others are compared with [all pairs]");
   command
       .add_option("--contrast", job.options.contrast, "The sheet's column to test; numbers give a slope [condition]")
       ->type_name("COLUMN");
-  command
-      .add_option("--covariates", job.options.covariates, "The sheet's columns to adjust for, such as batch,sex,age")
-      ->delimiter(',')
-      ->type_name("COLUMNS");
+  add_column_options(command, job.options.covariates, job.options.columns);
   command
       .add_option("--region-key", job.options.region_key,
-                  "A column of the spots' regions or distances, to test within the slices")
+                  "A column of the spots' regions or distances, or niche, to test within the slices")
       ->type_name("COLUMN");
   command
       .add_option("--proportions", job.deconvolution.proportions,

@@ -117,6 +117,7 @@ add_library(spotwise_host OBJECT
   methods/study/count_sums.cpp
   methods/study/design.cpp
   methods/study/design_fit.cpp
+  methods/study/donors.cpp
   methods/study/fold_changes.cpp
   methods/study/gene_chances.cpp
   methods/study/gene_fits.cpp
@@ -127,6 +128,7 @@ add_library(spotwise_host OBJECT
   methods/study/replicate_chains.cpp
   methods/study/replicate_models.cpp
   methods/study/replicate_tests.cpp
+  methods/study/sheet.cpp
   methods/study/sheet_design.cpp
   methods/study/study_fit.cpp
   methods/study/study_plan.cpp

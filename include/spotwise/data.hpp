@@ -59,6 +59,8 @@ struct Annotations {
   std::string where;  ///< For messages.
   std::vector<std::string> columns;
   std::function<Factor(const std::string& column, Range rows)> read;
+  /// Whether it is stored as categories or text, even if those read as numbers.
+  std::function<bool(const std::string& column)> holds_names = [](const std::string&) { return false; };
 };
 
 /// x, y and z, which may be empty. A spot without a position has NaN.

@@ -52,6 +52,7 @@ struct DsectionJob {
   std::filesystem::path proportions;
   Destination out;
   BulkOptions options;
+  std::filesystem::path samples{};  ///< A sheet, in place of the rows in `options`.
 };
 
 /// Each writes the files of its command, or leaves the results in that folder as they were.
@@ -66,7 +67,7 @@ struct ObjectJob {
   struct StudyKeys {
     std::string sample;  ///< If empty, each object is a sample.
     std::string condition;
-    std::string replicate;  ///< May be empty.
+    std::string replicate;  ///< If empty, a column of one of the usual names is used.
   };
 
   std::vector<AnnotatedData> tissue;  ///< Each is named by its source.
@@ -95,13 +96,14 @@ struct ObjectResults {
   Factor slices;
   std::map<std::string, DataFrame> tables;  ///< Under their files' names, without ".tsv".
   ReportViews views;
+  std::string design{};  ///< Of a study, in one line.
 };
 
 [[nodiscard]] ObjectResults run(const Context& context, const ObjectJob& job);
 
-/// Likewise for `dsection`, which has only tables and views.
+/// Likewise for `dsection`, which has only tables, views and a design. Any `samples` have a row for each.
 [[nodiscard]] ObjectResults run(const Context& context, const BulkTable& expression, const BulkTable& prior,
-                                const NamedOptions& options);
+                                const NamedOptions& options, const std::optional<Annotations>& samples = {});
 
 /// Spots that have their fractions, for the report's maps.
 struct MappedSpots {

@@ -137,6 +137,13 @@ struct SamplingOptions {
   [[nodiscard]] Index draw_limit() const { return max_draws > 0 ? max_draws : default_draw_multiple * draws; }
 };
 
+/// What a study's columns are, where their names and types would not say it.
+struct ColumnOptions {
+  std::string replicate_key{};  ///< The samples' column of donors, or "sample"; if empty, one of the usual names.
+  std::vector<std::string> numeric{};      ///< Those that hold a measure,
+  std::vector<std::string> categorical{};  ///< and those that name groups.
+};
+
 /// For the expression of each type in a spatial study.
 struct StudyOptions {
   std::string baseline;  ///< The condition that the others are compared with; if empty, all pairs are.
@@ -152,6 +159,7 @@ struct StudyOptions {
                            .draws = 300,
                            .most_r_hat = 1.1,
                            .least_effective_draws = 10};
+  ColumnOptions columns{};
 };
 
 /// For DSection on bulk samples.
@@ -160,6 +168,10 @@ struct BulkOptions {
   SamplingOptions sampling;
   bool manual_test = false;    ///< The manual's t-test in place of the calibrated ones.
   bool unconstrained = false;  ///< The manual's model, in which expression may be negative although the data are not.
+  /// A sheet's rows, one for each sample in order, by its columns' names. They give the tests' replicates and pairing.
+  std::vector<std::map<std::string, std::string>> samples{};
+  std::vector<std::string> covariates{};  ///< Its columns to adjust the tests for.
+  ColumnOptions columns{};
 };
 
 /// Options as the commands name and spell them, without the dashes in front: {{"seed", "1"}, {"preset", "paper"}}.

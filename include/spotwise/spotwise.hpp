@@ -50,10 +50,11 @@ void check_study(const Context& context, TypeSource types, const Tissue& tissue,
                  const Fractions* fractions = nullptr);
 
 /// Each type's expression in each replicate of the tissue's samples. Of `fractions`, it needs the types and values, and
-/// does better with the layer "likelihood".
+/// does better with the layer "likelihood". The region key "niche" means `niches`, unless the tissue has such a column.
 [[nodiscard]] Expression estimate_expression(const Context& context, TypeSource types, const Tissue& tissue,
                                              const Fractions& fractions, const StudyOptions& options = {},
-                                             const Checkpoint* checkpoint = nullptr);
+                                             const Checkpoint* checkpoint = nullptr,
+                                             const std::optional<Niches>& niches = {});
 
 /// Tests each gene in each type, and each type's abundance, across the replicates.
 [[nodiscard]] Tests test_expression(const Context& context, const Expression& expression);

@@ -6,7 +6,9 @@
 #include "app/sampling_json.hpp"
 #include "base/session.hpp"
 #include "formats/text/tsv_writer.hpp"
+#include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
+#include "pipeline/tissue_state.hpp"
 
 namespace spotwise {
 namespace {
@@ -19,6 +21,7 @@ Json describe_options(const StudyOptions& options) {
                     {"contrast", options.contrast},
                     {"covariates", options.covariates},
                     {"region-key", options.region_key}});
+  described.update(describe(options.columns));
   return described;
 }
 
@@ -41,10 +44,12 @@ Json describe_study(const StudyEstimates& found) {
           {"replicates", replicates}};
 }
 
-Fingerprint fingerprint_study(const Design& design, const StudyOptions& options) {
+Fingerprint fingerprint_study(const Design& design, const StudyOptions& options, const DetailOptions& details) {
   Fingerprint parts;
   const Json described = describe_options(options);
   for (const auto& [name, value] : described.items()) parts["--" + name] = dump_json(value);
+  if (options.region_key == "niche")
+    parts["the tested niches"] = fmt::format("{} of {}", details.niches, shown(details.mode));
   for (Index r = 0; const Replicate& replicate : design.replicates) {
     const std::string terms =
         design.terms.columns > 0 ? fmt::format(" ({})", fmt::join(design.terms.row(r++), ", ")) : "";
@@ -66,13 +71,16 @@ void run(const Context& context, const AtlasJob& job) {
   const TypeSource types = open.inputs.type_source();
   // Only the tissue shows how many regions there are.
   const Design whole = plan_study(types, open.tissue.state(), options, open.given ? &*open.given : nullptr).design;
-  open.predicted_peak_bytes = require_memory(context, job.deconvolution, open.inputs, size_of_study(whole, options));
+  const Index niches = count_tested_niches(open.tissue.state().reader(), options, open.inputs.details, !open.given);
+  open.predicted_peak_bytes =
+      require_memory(context, job.deconvolution, open.inputs, size_of_study(whole, options, niches));
 
-  work_in_folder(context, open, file_names(name_tables({}, {})), fingerprint_study(design, options),
-                 [&](JobFolder& folder) {
+  work_in_folder(context, open, file_names(name_tables({}, {})),
+                 fingerprint_study(design, options, open.inputs.details), [&](JobFolder& folder) {
                    const Deconvolution done = deconvolve_into(context, open, folder);
-                   Expression expression = estimate_expression(context, prefer_model(done, types), open.tissue,
-                                                               done.fractions, options, &folder.checkpoint);
+                   Expression expression =
+                       estimate_expression(context, prefer_model(done, types), open.tissue, done.fractions, options,
+                                           &folder.checkpoint, folder.details.niches);
                    Tests tests = test_expression(context, expression);
                    const Json facts = describe_study(*expression.estimates);
                    Json views;

@@ -132,8 +132,9 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
                                      ? std::nullopt
                                      : std::optional(read_design(context, whole));
   const Inputs inputs = inspect(context, job);
+  Index niches = 0;
   const auto plan_memory = [&] {
-    return MemoryPlan(inputs, design ? std::optional(size_of_study(*design, whole.options)) : std::nullopt);
+    return MemoryPlan(inputs, design ? std::optional(size_of_study(*design, whole.options, niches)) : std::nullopt);
   };
   std::string text;
   call.comm().on_root([&] { text += describe(inputs); });
@@ -141,6 +142,7 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
   if (plan_memory().shortfall(call.comm(), context.ranks(), 0).empty()) {
     const Tissue tissue = open_tissue(context, job, inputs);
     const std::optional<Fractions> given = try_counts(job, inputs, tissue.state().reader(), call.log());
+    niches = count_tested_niches(tissue.state().reader(), whole.options, job.details, !given);
     try {
       if (design)
         design = plan_study(inputs.type_source(), tissue.state(), whole.options, given ? &*given : nullptr).design;
@@ -163,7 +165,10 @@ std::string describe_both_sides(const Context& context, const AtlasJob& whole, I
   if (!design) return text;
   for (const std::string& note : design->notes) call.log().record(note);
   for (const std::string& warning : design->warnings) call.log().warn(warning);
-  return line("design", design->describe()) + text;
+  return line("design", niches > 0 ? fmt::format("up to {} niches within each of {} replicates", niches,
+                                                 design->replicates.size())
+                                   : design->describe()) +
+         text;
 }
 
 }  // namespace

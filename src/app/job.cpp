@@ -15,6 +15,7 @@
 #include "formats/output/results.hpp"
 #include "formats/text/given_proportions.hpp"
 #include "formats/text/group_table.hpp"
+#include "methods/study/regions.hpp"
 #include "methods/study/sheet_design.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/sort_types.hpp"
@@ -288,7 +289,11 @@ Design read_design(const Context& context, const AtlasJob& job) {
   return design;
 }
 
-StudySize size_of_study(const Design& design, const StudyOptions& options) {
+StudySize size_of_study(const Design& design, const StudyOptions& options, Index niches) {
+  if (niches > 0) {
+    const Index wholes = design.replicates.size() == 1 ? most_blocks : std::ssize(design.replicates);
+    return {niches * wholes, options.tiles, options.baseline.empty() ? niches * (niches - 1) / 2 : niches - 1};
+  }
   return {std::ssize(design.replicates), options.tiles, std::ssize(design.contrasts)};
 }
 

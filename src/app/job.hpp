@@ -45,7 +45,8 @@ void finish_job(const Context& context, const OpenJob& open, JobFolder& folder, 
 /// From the job's sheet.
 [[nodiscard]] Design read_design(const Context& context, const AtlasJob& job);
 
-[[nodiscard]] StudySize size_of_study(const Design& design, const StudyOptions& options);
+/// Its replicates are still to be cut into any `niches`.
+[[nodiscard]] StudySize size_of_study(const Design& design, const StudyOptions& options, Index niches = 0);
 
 /// Refuses a job that does not fit, and otherwise returns a rank's predicted peak.
 [[nodiscard]] double require_memory(const Context& context, const DeconvolveJob& job, const Inputs& inputs,

@@ -12,6 +12,7 @@
 #include "data/given_types.hpp"
 #include "data/labels.hpp"
 #include "data/names.hpp"
+#include "pipeline/bulk_estimates.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 #include "pipeline/tissue_state.hpp"
@@ -42,6 +43,7 @@ ObjectOptions parse_options(const ObjectJob& job) {
   options.details.type_groups = job.type_groups;
   if (job.study && job.split_counts) refuse("counts are split apart from a study");
   if (job.study) options.study = take_study_options(left);
+  if (job.study && !job.study->replicate.empty()) options.study.columns.replicate_key = job.study->replicate;
   options.settings = parse_settings(left);
   options.study.sampling.seed = (job.model != nullptr ? job.model->settings : options.settings).seed;
   return options;
@@ -99,7 +101,7 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   const Call call(context);
   if (context.ranks() > 1) throw std::logic_error("objects in memory belong to one process");
   if (job.reference.has_value() == (job.model != nullptr)) refuse("give either a reference or a model");
-  const ObjectOptions options = parse_options(job);
+  ObjectOptions options = parse_options(job);
 
   call.log().begin("inspect");
   std::optional<Reference> reference;
@@ -111,6 +113,7 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   for (const AnnotatedData& data : job.tissue)
     matrices.push_back(objects.emplace_back(find_counts(context, data, options.layer)).matrix.name);
   require_layer(options.layer, matrices);
+  for (const Dataset& object : objects) heed_types(object.obs.value(), options.study.columns);
   ObjectSamples split = split_into_samples(std::move(objects), job.study, options.study);
   const Tissue tissue(context, std::move(split.samples), options.slice_key);
   const TypeSource types = reference ? TypeSource(&*reference) : TypeSource(job.model);
@@ -120,7 +123,10 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   if (job.proportions)
     done.fractions = take_proportions(*job.proportions, reference ? types_of(reference->labels) : job.model->types,
                                       split.rows, tissue.total_spots());
-  if (job.study) check_study(context, types, tissue, options.study, job.proportions ? &done.fractions : nullptr);
+  if (job.study) {
+    check_study(context, types, tissue, options.study, job.proportions ? &done.fractions : nullptr);
+    std::ignore = count_tested_niches(tissue.state().reader(), options.study, options.details, !job.proportions);
+  }
   if (!job.proportions) {
     check_details(context, reference ? types_of(reference->labels) : job.model->types, tissue, options.details);
     done =
@@ -133,10 +139,11 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
     done.fractions.layers.push_back({"rna", rna_fractions(done.model, done.fractions)});
   }
   if (job.study) {
-    Expression expression =
-        estimate_expression(context, prefer_model(done, types), tissue, done.fractions, options.study);
+    Expression expression = estimate_expression(context, prefer_model(done, types), tissue, done.fractions,
+                                                options.study, nullptr, results.details.niches);
     Tests tests = test_expression(context, expression);
     results.views.expression = dump_json(describe_expression(expression));
+    results.design = expression.estimates->design.describe();
     results.tables = name_tables(std::move(expression), std::move(tests));
   }
   results.slices.levels = tissue.slices();
@@ -146,9 +153,14 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
 }
 
 ObjectResults run(const Context& context, const BulkTable& expression, const BulkTable& prior,
-                  const NamedOptions& options) {
+                  const NamedOptions& options, const std::optional<Annotations>& samples) {
   const Call call(context);
-  BulkFit fit = dsection(context, expression, prior, parse_bulk_options(options));
+  BulkOptions bulk = parse_bulk_options(options);
+  if (samples) {
+    heed_types(*samples, bulk.columns);
+    bulk.samples = rows_of(*samples, std::ssize(expression.conditions));
+  }
+  BulkFit fit = dsection(context, expression, prior, bulk);
   ObjectResults results;
   results.views.expression = dump_json(describe_expression(fit));
   results.tables["expression"] = std::move(fit.expression);

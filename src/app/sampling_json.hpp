@@ -14,6 +14,10 @@ inline Json describe(const SamplingOptions& options) {
           {"max-draws", options.draw_limit()}};
 }
 
+inline Json describe(const ColumnOptions& options) {
+  return {{"replicate-key", options.replicate_key}, {"numeric", options.numeric}, {"categorical", options.categorical}};
+}
+
 inline Json describe(const Convergence& convergence, const SamplingOptions& options) {
   return {{"converged", convergence.meets(options)},
           {"r_hat", convergence.r_hat},

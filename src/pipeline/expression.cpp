@@ -3,10 +3,14 @@
 #include "base/error.hpp"
 #include "base/session.hpp"
 #include "data/labels.hpp"
+#include "data/names.hpp"
 #include "data/reference.hpp"
 #include "data/unknown_names.hpp"
 #include "methods/calibrate/profiles.hpp"
+#include "methods/study/design_fit.hpp"
+#include "methods/study/donors.hpp"
 #include "pipeline/data_frames.hpp"
+#include "pipeline/details.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 #include "pipeline/tissue_state.hpp"
@@ -70,13 +74,19 @@ KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, 
   return known;
 }
 
-void log_design(const Design& design, RunLog& log) {
-  if (design.unit != Unit::spatial_block) log.note(design.describe());
-  for (const std::string& warning : design.warnings) log.warn(warning);
-  for (const std::string& note : design.notes) {
-    log.note(note);
-    log.record(note);
+/// Replicates × the shares of the genes and types that have the least counting noise.
+Eigen::MatrixXd best_measured(const std::vector<ReplicateFit>& fits) {
+  constexpr Index count = 500;
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(std::ssize(fits[0].shares.values));
+  Eigen::ArrayXd variances = sums;
+  for (const ReplicateFit& fit : fits) {
+    sums += as_array(fit.shares.values);
+    variances += as_array(fit.variance.values);
   }
+  sums /= variances.sqrt();
+  const std::vector<Index> best = highest_first({sums.begin(), sums.end()}, count);
+  return Eigen::MatrixXd::NullaryExpr(std::ssize(fits), std::ssize(best),
+                                      [&](Index r, Index j) { return fits[r].shares.values[best[j]]; });
 }
 
 void warn_of_unsettled_chains(const StudyEstimates& estimates, RunLog& log) {
@@ -96,7 +106,8 @@ void warn_of_unsettled_chains(const StudyEstimates& estimates, RunLog& log) {
 
 }  // namespace
 
-StudyPlan plan_study(TypeSource types, TissueState& state, const StudyOptions& options, const Fractions* fractions) {
+StudyPlan plan_study(TypeSource types, TissueState& state, const StudyOptions& options, const Fractions* fractions,
+                     const Factor* niches) {
   check_options(options);
   TissueReader& reader = state.reader();
   const auto* const* reference = std::get_if<const Reference*>(&types);
@@ -111,7 +122,23 @@ StudyPlan plan_study(TypeSource types, TissueState& state, const StudyOptions& o
         refuse("the fractions need a row for each spot, and a column for each type");
     });
   }
-  return plan_study(reader, options, {num_types, genes.tissue, fractions != nullptr ? &fractions->values : nullptr});
+  return plan_study(reader, options, {num_types, genes.tissue, fractions != nullptr ? &fractions->values : nullptr},
+                    niches);
+}
+
+Index count_tested_niches(const TissueReader& tissue, const StudyOptions& options, const DetailOptions& details,
+                          bool deconvolves) {
+  if (!tests_niches(tissue, options)) return 0;
+  if (!deconvolves || details.niches < 2 || !finds_niches(details, tissue))
+    refuse(
+        "--region-key: the spots have no column 'niche', and the job finds niches only if it deconvolves spots with "
+        "positions into at least 2 --niches");
+  const double number = to_number(options.baseline);
+  if (!options.baseline.empty() && !(number >= 1 && number <= static_cast<double>(details.niches)))
+    refuse("--baseline is '{}', and the niches are numbered from 1 to {}", options.baseline, details.niches);
+  if (options.baseline.empty() && details.niches > most_paired_regions)
+    refuse("--region-key: {} niches make too many pairs; name one with --baseline", details.niches);
+  return details.niches;
 }
 
 void check_study(const Context& context, TypeSource types, const Tissue& tissue, const StudyOptions& options,
@@ -121,17 +148,20 @@ void check_study(const Context& context, TypeSource types, const Tissue& tissue,
 }
 
 Expression estimate_expression(const Context& context, TypeSource types, const Tissue& tissue,
-                               const Fractions& fractions, const StudyOptions& options, const Checkpoint* checkpoint) {
+                               const Fractions& fractions, const StudyOptions& options, const Checkpoint* checkpoint,
+                               const std::optional<Niches>& niches) {
   const Call call(context);
   TissueState& state = tissue.state();
   call.log().begin("tiles");
-  const StudyPlan plan = plan_study(types, state, options, &fractions);
+  const StudyPlan plan = plan_study(types, state, options, &fractions, niches ? &niches->of_spots : nullptr);
+  if (!niches && tests_niches(state.reader(), options)) refuse("--region-key: the spots have no column 'niche'");
   const Design& design = plan.design;
   log_design(design, call.log());
   const KnownTypes known = know_types(types, fractions.types, state, call.log());
   StudyFit study = fit_study(state.reader(), plan, fractions, known, options, call.log());
 
   call.log().begin("test");
+  if (!design.possible_donors.empty()) refuse_hidden_donors(design, model_matrix(design), best_measured(study.fits));
   const std::vector<CompositionChange> compositions = fit_compositions(design, study.fits);
   ExpressionTests tests =
       test_genes(design, study.fits, std::exchange(study.confusion, {}), compositions, fractions.types);
@@ -162,8 +192,7 @@ Tests test_expression(const Context& context, const Expression& expression) {
       call.log().warn(type < 0 ? fmt::format("nothing is tested: {}", reason)
                                : fmt::format("'{}' is not tested in {}: {}", estimates.types[type], contrast, reason));
     }
-    tests = {tabulate_tests(estimates.study.genes, lists),
-             tabulate_abundance(estimates),
+    tests = {tabulate_tests(estimates.study.genes, lists), tabulate_abundance(estimates),
              tabulate_untested(estimates, untested)};
   });
   return tests;

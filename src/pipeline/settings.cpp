@@ -49,6 +49,18 @@ void check_sampling(const AnyOptions& options) {
     refuse("--max-draws ({}) is below --draws ({})", options.sampling.max_draws, options.sampling.draws);
 }
 
+std::vector<std::string> take_list(NamedOptions& options, const std::string& name, char separator) {
+  std::istringstream text(take_option(options, name));
+  std::vector<std::string> entries;
+  for (std::string entry; std::getline(text, entry, separator);) entries.push_back(entry);
+  return entries;
+}
+
+ColumnOptions take_column_options(NamedOptions& options) {
+  return {take_option(options, "replicate-key"), take_list(options, "numeric", ','),
+          take_list(options, "categorical", ',')};
+}
+
 }  // namespace
 
 Settings preset_settings(Preset preset) {
@@ -97,9 +109,16 @@ void check_options(const StudyOptions& options) {
   check_sampling(options);
   if (!options.region_key.empty() && !options.contrast.empty())
     refuse("--region-key and --contrast each name what is tested; give one of them");
+  const std::string& tested = options.region_key.empty() ? options.contrast : options.region_key;
+  if (!options.baseline.empty() && std::ranges::count(options.columns.numeric, tested) > 0)
+    refuse("'{}' is --numeric, and a slope has no --baseline", tested);
 }
 
-void check_options(const BulkOptions& options) { check_sampling(options); }
+void check_options(const BulkOptions& options) {
+  check_sampling(options);
+  if (options.manual_test && !options.samples.empty())
+    refuse("--test manual knows no replicates, so it has no use for --samples");
+}
 
 void refuse_unused(Preset preset, const WasGiven& given) {
   const Settings any;
@@ -133,8 +152,7 @@ Settings parse_settings(const NamedOptions& options) {
   refuse_unused(preset, [&](const std::string& name) { return options.contains(name); });
   Settings settings = preset_settings(preset);
   for_each_setting(settings, taker_from(left));
-  std::istringstream excluded(take_option(left, "exclude-genes"));
-  for (std::string entry; std::getline(excluded, entry);) settings.genes.excluded.push_back(entry);
+  settings.genes.excluded = take_list(left, "exclude-genes", '\n');
   refuse_others(left);
   check_options(settings);
   return settings;
@@ -153,8 +171,8 @@ StudyOptions take_study_options(NamedOptions& options) {
   study.baseline = take_option(options, "baseline");
   study.contrast = take_option(options, "contrast");
   study.region_key = take_option(options, "region-key");
-  std::istringstream covariates(take_option(options, "covariates"));
-  for (std::string name; std::getline(covariates, name, ',');) study.covariates.push_back(name);
+  study.covariates = take_list(options, "covariates", ',');
+  study.columns = take_column_options(options);
   for_each_sampling_setting(study, taker_from(options));
   check_options(study);
   return study;
@@ -172,7 +190,9 @@ BulkOptions parse_bulk_options(const NamedOptions& options) {
   refuse_unused(sampler, [&](const std::string& name) { return options.contains(name); });
   BulkOptions bulk{.sampling = sampling_with(sampler),
                    .manual_test = is_second("test", "calibrated", "manual"),
-                   .unconstrained = is_second("unconstrained", "false", "true")};
+                   .unconstrained = is_second("unconstrained", "false", "true"),
+                   .covariates = take_list(left, "covariates", ','),
+                   .columns = take_column_options(left)};
   for_each_sampling_setting(bulk, taker_from(left));
   refuse_others(left);
   check_options(bulk);

@@ -8,7 +8,12 @@ namespace spotwise {
 
 /// Refuses what estimate_expression() would. Collective.
 [[nodiscard]] StudyPlan plan_study(TypeSource types, TissueState& tissue, const StudyOptions& options,
-                                   const Fractions* fractions);
+                                   const Fractions* fractions, const Factor* niches = nullptr);
+
+/// How many niches a job will test, if that is what its region key means, or else zero.
+/// @throws InputError if it will find none to test. Collective.
+[[nodiscard]] Index count_tested_niches(const TissueReader& tissue, const StudyOptions& options,
+                                        const DetailOptions& details, bool deconvolves);
 
 /// The same on every rank, but for the tiles' shares.
 struct StudyEstimates {

@@ -66,7 +66,7 @@ Factor Column::read_factor(Range rows) const {
 }
 
 std::vector<double> Column::read_numbers(Range rows) const {
-  if (categories_ || values_.kind() == ValueKind::text) return parse_numbers(read_text(rows), values_.where());
+  if (holds_names()) return parse_numbers(read_text(rows), values_.where());
   std::vector<double> numbers = values_.read<double>(rows);
   blank_masked(mask_, rows, numbers, double{NAN});
   return numbers;
@@ -98,11 +98,13 @@ Annotations Frame::annotations() const {
   for (const auto& list : {node_.is_group() ? node_.members() : fields_of(node_), columns()})
     names.insert(list.begin(), list.end());
   for (const std::string& other : {node_.text_attribute("_index"), std::string("__categories")}) names.erase(other);
+  const auto open = [file = root_.opener(), frame = node_.name(), rows = rows_](const std::string& name) {
+    return Frame(file(), frame, rows).column(name);
+  };
   return {node_.where(),
           {names.begin(), names.end()},
-          [open = root_.opener(), frame = node_.name(), rows = rows_](const std::string& name, Range part) {
-            return Frame(open(), frame, rows).column(name).read_factor(part);
-          }};
+          [open](const std::string& name, Range part) { return open(name).read_factor(part); },
+          [open](const std::string& name) { return open(name).holds_names(); }};
 }
 
 Column Frame::column(const std::string& name) const {

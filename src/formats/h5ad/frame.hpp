@@ -14,6 +14,7 @@ class Column {
   Column(const Node& node, std::optional<Node> categories);
 
   [[nodiscard]] Index size() const { return values_.length(); }
+  [[nodiscard]] bool holds_names() const { return categories_ || values_.kind() == ValueKind::text; }
   /// Numbers become text, and missing values the empty text.
   [[nodiscard]] std::vector<std::string> read_text(Range rows) const;
   [[nodiscard]] Factor read_factor(Range rows) const;

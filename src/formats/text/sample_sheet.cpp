@@ -31,7 +31,28 @@ std::string last_name(const fs::path& path) {
   return (name.extension() == ".gz" ? name.stem() : name).stem().string();
 }
 
+/// Of the current row, by their columns' names.
+std::map<std::string, std::string> cells_of(const TableReader& table,
+                                            const std::set<std::optional<std::size_t>>& skipped) {
+  std::map<std::string, std::string> cells;
+  for (std::size_t j = 0; j < table.header().size(); ++j) {
+    if (skipped.contains(j) || table.header()[j].empty()) continue;
+    const std::string value = table.is_missing(j) ? "" : table.row()[j];
+    const auto [entry, added] = cells.try_emplace(table.header()[j], value);
+    if (entry->second != value) entry->second.clear();  // two columns of one name disagree
+  }
+  return cells;
+}
+
 }  // namespace
+
+std::vector<std::map<std::string, std::string>> read_sheet_rows(const fs::path& file) {
+  TableReader table(file, {.named_columns = true});
+  std::vector<std::map<std::string, std::string>> rows;
+  while (table.next()) rows.push_back(cells_of(table, {}));
+  if (rows.empty()) refuse("{} lists no samples", file.string());
+  return rows;
+}
 
 SampleSheet read_sample_sheet(const fs::path& file) {
   TableReader table(file, {.named_columns = true});
@@ -53,18 +74,9 @@ SampleSheet read_sample_sheet(const fs::path& file) {
     }
     sheet.paths.push_back(file.parent_path() / cell("path"));
     sheet.samples.push_back({cell("sample"), value_of(table.find("condition")), value_of(table.find("replicate"))});
-    for (std::size_t j = 0; j < table.header().size(); ++j) {
-      if (own.contains(j) || table.header()[j].empty()) continue;
-      const std::string value = value_of(j);
-      const auto [entry, added] = sheet.samples.back().columns.try_emplace(table.header()[j], value);
-      if (entry->second != value) entry->second.clear();  // two columns of one name disagree
-    }
+    sheet.samples.back().columns = cells_of(table, own);
   }
   if (sheet.paths.empty()) refuse("{} lists no samples", file.string());
-  if (const auto donor = table.find("donor");
-      donor && std::ranges::all_of(sheet.samples, [](const SampleInfo& sample) { return sample.replicate.empty(); })) {
-    for (SampleInfo& sample : sheet.samples) sample.replicate = sample.columns.extract(table.header()[*donor]).mapped();
-  }
   refuse_repeated_paths(sheet.paths);
   return sheet;
 }

@@ -166,8 +166,7 @@ std::vector<Contrast> condition_contrasts(const Design& design, const std::strin
         contrasts.push_back({names[d] + '-' + names[c], c, d, row_of(c), row_of(d)});
     }
   }
-  constexpr std::size_t most_region_contrasts = 105;
-  if (design.within_slices && contrasts.size() > most_region_contrasts)
+  if (design.within_slices && baseline.empty() && std::ssize(names) > most_paired_regions)
     refuse("--region-key: '{}' has {} regions, which make too many pairs; name one with --baseline", design.tested,
            names.size());
   return contrasts;
@@ -189,8 +188,17 @@ std::string Design::describe() const {
                      groups, paired() ? "paired" : "unpaired",
                      covariates.empty() ? "" : fmt::format(", adjusted for '{}'", fmt::join(covariates, "', '")),
                      unit == Unit::donor
-                         ? "the sheet's replicate column gives the unit"
-                         : "each sample counts as one, so name any that share a donor in a column 'replicate'");
+                         ? fmt::format("the column '{}' gives the unit", donor_column)
+                         : "each sample counts as one, so name any that share a donor in a sheet's column 'replicate'");
+}
+
+void log_design(const Design& design, RunLog& log) {
+  if (design.unit != Unit::spatial_block) log.note("design: " + design.describe());
+  for (const std::string& warning : design.warnings) log.warn(warning);
+  for (const std::string& note : design.notes) {
+    log.note(note);
+    log.record(note);
+  }
 }
 
 Index place_among(std::vector<std::string>& names, const std::string& name) {

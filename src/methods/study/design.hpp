@@ -1,5 +1,8 @@
 #pragma once
+#include <map>
+
 #include "base/host_arrays.hpp"
+#include "base/run_log.hpp"
 
 namespace spotwise {
 
@@ -29,6 +32,8 @@ struct Contrast {
   double span = 1;  ///< Between the two, in a slope's unit.
 };
 
+inline constexpr Index most_paired_regions = 15;  ///< That are compared without a baseline.
+
 enum class Unit { sample, donor, spatial_block };
 
 /// value ~ block + what is tested + covariates
@@ -37,6 +42,9 @@ struct Design {
   bool slope = false;
   bool within_slices = false;
   Unit unit = Unit::sample;
+  std::string donor_column;
+  /// Each sample's value in the unused columns, if nothing has said that any samples share a donor.
+  std::map<std::string, std::vector<std::string>> possible_donors;
   std::vector<std::string> conditions;  ///< In the order in which they first come.
   std::vector<Replicate> replicates;
   std::vector<std::string> notes;  ///< What was decided or left out, for the log.
@@ -58,6 +66,8 @@ struct Design {
   /// In one line, with what was taken as the unit.
   [[nodiscard]] std::string describe() const;
 };
+
+void log_design(const Design& design, RunLog& log);
 
 /// The place of `name`, which is added if it is new.
 Index place_among(std::vector<std::string>& names, const std::string& name);

@@ -4,6 +4,13 @@
 
 namespace spotwise {
 
+Eigen::MatrixXd model_matrix(const Design& design) {
+  Eigen::MatrixXd model = Eigen::MatrixXd::Zero(design.terms.rows, design.terms.columns + design.blocks);
+  model.leftCols(design.terms.columns) = to_matrix(design.terms);
+  for (Index r = 0; r < model.rows(); ++r) model(r, design.terms.columns + design.replicates[r].block) = 1;
+  return model;
+}
+
 DesignFit::DesignFit(const Design& design) : design_(design), mean_terms_(design.terms.columns) {
   set_weights(std::vector<double>(design.replicates.size(), 1));
 }

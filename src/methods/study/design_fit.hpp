@@ -4,6 +4,9 @@
 
 namespace spotwise {
 
+/// Replicates × the design's terms, and then an indicator of each block.
+[[nodiscard]] Eigen::MatrixXd model_matrix(const Design& design);
+
 /// Weighted least squares of one value a replicate. The blocks are absorbed, so many donors cost little.
 class DesignFit {
  public:

@@ -4,18 +4,19 @@
 
 #include "base/error.hpp"
 #include "base/parallel/exact_sums.hpp"
+#include "data/annotated_data.hpp"
 #include "data/factor.hpp"
 #include "data/names.hpp"
 #include "data/samples.hpp"
 #include "methods/stats/k_means.hpp"
+#include "methods/study/sheet.hpp"
 #include "methods/study/study_spots.hpp"
 
 namespace spotwise {
 namespace {
 
 constexpr Index most_regions = 50;
-constexpr Index most_numbered_regions = 20;  ///< More whole numbers than these are a measure, and fewer are clusters.
-constexpr Index most_blocks = 8;             ///< Of a region. Smaller ones would share more of what varies in space.
+constexpr Index most_numbered_regions = 20;  ///< So few whole numbers are clusters; more may be a measure.
 constexpr Index block_margin = 4;            ///< The mean block has so many times the spots that it needs.
 constexpr double block_inflation = 2;        ///< As neighbouring blocks are alike.
 constexpr Index clustered_spots = 2000;
@@ -24,13 +25,34 @@ constexpr Index clustered_spots = 2000;
 struct Regions {
   Factor named;
   std::vector<double> numbers;
-  bool may_be_names = false;  ///< Those numbers.
 };
+
+Factor without_level(Factor factor, const std::string& level) {
+  const Index blank = std::ranges::find(factor.levels, level) - factor.levels.begin();
+  for (SmallIndex& code : factor.codes) code = code == blank ? -1 : code > blank ? code - 1 : code;
+  std::erase(factor.levels, level);
+  return factor;
+}
+
+/// As the options state it, or as any sample stores it.
+ColumnKind kind_of_key(const TissueReader& tissue, const StudyOptions& options) {
+  const std::string& key = options.region_key;
+  if (const ColumnKind stated = stated_kind(key, options.columns); stated != ColumnKind::unstated) return stated;
+  const auto holds_names = [&](const Sample& sample) {
+    return has_column(sample.spots.obs, key) && sample.spots.obs->holds_names(key);
+  };
+  return !options.baseline.empty() || std::ranges::any_of(tissue.samples(), holds_names) ? ColumnKind::categorical
+                                                                                         : ColumnKind::unstated;
+}
 
 Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
   const Communicator& comm = tissue.layout().comm();
   Factor own;
-  comm.together([&] { own = tissue.read_column(options.region_key, "--region-key"); });
+  ColumnKind kind{};
+  comm.together([&] {
+    own = tissue.read_column(options.region_key, "--region-key");
+    kind = kind_of_key(tissue, options);
+  });
   std::vector<double> values;
   std::vector<Index> found{0, 0, 0};  // words, fractions, and levels too many to share
   for (std::string& level : own.levels) {
@@ -42,21 +64,32 @@ Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
   }
   found[2] = std::ssize(own.levels) > 10 * most_regions ? 1 : 0;
   comm.add_up(found);
-  Factor named = found[2] > 0 ? Factor() : share_levels(comm, own);
-  const Index blank = std::ranges::find(named.levels, "") - named.levels.begin();
-  for (SmallIndex& code : named.codes) code = code == blank ? -1 : code > blank ? code - 1 : code;
-  std::erase(named.levels, "");
+  Factor named = found[2] > 0 ? Factor() : without_level(share_levels(comm, own), "");
 
-  if (found[0] == 0 && options.baseline.empty() &&
-      (found[1] + found[2] > 0 || std::ssize(named.levels) > most_numbered_regions)) {
+  if (kind == ColumnKind::numeric && found[0] > 0)
+    refuse("--numeric: the column '{}' has values that are no numbers", options.region_key);
+  if (kind == ColumnKind::unstated && found[0] == 0) {
+    if (found[1] + found[2] > 0 || std::ssize(named.levels) > most_regions) {
+      kind = ColumnKind::numeric;
+    } else if (std::ssize(named.levels) > most_numbered_regions) {
+      refuse(
+          "--region-key: the {1} whole numbers of '{0}' may be a measure or clusters. Give --numeric '{0}' for a "
+          "slope, "
+          "or one of them as --baseline",
+          options.region_key, named.levels.size());
+    }
+  }
+  if (kind == ColumnKind::numeric) {
     std::vector<double> numbers(own.codes.size());
     std::ranges::transform(own.codes, numbers.begin(),
                            [&](SmallIndex code) { return std::abs(values[code]) < 1e100 ? values[code] : NAN; });
-    return {{}, std::move(numbers), found[1] + found[2] == 0 && std::ssize(named.levels) <= most_regions};
+    return {{}, std::move(numbers)};
   }
   if (found[2] > 0 || std::ssize(named.levels) > most_regions)
-    refuse("--region-key: '{}' has more than the limit of {} regions. A slope needs numbers alone, and no --baseline",
-           options.region_key, most_regions);
+    refuse(
+        "--region-key: '{}' has more than the limit of {} regions. For a slope, give it as --numeric, with no "
+        "--baseline",
+        options.region_key, most_regions);
   if (named.levels.size() < 2)
     refuse("--region-key: '{}' has under two values, so there is nothing to compare", options.region_key);
   settle_spellings(named.levels, fmt::format("the column '{}'", options.region_key));
@@ -137,10 +170,11 @@ StudyPlan cut_into_blocks(const TissueReader& tissue, const StudyPlan& regions, 
 }  // namespace
 
 StudyPlan divide_into_regions(const TissueReader& tissue, const StudyPlan& whole, const StudyOptions& options,
-                              Index fewest_spots) {
+                              const Factor* niches, Index fewest_spots) {
   const Communicator& comm = tissue.layout().comm();
   const std::vector<Replicate>& replicates = whole.design.replicates;
-  auto [regions, numbers, may_be_names] = read_regions(tissue, options);
+  auto [regions, numbers] =
+      niches != nullptr ? Regions{without_level(*niches, "none"), {}} : read_regions(tissue, options);
   StudyPlan plan{whole.design, std::vector<SmallIndex>(tissue.own_spots().size())};
   std::vector<SmallIndex>& parts = plan.replicate_of;
   for (SmallIndex r = 0; r < std::ssize(replicates); ++r) {
@@ -153,9 +187,6 @@ StudyPlan divide_into_regions(const TissueReader& tissue, const StudyPlan& whole
   design.within_slices = true;
   design.conditions = regions.levels;
   design.replicates.clear();
-  if (may_be_names)
-    design.warnings.push_back(fmt::format(
-        "'{}' is taken as a measure, with a slope. If it numbers clusters, give one as --baseline", design.tested));
   // A donor may have the same regions under each condition, which is then one piece of evidence.
   const Index donors = std::ranges::max(replicates, {}, &Replicate::block).block + 1;
   if (donors > 1) design.inflation = static_cast<double>(replicates.size() - 1) / static_cast<double>(donors - 1);

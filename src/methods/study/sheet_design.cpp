@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <regex>
 #include <set>
 
 #include "base/eigen_views.hpp"
@@ -12,89 +11,12 @@
 #include "data/factor.hpp"
 #include "data/names.hpp"
 #include "data/samples.hpp"
+#include "methods/study/donors.hpp"
 
 namespace spotwise {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// The samples' columns, and which of them have been asked for.
-class Sheet {
- public:
-  explicit Sheet(const std::vector<SampleInfo>& samples) : samples_(samples) {
-    for (std::size_t s = 0; s < samples.size(); ++s) {
-      const auto add = [&](const std::string& name, const std::string& value) {
-        if (!value.empty()) columns_.try_emplace(name, samples.size()).first->second[s] = value;
-      };
-      add("condition", samples[s].condition);
-      add("replicate", samples[s].replicate);
-      for (const auto& [name, value] : samples[s].columns) add(name, value);
-    }
-  }
-
-  /// In any letter case.
-  Names take(const std::string& name, const char* option) {
-    const std::string key = caseless_key(name);
-    auto found = columns_.find(name);
-    if (found == columns_.end())
-      found = std::ranges::find(columns_, key, [](const auto& column) { return caseless_key(column.first); });
-    if (found == columns_.end() && key == "donor") found = columns_.find("replicate");
-    if (found == columns_.end()) {
-      Names names{"sample"};
-      for (const auto& column : columns_) names.push_back(column.first);
-      refuse("{}: the samples have no column '{}' with values; they have '{}'", option, name, fmt::join(names, "', '"));
-    }
-    taken_.insert(found->first);
-    Names values = found->second;
-    if (const auto blank = std::ranges::find(values, ""); blank != values.end())
-      refuse("{}: the sample '{}' has no value in '{}'", option, samples_[blank - values.begin()].name, name);
-    settle_spellings(values, fmt::format("the column '{}'", name));
-    return values;
-  }
-
-  [[nodiscard]] Names unused() const {
-    Names names;
-    for (const auto& column : columns_) {
-      if (!taken_.contains(column.first)) names.push_back(column.first);
-    }
-    return names;
-  }
-
- private:
-  const std::vector<SampleInfo>& samples_;
-  std::map<std::string, Names> columns_;
-  std::set<std::string> taken_{"replicate"};
-};
-
-/// Nothing if it is a column of names. A comma is a decimal one, unless it might separate thousands.
-std::vector<double> numbers_in(const std::string& column, const Names& texts) {
-  static const std::regex thousands(R"([-+]?[1-9]\d{0,2}(,\d{3})+)");
-  std::vector<double> numbers;
-  std::set<double> distinct;
-  std::string other;
-  std::string doubtful;
-  bool decimal_commas = false;
-  for (std::string text : texts) {
-    const std::string original = text;
-    std::ranges::replace(text, ',', '.');
-    if (text.size() < 40 && std::regex_match(original, thousands)) {
-      doubtful = original;
-    } else if (text != original) {
-      decimal_commas = true;
-    }
-    if (std::abs(numbers.emplace_back(to_number(text))) < 1e100) {
-      distinct.insert(numbers.back());
-    } else {
-      other = original;
-    }
-  }
-  if (!doubtful.empty() && !decimal_commas)
-    refuse("the column '{}' has '{}', whose comma may be decimal or not; write it without one", column, doubtful);
-  if (other.empty()) return numbers;
-  if (distinct.size() > 2 && 3 * distinct.size() > texts.size())
-    refuse("the column '{}' has numbers, and also '{}'; make all of them numbers, or all names", column, other);
-  return {};
-}
 
 /// Batches 1, 2 and 3 are three names, rather than a trend.
 bool are_codes(const std::vector<double>& numbers) {
@@ -153,10 +75,10 @@ void halve_slope(Design& design) {
 }
 
 /// A replicate has the mean of its samples.
-Covariate make_covariate(const std::string& name, const Names& texts, Design& design) {
-  const std::vector<double> numbers = numbers_in(name, texts);
+Covariate make_covariate(const std::string& name, const Names& texts, ColumnKind kind, Design& design) {
+  const std::vector<double> numbers = numbers_in(name, texts, kind);
   const Factor factor = to_factor(texts);
-  const bool is_trend = !numbers.empty() && !are_codes(numbers);
+  const bool is_trend = kind == ColumnKind::numeric || (!numbers.empty() && !are_codes(numbers));
   Covariate covariate{name, DoubleTable(std::ssize(design.replicates), is_trend ? 1 : std::ssize(factor.levels) - 1)};
   for (Index r = 0; r < covariate.values.rows; ++r) {
     const std::vector<Index>& members = design.replicates[r].samples;
@@ -171,22 +93,45 @@ Covariate make_covariate(const std::string& name, const Names& texts, Design& de
   return covariate;
 }
 
+void take_donors(Sheet& sheet, const Names& levels, const std::string& key, std::vector<SampleInfo>& samples,
+                 Design& design) {
+  design.donor_column = key.empty() ? find_donor_column(sheet, levels) : key;
+  if (design.donor_column.empty()) return;
+  design.unit = Unit::donor;
+  const Names donors = key.empty() ? sheet.unused().at(design.donor_column) : sheet.take(key, "--replicate-key");
+  for (std::size_t s = 0; s < samples.size(); ++s) samples[s].replicate = donors[s];
+  settle_spellings(samples, fmt::format("the column '{}'", design.donor_column));
+  sheet.take(design.donor_column, "--replicate-key");
+}
+
+void note_unused(const Sheet& sheet, bool may_be_donors, Design& design) {
+  Names unused;
+  for (const auto& [name, values] : sheet.unused()) {
+    unused.push_back(name);
+    if (may_be_donors && std::ranges::count(values, "") == 0) design.possible_donors[name] = values;
+  }
+  if (unused.empty()) return;
+  design.notes.push_back(fmt::format("these columns of the sheet are not used: '{}'. --covariates adjusts for them",
+                                     fmt::join(unused, "', '")));
+}
+
 }  // namespace
 
 Design make_design(std::vector<SampleInfo> samples, const StudyOptions& options) {
   settle_spellings(samples, "the study");
   Sheet sheet(samples);
   Design design;
-  design.unit = samples[0].replicate.empty() ? Unit::sample : Unit::donor;
   Names levels(samples.size(), "all");
   std::vector<double> values;
   if (!options.contrast.empty()) {
     design.tested = options.contrast;
     levels = sheet.take(options.contrast, "--contrast");
-    if (options.baseline.empty()) values = numbers_in(options.contrast, levels);
+    const ColumnKind kind = stated_kind(options.contrast, options.columns);
+    if (options.baseline.empty()) values = numbers_in(options.contrast, levels, kind);
   } else if (!samples[0].condition.empty()) {
     levels = sheet.take("condition", "--contrast");
   }
+  take_donors(sheet, levels, options.columns.replicate_key, samples, design);
   if (!values.empty() && design.unit == Unit::donor) settle_slope_unit(samples, values);
   const bool one_donor =
       design.unit == Unit::donor &&
@@ -200,12 +145,10 @@ Design make_design(std::vector<SampleInfo> samples, const StudyOptions& options)
     if (options.region_key.empty() && caseless_key(name) == caseless_key(design.tested))
       refuse("'{}' is what is tested, so it cannot be among the --covariates too", name);
     if (name_key(name).empty() || std::ranges::count(covariates, name, &Covariate::name) > 0) continue;
-    covariates.push_back(make_covariate(name, sheet.take(name, "--covariates"), design));
+    covariates.push_back(
+        make_covariate(name, sheet.take(name, "--covariates"), stated_kind(name, options.columns), design));
   }
-  if (const Names unused = sheet.unused(); !unused.empty()) {
-    design.notes.push_back(fmt::format("these columns of the sheet are not used: '{}'. --covariates adjusts for them",
-                                       fmt::join(unused, "', '")));
-  }
+  note_unused(sheet, options.columns.replicate_key.empty() && design.replicates.size() == samples.size(), design);
   if (options.region_key.empty()) {
     complete_design(design, covariates, options.baseline);
     if (design.contrasts.empty() && !options.contrast.empty())

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
+#include "data/annotated_data.hpp"
 #include "methods/study/regions.hpp"
 #include "methods/study/sheet_design.hpp"
 
@@ -80,7 +81,13 @@ std::vector<Index> StudyPlan::spots_of(const TissueReader& tissue, Index replica
   return spots;
 }
 
-StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const UsableSpots& usable) {
+bool tests_niches(const TissueReader& tissue, const StudyOptions& options) {
+  const auto has_them = [](const Sample& sample) { return has_column(sample.spots.obs, "niche"); };
+  return options.region_key == "niche" && std::ranges::none_of(tissue.samples(), has_them);
+}
+
+StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const UsableSpots& usable,
+                     const Factor* niches) {
   std::vector<SampleInfo> samples;
   std::ranges::transform(tissue.samples(), std::back_inserter(samples), &Sample::info);
   StudyPlan plan{make_design(samples, options), {}};
@@ -91,9 +98,10 @@ StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const Us
     refuse("the replicate '{}' has {} spots with counts, and {} types need at least {}; take it out of the sheet",
            plan.design.replicates[r].name, filled[r], usable.types, needed);
   }
-  if (options.region_key.empty()) return plan;
+  const bool by_niche = tests_niches(tissue, options);
+  if (options.region_key.empty() || (by_niche && niches == nullptr)) return plan;
 
-  plan = divide_into_regions(tissue, plan, options, needed);
+  plan = divide_into_regions(tissue, plan, options, by_niche ? niches : nullptr, needed);
   drop_small_parts(plan, count_filled(tissue, plan, usable, needed), needed);
   complete_design(plan.design, {}, options.baseline);
   if (plan.design.unit == Unit::spatial_block) plan.design.warnings.push_back(plan.design.describe());

@@ -21,7 +21,12 @@ struct UsableSpots {
   const Table* fractions;
 };
 
+/// Whether the regions are the niches that the job itself finds, as no sample has a column of that name.
+[[nodiscard]] bool tests_niches(const TissueReader& tissue, const StudyOptions& options);
+
+/// Until the `niches` that it tests are known, its replicates stay whole.
 /// @throws InputError if the design is unsound, or a replicate has too few spots. Collective.
-[[nodiscard]] StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const UsableSpots& usable);
+[[nodiscard]] StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const UsableSpots& usable,
+                                   const Factor* niches);
 
 }  // namespace spotwise
