@@ -1,4 +1,4 @@
-#include "commands.hpp"
+#include "job_options.hpp"
 
 namespace spotwise {
 
@@ -11,6 +11,10 @@ void add_dsection(CLI::App& program, const Process& process) {
   command.add_option("--proportions", job->proportions, "Table of types × samples: the prior proportions")
       ->required()
       ->type_name("FILE");
+  command
+      .add_option("--samples", job->samples, "Table of the samples' replicates and covariates, a row for each in order")
+      ->type_name("FILE");
+  add_column_options(command, job->options.covariates, job->options.columns);
   add_destination(command, job->out, "Folder for the results")->required();
   command
       .add_option_function<std::string>(

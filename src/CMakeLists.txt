@@ -82,6 +82,7 @@ add_library(spotwise_host OBJECT
   data/slides.cpp
   data/tissue_reader.cpp
   data/unknown_names.cpp
+  methods/bulk/bulk_replicates.cpp
   methods/bulk/bulk_study.cpp
   methods/bulk/bulk_tests.cpp
   methods/bulk/least_squares.cpp

@@ -6,6 +6,7 @@
 #include "formats/output/output_files.hpp"
 #include "formats/output/staged_files.hpp"
 #include "formats/text/bulk_table.hpp"
+#include "formats/text/sample_sheet.hpp"
 #include "formats/text/tsv_writer.hpp"
 #include "pipeline/bulk_estimates.hpp"
 
@@ -17,7 +18,10 @@ Json describe_run(const DsectionJob& job, const BulkEstimates& found) {
   Json options = describe(sampling);
   options.update({{"w0", job.options.prior_weight},
                   {"test", job.options.manual_test ? "manual" : "calibrated"},
-                  {"unconstrained", job.options.unconstrained}});
+                  {"unconstrained", job.options.unconstrained},
+                  {"samples", job.samples.string()},
+                  {"covariates", job.options.covariates}});
+  options.update(describe(job.options.columns));
   return {{"options", options},
           {"seed", sampling.seed},
           {"non_negative", found.non_negative},
@@ -27,6 +31,7 @@ Json describe_run(const DsectionJob& job, const BulkEstimates& found) {
           {"samples", found.study.prior.rows},
           {"cell_types", found.study.types},
           {"conditions", found.study.conditions},
+          {"design", found.study.design.describe()},
           {"convergence", describe(found.posteriors[0].convergence, sampling)},
           {"blind_convergence",
            found.posteriors.size() > 1 ? describe(found.posteriors[1].convergence, sampling) : Json()}};
@@ -38,16 +43,19 @@ void run(const Context& context, const DsectionJob& job) {
   const Call call(context);
   const Communicator& comm = call.comm();
   call.log().begin("read");
-  require_same_files(comm, {job.expression, job.proportions});
+  std::vector inputs{job.expression, job.proportions};
+  if (!job.samples.empty()) inputs.push_back(job.samples);
+  require_same_files(comm, inputs);
+  BulkOptions options = job.options;
   BulkTable prior;
   BulkTable expression;
   comm.together([&] {
     prior = read_bulk_table(job.proportions);
     expression = read_bulk_table(job.expression);
+    if (!job.samples.empty()) options.samples = read_sheet_rows(job.samples);
   });
-  StagedFiles out(comm, job.out, {"expression.tsv", "proportions.tsv", "tests.tsv", "report.html", "run.json"},
-                  {job.expression, job.proportions});
-  const BulkFit fit = dsection(context, expression, prior, job.options);
+  StagedFiles out(comm, job.out, {"expression.tsv", "proportions.tsv", "tests.tsv", "report.html", "run.json"}, inputs);
+  const BulkFit fit = dsection(context, expression, prior, options);
 
   call.log().begin("write");
   comm.together([&] {

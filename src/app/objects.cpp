@@ -162,6 +162,7 @@ ObjectResults run(const Context& context, const BulkTable& expression, const Bul
   }
   BulkFit fit = dsection(context, expression, prior, bulk);
   ObjectResults results;
+  results.design = fit.estimates->study.design.describe();
   results.views.expression = dump_json(describe_expression(fit));
   results.tables["expression"] = std::move(fit.expression);
   results.tables["proportions"] = std::move(fit.proportions);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/session.hpp"
+#include "methods/bulk/bulk_replicates.hpp"
 #include "methods/bulk/bulk_tests.hpp"
 #include "methods/bulk/least_squares.hpp"
 #include "pipeline/bulk_estimates.hpp"
@@ -82,10 +83,12 @@ BulkFit dsection(const Context& context, const BulkTable& expression, const Bulk
   check_options(options);
   const auto found = std::make_shared<BulkEstimates>();
   found->options = options;
-  const BulkStudy& study = found->study = make_bulk_study(expression, prior);
+  const BulkStudy& study = found->study = make_bulk_study(expression, prior, options);
+  check_replicates(study);
   found->summary = fmt::format("{} genes, {} samples, {} cell types, {} condition(s)", study.genes.size(),
                                study.prior.rows, study.types.size(), study.conditions.size());
   log.note(found->summary);
+  log_design(study.design, log);
   if (const std::size_t constant = study.genes.size() - study.varying.size(); constant > 0)
     log.warn(fmt::format("{} genes are the same in every sample, and are not tested", constant));
 

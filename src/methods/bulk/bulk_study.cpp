@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/eigen_views.hpp"
 #include "base/error.hpp"
 #include "data/names.hpp"
 #include "methods/bulk/least_squares.hpp"
+#include "methods/study/sheet_design.hpp"
 
 namespace spotwise {
 namespace {
@@ -89,7 +91,7 @@ void check_design(const BulkStudy& study, const std::string& file) {
       refuse("too few samples: {} types need at least {} under each condition, and {} has {} under '{}'", types, types,
              file, samples.size(), study.conditions[c]);
     }
-    if (const Index type = find_dependent_type(study.prior, indices_of(samples)); type >= 0) {
+    if (const Index type = find_dependent_column(matrix_of_rows(study.prior, indices_of(samples))); type >= 0) {
       refuse(
           "{}: the proportions under '{}' lack full rank, as those of '{}' are zero or follow from the other types'. "
           "Merge "
@@ -99,9 +101,34 @@ void check_design(const BulkStudy& study, const std::string& file) {
   }
 }
 
+Design design_tests(const BulkStudy& study, const BulkTable& measured, const BulkOptions& options) {
+  if (options.samples.empty() && !(options.covariates.empty() && options.columns.replicate_key.empty()))
+    refuse("--covariates and --replicate-key name columns of --samples, which is not given");
+  if (!options.samples.empty() && options.samples.size() != measured.conditions.size())
+    refuse("--samples has {} rows, and needs one for each of the {} samples of {}, in their order",
+           options.samples.size(), measured.conditions.size(), measured.source);
+  std::vector<SampleInfo> samples;
+  for (Index c = 0; c < std::ssize(study.conditions); ++c) {
+    for (const Index j : indices_of(study.samples_of(c))) {
+      const Index column = study.input_columns[j];
+      SampleInfo& sample = samples.emplace_back(SampleInfo{fmt::format("number {}", column + 1), study.conditions[c]});
+      if (options.samples.empty()) continue;
+      for (const auto& [name, value] : options.samples[column]) {
+        const std::string key = caseless_key(name);
+        if (key != "condition") sample.columns[key == "sample" ? key : name] = value;
+        if (key == "condition" && caseless_key(value) != caseless_key(sample.condition))
+          refuse(
+              "--samples has the condition '{}' in row {}, where {} has '{}'. Both must list the samples in one order",
+              value, column + 1, measured.source, sample.condition);
+      }
+    }
+  }
+  return make_design(samples, {.baseline = "", .covariates = options.covariates, .columns = options.columns});
+}
+
 }  // namespace
 
-BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior) {
+BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior, const BulkOptions& options) {
   check_table(prior, 0);
   check_table(measured, -largest_value);
   check_headers(measured, prior);
@@ -127,6 +154,7 @@ BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior) {
   }
   check_design(study, prior.source);
   study.prior = floor_proportions(study.prior);
+  study.design = design_tests(study, measured, options);
 
   for (SmallIndex g = 0; g < measured.values.rows; ++g) {
     const auto values = measured.values.row(g);

@@ -3,7 +3,9 @@
 #include <vector>
 
 #include "methods/dsection/mixing_model.hpp"
+#include "methods/study/design.hpp"
 #include "spotwise/data.hpp"
+#include "spotwise/options.hpp"
 
 namespace spotwise {
 
@@ -18,6 +20,7 @@ struct BulkStudy {
   std::vector<double> first_values;  ///< Of every gene.
   DoubleTable y;                     ///< Samples × varying genes.
   DoubleTable prior;                 ///< Samples × types: positive, and summing to 1.
+  Design design;                     ///< Of the tests. It numbers the samples and conditions as the rest does.
 
   [[nodiscard]] Range samples_of(Index condition) const {
     return {condition_starts[condition], condition_starts[condition + 1]};
@@ -26,6 +29,6 @@ struct BulkStudy {
 
 /// @throws InputError, with the cause and the place, if the tables are malformed or disagree, or if the samples are
 /// too few or their proportions too alike to tell the types apart.
-[[nodiscard]] BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior);
+[[nodiscard]] BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior, const BulkOptions& options);
 
 }  // namespace spotwise

@@ -6,6 +6,7 @@
 
 #include "base/host_tasks.hpp"
 #include "base/random.hpp"
+#include "methods/bulk/bulk_replicates.hpp"
 #include "methods/bulk/least_squares.hpp"
 
 namespace spotwise {
@@ -13,20 +14,14 @@ namespace {
 
 using Groups = std::vector<std::vector<Index>>;
 
-Groups groups_of(const BulkStudy& study) {
-  Groups groups(study.conditions.size());
-  for (Index c = 0; c < std::ssize(groups); ++c) groups[c] = indices_of(study.samples_of(c));
-  return groups;
-}
-
 /// Row `later` of a fit's x, less row `earlier`.
-class Contrast {
+class Difference {
  public:
-  Contrast(const LeastSquares& fit, Index earlier, Index later) : fit_(fit), earlier_(earlier), later_(later) {
-    const Index types = fit.unscaled.columns;
-    const double shared = earlier / types == later / types ? fit.unscaled(earlier, later % types) : 0;
-    unscaled_ = fit.unscaled(earlier, earlier % types) + fit.unscaled(later, later % types) - 2 * shared;
-  }
+  Difference(const LeastSquares& fit, Index earlier, Index later)
+      : fit_(fit),
+        earlier_(earlier),
+        later_(later),
+        unscaled_(fit.unscaled(earlier, earlier) + fit.unscaled(later, later) - 2 * fit.unscaled(earlier, later)) {}
 
   [[nodiscard]] double estimate(Index g) const { return fit_.x(later_, g) - fit_.x(earlier_, g); }
   [[nodiscard]] double error(Index g) const { return std::sqrt(unscaled_ * fit_.variance[g]); }
@@ -50,22 +45,41 @@ class Contrast {
   double unscaled_;
 };
 
-/// The number of ways to choose `k` of `n`.
-double arrangements(Index n, Index k) {
+/// The replicates of two conditions, block by block, as only those of one block may trade labels.
+Groups exchangeable(const Design& design, Index c, Index d) {
+  Groups blocks(design.blocks);
+  for (Index r = 0; const Replicate& replicate : design.replicates) {
+    if (replicate.condition == c || replicate.condition == d) blocks[replicate.block].push_back(r);
+    ++r;
+  }
+  return blocks;
+}
+
+double count_relabellings(const Groups& blocks, const std::vector<Index>& conditions) {
   double count = 1;
-  for (Index i = 0; i < k; ++i) count *= static_cast<double>(n - i) / static_cast<double>(i + 1);
+  for (const std::vector<Index>& block : blocks) {
+    std::map<Index, double> alike;
+    for (double size = 0; const Index r : block) count *= ++size / ++alike[conditions[r]];
+  }
   return count;
 }
 
-/// Replaces the p-values of `tests`, one list a type, by the share of all genes' |t| that reach theirs when the samples
-/// of conditions c and d are relabelled. Genes vary together, so a study's |t| are often all large or all small.
-bool calibrate(const Communicator& comm, const BulkStudy& study, const DoubleTable& p, Index c, Index d,
+std::vector<Index> relabel(const Groups& blocks, const std::vector<Index>& conditions, Random random) {
+  std::vector<Index> labels = conditions;
+  for (const std::vector<Index>& block : blocks) {
+    for (Index i = 1; i < std::ssize(block); ++i) std::swap(labels[block[i]], labels[block[random.below(i + 1)]]);
+  }
+  return labels;
+}
+
+/// Replaces the p-values of `tests`, one list a type, by the share of all genes' |t| that reach theirs when the
+/// replicates of conditions c and d are relabelled. Genes vary together, so a study's |t| are often all large or all
+/// small.
+bool calibrate(const Communicator& comm, const BulkStudy& study, const BulkReplicates& replicates, Index c, Index d,
                std::uint64_t seed, GeneTests* tests) {
-  const Groups groups = groups_of(study);
-  std::vector<Index> pooled = groups[c];
-  pooled.insert(pooled.end(), groups[d].begin(), groups[d].end());
-  if (arrangements(std::ssize(pooled), std::ssize(groups[c])) < 100) return false;
-  const Index types = p.columns;
+  const Groups blocks = exchangeable(study.design, c, d);
+  if (count_relabellings(blocks, replicates.conditions) < 100) return false;
+  const Index types = study.prior.columns;
   const Index genes = study.y.columns;
   std::vector<std::vector<double>> observed(types);
   for (Index t = 0; t < types; ++t) {
@@ -77,17 +91,13 @@ bool calibrate(const Communicator& comm, const BulkStudy& study, const DoubleTab
   std::mutex mutex;
   const Range own = even_part(std::clamp<Index>(4'000'000 / genes, 250, 5000), comm.size(), comm.rank());
   run_host_tasks(own, 1, [&](Range one) {
-    const Shuffle shuffle(std::ssize(pooled), Random(seed, Purpose::permutations, one.begin));
-    Groups relabelled = groups;
-    Index next = 0;
-    for (const Index condition : {c, d}) {
-      for (Index& sample : relabelled[condition]) sample = pooled[shuffle(next++)];
-      if (find_dependent_type(p, relabelled[condition]) >= 0) return;
-    }
-    const LeastSquares fit = fit_least_squares(study.y, p, relabelled);
+    const Eigen::MatrixXd model =
+        replicates.model(relabel(blocks, replicates.conditions, Random(seed, Purpose::permutations, one.begin)));
+    if (find_dependent_column(model) >= 0) return;
+    const LeastSquares fit = fit_least_squares(replicates.y, model);
     std::vector<Index> places;
     for (Index t = 0; t < types; ++t) {
-      const Contrast contrast(fit, c * types + t, d * types + t);
+      const Difference contrast(fit, c * types + t, d * types + t);
       for (Index g = 0; g < genes; ++g) {
         places.push_back(t * passed.columns +
                          (std::ranges::upper_bound(observed[t], std::abs(contrast.t(g))) - observed[t].begin()));
@@ -117,17 +127,18 @@ std::string difference(const std::string& later, const std::string& earlier) {
 
 std::vector<GeneTests> test_conditions(const Communicator& comm, const BulkStudy& study, const DoubleTable& blind,
                                        std::uint64_t seed) {
-  const LeastSquares fit = fit_least_squares(study.y, blind, groups_of(study));
+  const BulkReplicates replicates(study, blind);
+  const LeastSquares fit = fit_least_squares(replicates.y, replicates.model(replicates.conditions));
   const Index types = blind.columns;
   std::vector<GeneTests> tests;
   for (Index c = 0; c < std::ssize(study.conditions); ++c) {
     for (Index d = c + 1; d < std::ssize(study.conditions); ++d) {
       for (Index t = 0; t < types; ++t) {
         tests.push_back({study.types[t], difference(study.conditions[d], study.conditions[c]), "t",
-                         Contrast(fit, c * types + t, d * types + t).test(study)});
+                         Difference(fit, c * types + t, d * types + t).test(study)});
       }
       const std::span added = std::span(tests).last(types);
-      if (!calibrate(comm, study, blind, c, d, seed, added.data())) continue;
+      if (!calibrate(comm, study, replicates, c, d, seed, added.data())) continue;
       for (GeneTests& list : added) list.method = "permutation";
     }
   }
@@ -136,14 +147,15 @@ std::vector<GeneTests> test_conditions(const Communicator& comm, const BulkStudy
 }
 
 std::vector<GeneTests> test_types(const BulkStudy& study) {
-  const LeastSquares fit = fit_least_squares(study.y, study.prior, groups_of(study));
+  const BulkReplicates replicates(study, study.prior);
+  const LeastSquares fit = fit_least_squares(replicates.y, replicates.model(replicates.conditions));
   const Index types = study.prior.columns;
   std::vector<GeneTests> tests;
   for (Index c = 0; c < std::ssize(study.conditions); ++c) {
     for (Index t = 0; t < types; ++t) {
       for (Index u = t + 1; u < types; ++u) {
         tests.push_back({difference(study.types[u], study.types[t]), study.conditions[c], "t",
-                         Contrast(fit, c * types + t, c * types + u).test(study)});
+                         Difference(fit, c * types + t, c * types + u).test(study)});
         add_q_values(tests.back());
       }
     }

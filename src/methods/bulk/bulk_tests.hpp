@@ -9,7 +9,7 @@
 namespace spotwise {
 
 /// Each type between each pair of conditions, at `blind` proportions, sampled while ignoring the conditions. Where
-/// the pair's samples can be relabelled in 100 ways, p-values come from relabellings, pooled over the genes.
+/// the pair's replicates can be relabelled in 100 ways, p-values come from relabellings, pooled over the genes.
 /// Collective.
 [[nodiscard]] std::vector<GeneTests> test_conditions(const Communicator& comm, const BulkStudy& study,
                                                      const DoubleTable& blind, std::uint64_t seed);

@@ -23,12 +23,13 @@ constexpr double least_relative_variance = 1e-14;  ///< Of a gene's residuals, a
 constexpr double least_of_median_variance = 1e-9;  ///< Genes with less are left out of the prior of λ.
 constexpr Index task_genes = 1024;
 
-/// out += Σ weights[j] · (row j of `table`), over the listed rows.
+/// out += Σ weights[i] · (row i of `table`). Most are zero where there are several conditions.
 template <class Weights>
-void add_rows(const Weights& weights, const DoubleTable& table, const std::vector<Index>& rows, double* out) {
-  for (Index i = 0; i < std::ssize(rows); ++i) {
+void add_rows(const Weights& weights, const DoubleTable& table, double* out) {
+  for (Index i = 0; i < table.rows; ++i) {
     const double weight = weights(i);
-    const double* row = table.row(rows[i]).data();
+    if (weight == 0) continue;
+    const double* row = table.row(i).data();
     for (Index g = 0; g < table.columns; ++g) out[g] += weight * row[g];
   }
 }
@@ -74,34 +75,34 @@ Eigen::VectorXd nearest_non_negative(const MatrixXd& gram, const Eigen::VectorXd
 
 }  // namespace
 
-Index find_dependent_type(const DoubleTable& proportions, const std::vector<Index>& samples) {
-  MatrixXd p = matrix_of_rows(proportions, samples);
-  for (Index t = 0; t < p.cols(); ++t) {  // Gram-Schmidt
-    for (Index u = 0; u < t; ++u) p.col(t) -= p.col(u).dot(p.col(t)) * p.col(u);
-    if (p.col(t).norm() < rank_tolerance) return t;
-    p.col(t).normalize();
+MatrixXd spread_by_condition(const DoubleTable& proportions, const std::vector<Index>& conditions) {
+  const Index types = proportions.columns;
+  MatrixXd model = MatrixXd::Zero(proportions.rows, (std::ranges::max(conditions) + 1) * types);
+  for (Index i = 0; i < model.rows(); ++i)
+    model.row(i).segment(conditions[i] * types, types) = as_array(proportions.row(i)).transpose();
+  return model;
+}
+
+Index find_dependent_column(MatrixXd model) {
+  for (Index t = 0; t < model.cols(); ++t) {  // Gram-Schmidt
+    for (Index u = 0; u < t; ++u) model.col(t) -= model.col(u).dot(model.col(t)) * model.col(u);
+    if (model.col(t).norm() < rank_tolerance) return t;
+    model.col(t).normalize();
   }
   return -1;
 }
 
-LeastSquares fit_least_squares(const DoubleTable& y, const DoubleTable& proportions,
-                               const std::vector<std::vector<Index>>& groups) {
-  const Index types = proportions.columns;
-  LeastSquares fit{DoubleTable(std::ssize(groups) * types, y.columns), DoubleTable(std::ssize(groups) * types, types),
-                   std::vector<double>(y.columns), static_cast<double>(y.rows - std::ssize(groups) * types)};
+LeastSquares fit_least_squares(const DoubleTable& y, const MatrixXd& model) {
+  LeastSquares fit{DoubleTable(model.cols(), y.columns),
+                   MatrixXd(model.transpose() * model).llt().solve(MatrixXd::Identity(model.cols(), model.cols())),
+                   std::vector<double>(y.columns), static_cast<double>(model.rows() - model.cols())};
+  const MatrixXd solver = fit.unscaled * model.transpose();
+  for (Index j = 0; j < model.cols(); ++j) add_rows(solver.row(j), y, &fit.x(j, 0));
   std::vector<double> residual;
-  for (Index c = 0; c < std::ssize(groups); ++c) {
-    const MatrixXd p = matrix_of_rows(proportions, groups[c]);
-    const MatrixXd unscaled = MatrixXd(p.transpose() * p).llt().solve(MatrixXd::Identity(types, types));
-    const MatrixXd solver = unscaled * p.transpose();
-    std::copy_n(unscaled.data(), types * types, &fit.unscaled(c * types, 0));
-    for (Index t = 0; t < types; ++t) add_rows(solver.row(t), y, groups[c], &fit.x(c * types + t, 0));
-    const std::vector<Index> profiles = indices_of({c * types, (c + 1) * types});
-    for (Index i = 0; i < p.rows(); ++i) {
-      residual.assign(y.row(groups[c][i]).begin(), y.row(groups[c][i]).end());
-      add_rows(-p.row(i), fit.x, profiles, residual.data());
-      for (Index g = 0; g < y.columns; ++g) fit.variance[g] += residual[g] * residual[g];
-    }
+  for (Index i = 0; i < model.rows(); ++i) {
+    residual.assign(y.row(i).begin(), y.row(i).end());
+    add_rows(-model.row(i), fit.x, residual.data());
+    for (Index g = 0; g < y.columns; ++g) fit.variance[g] += residual[g] * residual[g];
   }
   // A gene that fits exactly would have an infinite precision.
   for (Index g = 0; g < y.columns; ++g) {
@@ -115,9 +116,9 @@ MixingModel make_bulk_model(const DoubleTable& y, const DoubleTable& prior, cons
                             double prior_weight) {
   MixingModel model{condition_starts, y, {}, {}, {}, prior};
   for (double& value : model.concentration.values) value *= prior_weight;
-  std::vector<std::vector<Index>> groups(model.conditions());
-  for (Index c = 0; c < model.conditions(); ++c) groups[c] = indices_of(model.samples_of(c));
-  LeastSquares fit = fit_least_squares(y, prior, groups);
+  std::vector<Index> conditions;
+  for (Index c = 0; c < model.conditions(); ++c) conditions.resize(condition_starts[c + 1], c);
+  LeastSquares fit = fit_least_squares(y, spread_by_condition(prior, conditions));
 
   // One gene that fits exactly would set the mean precision alone.
   const double least_variance = least_of_median_variance * median(fit.variance);

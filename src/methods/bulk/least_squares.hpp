@@ -1,25 +1,28 @@
 #pragma once
-#include <optional>
+#include <Eigen/Core>
+
 #include <vector>
 
 #include "methods/dsection/mixing_model.hpp"
 
 namespace spotwise {
 
-/// y ≈ proportions · x, with an x for each group of samples.
+/// y ≈ model · x
 struct LeastSquares {
-  DoubleTable x;                 ///< (Groups × types) × genes.
-  DoubleTable unscaled;          ///< (Groups × types) × types: each group's (PᵀP)⁻¹.
+  DoubleTable x;                 ///< The model's columns × genes.
+  Eigen::MatrixXd unscaled;      ///< The inverse of modelᵀ · model.
   std::vector<double> variance;  ///< Of each gene's residuals.
   double freedom = 0;
 };
 
-/// A type whose proportions in those samples are a combination of the others', or -1.
-[[nodiscard]] Index find_dependent_type(const DoubleTable& proportions, const std::vector<Index>& samples);
+/// Samples × (conditions × types): each sample's proportions, in the columns of its condition.
+[[nodiscard]] Eigen::MatrixXd spread_by_condition(const DoubleTable& proportions, const std::vector<Index>& conditions);
 
-/// Every group's proportions must have full rank, and some degree of freedom must remain.
-[[nodiscard]] LeastSquares fit_least_squares(const DoubleTable& y, const DoubleTable& proportions,
-                                             const std::vector<std::vector<Index>>& groups);
+/// One that is a combination of the earlier ones, or -1.
+[[nodiscard]] Index find_dependent_column(Eigen::MatrixXd model);
+
+/// The model must have full rank, and more rows than columns.
+[[nodiscard]] LeastSquares fit_least_squares(const DoubleTable& y, const Eigen::MatrixXd& model);
 
 /// The priors that the manual leaves open: x is centred on least squares at the prior proportions, λ has a gamma fitted
 /// to the residuals' precisions, and x's precision is that gamma's mean.
