@@ -74,6 +74,7 @@ nb::dict to_python(ObjectResults results) {
   all["split"] = nb::make_tuple(results.split.genes, parts);
   all["slices"] = to_array(std::move(results.slices));
   all["tables"] = tables;
+  all["design"] = results.design;
   all["fit_views"] = results.views.fit;
   all["expression_views"] = results.views.expression;
   all["colocation_views"] = results.views.colocation;
@@ -118,13 +119,15 @@ nb::dict run_objects(nb::handle watcher, const std::vector<nb::handle>& tissue, 
   return to_python(watched(watcher, [&](const Context& context) { return run(context, job); }));
 }
 
-nb::dict run_bulk(nb::handle watcher, nb::handle expression, nb::handle prior, const NamedOptions& options) {
+nb::dict run_bulk(nb::handle watcher, nb::handle expression, nb::handle prior, const NamedOptions& options,
+                  nb::handle samples) {
   const auto convert = [](const char* source, nb::handle table) {
     return BulkTable{source, nb::cast<Names>(table[0]), nb::cast<Names>(table[1]), to_table<double>(table[2])};
   };
   const std::array tables{convert("expression", expression), convert("proportions", prior)};
+  const auto sheet = samples.is_none() ? std::nullopt : std::optional(borrow_table(samples));
   return to_python(
-      watched(watcher, [&](const Context& context) { return run(context, tables[0], tables[1], options); }));
+      watched(watcher, [&](const Context& context) { return run(context, tables[0], tables[1], options, sheet); }));
 }
 
 std::string render(nb::handle watcher, nb::handle spots, const std::array<std::string, 3>& views,
@@ -174,7 +177,7 @@ void define(nb::module_& module) {
     const std::optional<AxisColumns> axes = find_axes(columns);
     return axes ? std::vector{axes->x, axes->y} : std::vector<std::size_t>();
   });
-  module.def("run_bulk", run_bulk);
+  module.def("run_bulk", run_bulk, "watcher"_a, "expression"_a, "prior"_a, "options"_a, "samples"_a.none());
   module.def("render", render, "watcher"_a, "spots"_a.none(), "views"_a, "warnings"_a);
 }
 

@@ -71,6 +71,10 @@ inline Annotations borrow_table(nb::handle table) {
           [table](const std::string& column, Range rows) {
             const nb::gil_scoped_acquire gil;
             return to_factor(table.attr("read")(column, rows.begin, rows.end));
+          },
+          [table](const std::string& column) {
+            const nb::gil_scoped_acquire gil;
+            return nb::cast<bool>(table.attr("holds_names")(column));
           }};
 }
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ._objects import Factor, Source
+from ._objects import Factor, Source, Table
 from ._running import Watcher
 
 _Floats: TypeAlias = NDArray[np.float32]
@@ -42,6 +42,7 @@ class Results(TypedDict):
     misfit: _Floats
     slices: Factor
     tables: dict[str, list[tuple[str, Factor | NDArray[Any]]]]
+    design: str
     fit_views: str
     expression_views: str
     colocation_views: str
@@ -62,5 +63,7 @@ def run_objects(
 def find_position_key(members: Sequence[str], obs_columns: Sequence[str], /) -> str: ...
 def find_axes(columns: Sequence[str], /) -> list[int]: ...
 def choose_axes(where: str, columns: Sequence[str], /) -> list[int]: ...
-def run_bulk(watcher: Watcher, expression: _BulkTable, prior: _BulkTable, options: Mapping[str, str], /) -> Results: ...
+def run_bulk(
+    watcher: Watcher, expression: _BulkTable, prior: _BulkTable, options: Mapping[str, str], samples: Table | None
+) -> Results: ...
 def render(watcher: Watcher, spots: Mapping[str, object] | None, views: Sequence[str], warnings: list[str]) -> str: ...

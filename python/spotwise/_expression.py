@@ -1,5 +1,6 @@
 """What each cell type expresses."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._deconvolve import Model
-from ._objects import Source, Tissues, name_groups, name_tissues, table_of
+from ._objects import Source, Table, Tissues, name_groups, name_tissues, table_of
 from ._running import Setting, Watcher, name_options
 from ._store import store
 
@@ -37,6 +38,8 @@ class StudyResult:
     """Why a gene or a type has no test."""
     model: Model | None
     """What made the fractions, unless they were given."""
+    design: str
+    """What was taken as a replicate, and what was compared."""
     _views: str = field(repr=False)
     _warnings: list[str] = field(repr=False)
 
@@ -51,6 +54,8 @@ class BulkResult:
     """Genes by each type and condition."""
     proportions: pd.DataFrame
     """Types by samples, after the fit."""
+    design: str
+    """What was taken as a replicate, and what was compared."""
     _views: str = field(repr=False)
     _warnings: list[str] = field(repr=False)
 
@@ -62,6 +67,10 @@ def _frames(results: "Results") -> dict[str, pd.DataFrame]:
         frame = pd.DataFrame(dict(enumerate(values))).set_axis([title for title, _ in columns], axis=1)
         frames[name] = frame.set_index("").rename_axis(None) if columns[0][0] == "" else frame
     return frames
+
+
+def _listed(**options: str | Sequence[str]) -> dict[str, str]:
+    return {name: columns if isinstance(columns, str) else ",".join(columns) for name, columns in options.items()}
 
 
 def _given(proportions: str, tissues: Iterable[AnnData]) -> tuple[list[str], NDArray[np.float32]]:
@@ -84,6 +93,8 @@ def atlas(
     contrast: str | None = None,
     covariates: str | Sequence[str] = (),
     region_key: str | None = None,
+    numeric: str | Sequence[str] = (),
+    categorical: str | Sequence[str] = (),
     proportions: str | None = None,
     type_groups: Mapping[str, str] | None = None,
     key_added: str = "spotwise",
@@ -106,8 +117,9 @@ def atlas(
     condition_key
         The column that has its condition.
     replicate_key
-        The column that names its donor; "replicate" or "donor" if there is one. Two samples of one donor that count as
-        two give false calls, and donors under several conditions make the tests paired.
+        The column that names its donor; by default one of the usual names, such as "replicate", "donor" or "patient".
+        Two samples of one donor that count as two give false calls, and donors under several conditions make the tests
+        paired. "sample" says that all samples are independent.
     baseline
         The condition that the others are compared with. By default, all pairs are.
     contrast
@@ -116,7 +128,9 @@ def atlas(
         Columns to adjust for, such as ["batch", "age"]. Like the contrast, each has one value in a sample.
     region_key
         A column of the spots' regions, or of numbers such as a distance, to test within each replicate.
-        One slice will do.
+        One slice will do. "niche" means the niches that the call finds, unless there is such a column.
+    numeric, categorical
+        Columns to take as measures, and as groups, whatever their dtype.
     proportions
         The key of a DataFrame in `obsm`, such as "spotwise", to use in place of deconvolving. `tissue` then gains
         nothing.
@@ -132,16 +146,11 @@ def atlas(
     sources = [Source(*named) for named in tissues.items()]
     model = reference._learned if isinstance(reference, Model) else None
     cells = None if model else Source("reference", table_of(reference, "reference"))
-    donors = (key for key in ("replicate", "donor") if any(key in data.obs for data in tissues.values()))
-    keys = [
-        sample_key or ("sample" if len(tissues) == 1 else ""),
-        condition_key,
-        replicate_key or next(donors, ""),
-    ]
+    keys = [sample_key or ("sample" if len(tissues) == 1 else ""), condition_key, replicate_key or ""]
     given = None if proportions is None else _given(proportions, tissues.values())
-    adjusted = covariates if isinstance(covariates, str) else ",".join(covariates)
-    design = {"baseline": baseline, "contrast": contrast, "covariates": adjusted, "region_key": region_key}
-    options = name_options({"cell_type_key": cell_type_key, **design, **settings})
+    design = {"baseline": baseline, "contrast": contrast, "region_key": region_key}
+    columns = _listed(covariates=covariates, numeric=numeric, categorical=categorical)
+    options = name_options({"cell_type_key": cell_type_key, **design, **columns, **settings})
     watcher, groups = Watcher(threads, progress), name_groups(type_groups)
     results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups))
     frames = _frames(results)
@@ -149,7 +158,22 @@ def atlas(
     if given is None:
         store(results, watcher, tissues.values(), key_added)
     learned = None if results["model"] is None else Model(results["model"])
-    return StudyResult(**frames, model=learned, _views=results["expression_views"], _warnings=watcher.warnings)
+    if progress:
+        print("design:", results["design"], file=sys.stderr)
+    views = results["expression_views"]
+    return StudyResult(**frames, model=learned, design=results["design"], _views=views, _warnings=watcher.warnings)
+
+
+def _in_order(rows: pd.DataFrame, names: "pd.Index[str]", role: str) -> pd.DataFrame:
+    if rows.index.is_unique and names.isin(rows.index).all():
+        return rows.loc[names]
+    if not isinstance(rows.index, pd.RangeIndex):
+        raise _core.InputError(f"the index of {role} must name each sample of expression once")
+    if len(rows) != len(names):
+        raise _core.InputError(f"{role} has {len(rows)} rows, and expression has {len(names)} samples")
+    if "sample" in rows and rows["sample"].is_unique and names.isin(rows["sample"]).all():
+        return rows.set_index("sample").loc[names]
+    return rows
 
 
 def dsection(
@@ -157,6 +181,10 @@ def dsection(
     proportions: pd.DataFrame,
     conditions: "Iterable[str] | pd.Series[str]",
     *,
+    samples: pd.DataFrame | None = None,
+    covariates: str | Sequence[str] = (),
+    numeric: str | Sequence[str] = (),
+    categorical: str | Sequence[str] = (),
     threads: int | None = None,
     progress: bool = True,
     **options: Setting,
@@ -171,6 +199,11 @@ def dsection(
         Types by the same samples: what is known of their proportions beforehand. Columns are matched by name.
     conditions
         Each sample's, in the order of `expression`'s columns, or as a Series that is indexed by their names.
+    samples
+        A row for each sample, in that order or indexed by their names, with its donor under one of the usual names or
+        `replicate_key`. Arrays of one donor that count as several give false calls.
+    covariates, numeric, categorical
+        Its columns, as for `atlas`.
     threads, progress
         As for `deconvolve`.
     options
@@ -181,22 +214,24 @@ def dsection(
     ValueError
         On bad input, with the command's message.
     """
-    samples = expression.columns
-    if not samples.equals(proportions.columns):
-        if not samples.is_unique or sorted(map(str, samples)) != sorted(map(str, proportions.columns)):
+    names = expression.columns
+    if not names.equals(proportions.columns):
+        if not names.is_unique or sorted(map(str, names)) != sorted(map(str, proportions.columns)):
             raise _core.InputError("expression and proportions must have the same samples as their columns")
-        proportions = proportions[samples]
-    if isinstance(conditions, pd.Series) and conditions.index.is_unique and samples.isin(conditions.index).all():
-        conditions = conditions[samples]
-    elif isinstance(conditions, pd.Series) and not isinstance(conditions.index, pd.RangeIndex):
-        raise _core.InputError("the index of conditions must name each sample of expression once")
+        proportions = proportions[names]
+    if isinstance(conditions, pd.Series):
+        conditions = _in_order(conditions.to_frame(), names, "conditions").iloc[:, 0]
+    sheet = None if samples is None else Table("samples", _in_order(samples, names, "samples"))
     header = ["" if pd.isna(condition) else str(condition) for condition in conditions]
     measured, prior = (
         (header, [str(name) for name in table.index], np.ascontiguousarray(table.to_numpy(np.float64, na_value=np.nan)))
         for table in (expression, proportions)
     )
     watcher = Watcher(threads, progress)
-    results = watcher.run(lambda w: _core.run_bulk(w, measured, prior, name_options(options)))
+    named = name_options({**_listed(covariates=covariates, numeric=numeric, categorical=categorical), **options})
+    results = watcher.run(lambda w: _core.run_bulk(w, measured, prior, named, sheet))
     frames = _frames(results)
-    frames["proportions"].columns = samples
-    return BulkResult(**frames, _views=results["expression_views"], _warnings=watcher.warnings)
+    frames["proportions"].columns = names
+    return BulkResult(
+        **frames, design=results["design"], _views=results["expression_views"], _warnings=watcher.warnings
+    )

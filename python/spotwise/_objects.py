@@ -99,6 +99,9 @@ class Table:
     def names(self, begin: int, end: int | None) -> list[str]:
         return [str(name) for name in self._frame.index[begin:end]]
 
+    def holds_names(self, column: str) -> bool:
+        return not pd.api.types.is_numeric_dtype(self._frame.iloc[:, self._places[column]].infer_objects())
+
     def read(self, column: str, begin: int, end: int) -> Factor:
         values = self._frame.iloc[begin:end, self._places[column]]
         try:

@@ -76,6 +76,20 @@ def test_atlas_takes_the_commands_designs(study, samples, design, tmp_path):
         assert_table(getattr(found, name), tmp_path / f"out/{name}.tsv")
 
 
+def test_donors_and_the_kinds_of_columns_are_taken_from_obs(study, samples, capsys):
+    model = spotwise.load_model(study / "out/model.h5ad")
+    tissue = anndata.concat(samples.values())
+    donors = tissue.obs["sample"].astype(str)
+    tissue.obs = tissue.obs.assign(sample=donors + np.tile([*"abc"], 400), case=donors, dose=np.repeat([5, 20], 600))
+    with pytest.raises(ValueError, match="same 'case' are much more alike"):
+        spotwise.atlas(tissue, model, **CHAINS)
+    tissue.obs = tissue.obs.rename(columns={"case": "Patient"}).astype({"dose": "category"})
+    found = spotwise.atlas(tissue, model, contrast="dose", **CHAINS)
+    assert found.design.startswith("4 replicates (2 5, 2 20)") and found.design in capsys.readouterr().err
+    assert "along 'dose'" in spotwise.atlas(tissue, model, contrast="dose", numeric=["dose"], **CHAINS).design
+    assert set(spotwise.atlas(tissue, model, region_key="niche", niches=2, **CHAINS).tests["contrast"]) == {"2-1"}
+
+
 def test_one_slice_needs_only_its_regions(study, samples):
     tissue = samples["slice1"]
     tissue.obs = pd.DataFrame({"depth": tissue.obsm["spatial"][:, 1] + 0.5}, tissue.obs_names)
@@ -120,6 +134,8 @@ def test_dsection_gives_the_commands_tables(tmp_path):
     assert_table(found.expression, tmp_path / "out/expression.tsv")
     assert np.allclose(found.proportions[names], pd.read_csv(tmp_path / "out/proportions.tsv", sep="\t"), atol=1e-5)
     spotwise.report(found, tmp_path / "report.html")
+    sheet = pd.DataFrame({"mouse": [*"abcdefghijab"]}, names)[::-1]
+    assert spotwise.dsection(mixed, prior, conditions, samples=sheet, **options).design.startswith("10 replicates")
     mixed.iloc[3, 2] = np.nan
     with pytest.raises(ValueError, match="'g3'.*not a finite number"):
         spotwise.dsection(mixed, prior, conditions)

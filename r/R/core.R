@@ -16,6 +16,8 @@ as_codes <- function(values) {
 # Adds the settings, as the command spells them, and what watches the work.
 describe_call <- function(settings, threads, verbose, ...) {
   settings <- Filter(Negate(is.null), settings)
+  listed <- intersect(c("covariates", "numeric", "categorical"), names(settings))
+  settings[listed] <- lapply(settings[listed], paste, collapse = ",")
   excluded <- settings[["exclude_genes"]]
   if (!is.null(excluded)) settings[["exclude_genes"]] <- paste(excluded, collapse = "\n")
   if (length(settings) > 0 && (is.null(names(settings)) || any(names(settings) == "" | lengths(settings) != 1))) {

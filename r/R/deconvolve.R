@@ -21,34 +21,45 @@ atlas <- function(tissue, reference, cell_type_key = "cell_type", ..., sample_ke
                   condition_key = "condition", replicate_key = NULL, covariates = NULL, positions = NULL, assay = NULL,
                   reference_assay = NULL, key_added = "spotwise", threads = NULL, verbose = TRUE) {
   spots <- as_source(tissue, "tissue", assay, positions)
-  if (is.null(replicate_key)) replicate_key <- c(intersect(c("replicate", "donor"), spots$obs$columns), "")[1]
-  keys <- list(sample_key, condition_key, replicate_key)
+  keys <- list(sample_key, condition_key, if (is.null(replicate_key)) "" else replicate_key)
   if (any(lengths(keys) != 1)) refuse("sample_key, condition_key and replicate_key each name one column")
-  settings <- list(..., covariates = paste(covariates, collapse = ","))
+  settings <- list(..., covariates = covariates)
   found <- run_objects(list(spots), reference, cell_type_key, reference_assay, keys, settings, threads, verbose)
+  if (verbose) message("design: ", found$design)
   store(tissue, as_results(found, spots), key_added)
 }
 
-dsection <- function(expression, proportions, conditions, ..., threads = NULL, verbose = TRUE) {
-  samples <- colnames(expression)
-  in_order <- function(given) {
-    if (is.null(samples) || is.null(given) || identical(given, samples)) {
-      return(TRUE)
-    }
-    if (anyDuplicated(given) > 0 || !setequal(given, samples)) refuse("the inputs must name the same samples")
-    match(samples, given)
+# Where both are named, the places of `samples` among `given`.
+in_order <- function(samples, given) {
+  if (is.null(samples) || is.null(given) || identical(given, samples)) {
+    return(TRUE)
   }
-  proportions <- as.matrix(proportions)[, in_order(colnames(proportions)), drop = FALSE]
+  if (anyDuplicated(given) > 0 || !setequal(given, samples)) refuse("the inputs must name the same samples")
+  match(samples, given)
+}
+
+as_sheet <- function(samples, names, count) {
+  samples <- as.data.frame(samples)
+  if (nrow(samples) != count) refuse("samples has ", nrow(samples), " rows, and expression has ", count, " samples")
+  given <- if (is.character(attr(samples, "row.names"))) rownames(samples)
+  if (setequal(samples[["sample"]], names)) given <- as.character(samples[["sample"]])
+  as_table("samples", samples[in_order(names, given), , drop = FALSE])
+}
+
+dsection <- function(expression, proportions, conditions, ..., samples = NULL, threads = NULL, verbose = TRUE) {
+  names <- colnames(expression)
+  proportions <- as.matrix(proportions)[, in_order(names, colnames(proportions)), drop = FALSE]
   call <- describe_call(
     list(...), threads, verbose,
     expression = as.matrix(expression), expression_names = as_text(rownames(expression)),
     proportions = proportions, proportions_names = as_text(rownames(proportions)),
-    conditions = as_text(conditions[in_order(names(conditions))])
+    conditions = as_text(conditions[in_order(names, names(conditions))]),
+    samples = if (!is.null(samples)) as_sheet(samples, names, ncol(expression))
   )
   found <- checked(.Call(core_run_bulk, call))
   tables <- as_frames(found$tables)
-  colnames(tables$proportions) <- samples
-  structure(c(tables, found[c("warnings", "views")]), class = "spotwise_results")
+  colnames(tables$proportions) <- names
+  structure(c(tables, found[c("design", "warnings", "views")]), class = "spotwise_results")
 }
 
 # Each spot's niche and label, as codes that count from 0.

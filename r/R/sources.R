@@ -3,7 +3,8 @@
 as_table <- function(where, frame) {
   frame <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(frame))
   read <- function(column, first, count) as_codes(frame[[column]][first + seq_len(count)])
-  list(where = where, columns = as_text(names(frame)), read = read)
+  holds_names <- function(column) !is.numeric(frame[[column]])
+  list(where = where, columns = as_text(names(frame)), read = read, holds_names = holds_names)
 }
 
 # Seurat 5 may keep each sample's counts in a layer of its own, and some cells' in none.

@@ -9,7 +9,7 @@ as_results <- function(found, source) {
   spots <- colnames(source$counts)
   kept <- c(named_fractions(found, spots), found[intersect(names(found), c(
     "slice", "counts", "misfit", "niche", "reference_fit", "unknown_types", "similar_types", "doubts", "warnings",
-    "choices", "model", "views"
+    "choices", "design", "model", "views"
   ))])
   if (!is.null(found[["labels"]])) kept$labels <- list2DF(found$labels)
   if (!is.null(found[["groups"]])) kept$groups <- named_fractions(found$groups, spots)

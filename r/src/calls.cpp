@@ -94,6 +94,7 @@ List to_list(const ObjectResults& results, const Context& context) {
   all["doubts"] = to_r(doubts);
   all["warnings"] = to_r(context.warnings());
   all["choices"] = to_r(context.choices());
+  if (!results.design.empty()) all["design"] = to_r(Names{results.design});
   all["views"] = to_r(Names{results.views.fit, results.views.expression, results.views.colocation});
   List tables;
   for (const auto& [name, frame] : results.tables) {
@@ -138,7 +139,8 @@ SEXP run_bulk(const List& call) {
                      to_table<double>(call[name])};
   };
   const Context context(watching(call));
-  return to_list(run(context, convert("expression"), convert("proportions"), to_options(call)), context);
+  const auto sheet = Rf_isNull(call["samples"]) ? std::nullopt : std::optional(borrow_table(call["samples"]));
+  return to_list(run(context, convert("expression"), convert("proportions"), to_options(call), sheet), context);
 }
 
 SEXP render(const List& call) {

@@ -69,6 +69,9 @@ inline Annotations borrow_table(const Rcpp::List& table) {
       Rcpp::as<std::string>(table["where"]), Rcpp::as<Names>(table["columns"]),
       [read = Rcpp::as<Rcpp::Function>(table["read"])](const std::string& column, Range rows) {
         return to_factor(read(to_r(Names{column}), static_cast<double>(rows.begin), static_cast<double>(rows.size())));
+      },
+      [holds_names = Rcpp::as<Rcpp::Function>(table["holds_names"])](const std::string& column) {
+        return Rcpp::as<bool>(holds_names(to_r(Names{column})));
       }};
 }
 

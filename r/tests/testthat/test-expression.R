@@ -27,6 +27,9 @@ test_that("atlas finds a gene that rises in one type", {
   slopes <- again(contrast = "age", covariates = "sex")
   expect_identical(unlist(slopes[which.min(slopes$p), c("gene", "contrast")], use.names = FALSE), c("gene3", "age"))
   expect_identical(unique(again(region_key = "side")$contrast), "top-bottom")
+  study$dose <- factor(c(5, 20)[1 + (sample > 3)])
+  expect_identical(unique(again(contrast = "dose")$contrast), "20-5")
+  expect_identical(unique(again(contrast = "dose", numeric = c("dose", "age"))$contrast), "dose")
   study$batch <- study$condition
   expect_error(again(covariates = c("sex", "batch")), "confounded with 'batch'", class = "spotwise_input_error")
 })
@@ -38,4 +41,7 @@ test_that("dsection recovers the profiles, whatever the order of the prior's sam
   found <- suppressWarnings(dsection(mixed, shares[, 12:1], rep("all", 12), w0 = 1e4, draws = 100, verbose = FALSE))
   expect_gt(cor(found$expression[, "E(B_cell,all)"], profiles[, 1]), 0.99)
   expect_equal(found$proportions, shares, tolerance = 0.05)
+  sheet <- data.frame(patient = c(1:10, 1, 2), row.names = letters[12:1])
+  found <- suppressWarnings(dsection(mixed, shares, rep("all", 12), samples = sheet, draws = 20, verbose = FALSE))
+  expect_match(found$design, "^10 replicates")
 })
