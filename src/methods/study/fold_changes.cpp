@@ -14,7 +14,7 @@ namespace {
 constexpr std::array spreads{0.1, 0.3, 0.8, 2.0};  ///< Of the prior's normals, in log2.
 /// Of each of them. Where few genes change, the prior would otherwise hide those that do, and understate the errors.
 constexpr double least_weight = 0.02;
-constexpr double relative_error = 0.05;  ///< Of any estimate, as inexact fractions dilute a change.
+constexpr double relative_error = 0.15;  ///< Of any estimate, as inexact fractions dilute a change.
 constexpr double widest_fold = 12;
 constexpr int grid_points = 40;
 constexpr double grid_errors = 5;

@@ -9,9 +9,10 @@ namespace {
 using Fits = std::vector<ReplicateFit>;
 
 constexpr Index fewest_replicates = 2;  ///< Of a condition, with spots rich in the type; or all, if it has fewer.
-// Against another condition. Cells that are only rarer still fill their spots, and misread ones do not.
-constexpr double rarer_ratio = 0.67;
-constexpr double least_purity_ratio = 0.5;
+
+// Other neighbours leave other counts in a type's cells. A shift is the share of all cells that change their type.
+constexpr double harmless_shift = 0.15;
+constexpr double bias_per_shift = 0.7;
 
 constexpr double harmless_spread = 1.15;
 constexpr double spread_per_score = 0.65;  ///< Of the markers' sums, which show a real response more sharply.
@@ -30,6 +31,11 @@ double mean_fraction(const Design& design, const Fits& fits, Index type, Index c
   return mean_of(design, fits, &ReplicateFit::mean_fractions, type, condition);
 }
 
+/// From the ratios to another condition. Cells that are only rarer still fill their spots, and misread ones do not.
+bool are_traces(double fraction_ratio, double purity_ratio) {
+  return purity_ratio < std::min(0.6, 0.85 - 0.7 * fraction_ratio);
+}
+
 /// Of the scores over a standard normal's, at the median or the ninth decile.
 double spread_of(std::vector<double> scores) {
   constexpr double ninth_decile = 1.645;
@@ -45,10 +51,10 @@ const char* why_absent(const Design& design, const Fits& fits, Index type, Index
   const double having = static_cast<double>(members) * mean_of(design, fits, &ReplicateFit::present, type, condition);
   if (std::llround(having) < std::min(members, fewest_replicates))
     return "too few replicates of a condition have spots rich in this type";
+  const auto fraction = [&](Index c) { return mean_fraction(design, fits, type, c); };
   const auto purity = [&](Index c) { return mean_of(design, fits, &ReplicateFit::purities, type, c); };
   for (Index other = 0; other < std::ssize(design.conditions); ++other) {
-    if (purity(condition) < least_purity_ratio * purity(other) &&
-        mean_fraction(design, fits, type, condition) < rarer_ratio * mean_fraction(design, fits, type, other))
+    if (are_traces(fraction(condition) / fraction(other), purity(condition) / purity(other)))
       return "one condition has only traces of this type, which may be other cells misread";
   }
   return nullptr;
@@ -60,14 +66,19 @@ void allow_for_misreading(const Design& design, const Fits& fits, const Contrast
   for (const GeneTest& test : tests)
     scores[test.fit->type].push_back(std::abs(test.change.difference) / test.change.error);
   std::vector<double> factors;
+  double shift = 0;
   for (Index t = 0; t < std::ssize(scores); ++t) {
     const double real = std::max(harmless_spread, spread_per_score * std::max(sums.scores(t), sums.scores.mean()));
-    const double octaves =
-        std::log2(mean_fraction(design, fits, t, contrast.to) / mean_fraction(design, fits, t, contrast.from));
-    const double power = excess_power * std::min(1.0, std::abs(octaves) / full_octaves);
+    const double before = mean_fraction(design, fits, t, contrast.from);
+    const double after = mean_fraction(design, fits, t, contrast.to);
+    shift += std::abs(after - before) / 2;
+    const double power = excess_power * std::min(1.0, std::abs(std::log2(after / before)) / full_octaves);
     factors.push_back(std::pow(std::max(1.0, spread_of(std::move(scores[t])) / real), power));
   }
-  for (GeneTest& test : tests) test.change.error *= factors[test.fit->type];
+  const double bias = bias_per_shift * std::max(0.0, shift - harmless_shift);
+  for (GeneTest& test : tests)
+    test.change.error =
+        std::hypot(factors[test.fit->type] * test.change.error, bias * test.fit->level / test.fit->derivative());
 }
 
 }  // namespace spotwise

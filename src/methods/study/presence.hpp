@@ -12,6 +12,7 @@ namespace spotwise {
 /// Where a type is rarer, more of what is taken for it is other cells. That moves most of its genes at once, but not
 /// their `sums` over the tissue. So this raises its errors in one contrast, by how much more its genes change than
 /// those do.
+/// All types' errors rise if the composition shifts far.
 void allow_for_misreading(const Design& design, const std::vector<ReplicateFit>& fits, const Contrast& contrast,
                           const CompositionChange& sums, std::vector<GeneTest>& tests);
 
