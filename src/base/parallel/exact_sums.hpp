@@ -1,4 +1,6 @@
 #pragma once
+#include <bit>
+
 #include "base/host_arrays.hpp"
 #include "base/parallel/communicator.hpp"
 
@@ -25,6 +27,31 @@ class ExactSums {
     Index* __restrict sums = &sums_(i, first_column);
     factor *= units_;
     for (std::size_t j = 0; j < values.size(); ++j) sums[j] += rounded(factor * values[j]);
+  }
+  /// Adds `value(e)` to column `columns[e]` of a row.
+  template <class Value>
+  void add_sparse(Index i, std::span<const SmallIndex> columns, const Value& value) {
+    Index* __restrict sums = &sums_(i, 0);
+    const double units = units_;
+    for (std::size_t e = 0; e < columns.size(); ++e) sums[columns[e]] += rounded(units * value(e));
+  }
+  /// Adds `factor(e)` times `fractions`, which are at most 1, to row `rows[e]`.
+  template <class Value>
+  void add_outer(std::span<const SmallIndex> rows, const Value& factor, std::span<const Real> fractions) {
+    constexpr double shift = 0x1p52;  // beside which a double's low bits are the rounded integer, and that vectorises
+    Index* __restrict all = sums_.values.data();
+    const double units = units_;
+    const Index width = sums_.columns;
+    for (std::size_t e = 0; e < rows.size(); ++e) {
+      Index* sums = all + rows[e] * width;
+      const double scaled = units * factor(e);
+      if (scaled < shift / 2) {
+        for (Index j = 0; j < width; ++j)
+          sums[j] += std::bit_cast<Index>(scaled * fractions[j] + shift) - std::bit_cast<Index>(shift);
+      } else {
+        for (Index j = 0; j < width; ++j) sums[j] += rounded(scaled * fractions[j]);
+      }
+    }
   }
 
   /// Of the same shape and units.

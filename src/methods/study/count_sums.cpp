@@ -11,6 +11,7 @@ namespace spotwise {
 namespace {
 
 using Rows = std::span<const Index>;
+using Genes = std::span<const SmallIndex>;
 
 constexpr double fraction_units = 0x1p30;
 constexpr Real rich_fraction = 0.3F;
@@ -43,17 +44,17 @@ void stream(const StudySpots& spots, const GeneMaps& genes, Index stride, const 
   });
 }
 
-/// Calls `visit(spot, depth, gene, count)` on the counts. Each thread has genes of its own.
+/// Calls `visit(spot, depth, genes, counts)` on each spot's entries. Each thread has genes of its own.
 template <class Visit>
-void for_each_count(Rows rows, const Counts& counts, const Visit& visit) {
+void for_each_spot(Rows rows, const Counts& counts, const Visit& visit) {
   const SmallIndex* columns = counts.rows.columns.data();
   run_host_tasks(host_threads(), [&](Index task) {
     const Range genes = even_part(counts.rows.num_columns, host_threads(), task);
     for (Index i = 0; i < std::ssize(rows); ++i) {
       const Range entries = counts.rows.entries(i);
-      Index e = std::lower_bound(columns + entries.begin, columns + entries.end, genes.begin) - columns;
-      for (; e < entries.end && columns[e] < genes.end; ++e)
-        visit(rows[i], counts.totals[i], columns[e], counts.rows.values[e]);
+      const SmallIndex* first = std::lower_bound(columns + entries.begin, columns + entries.end, genes.begin);
+      const std::span own(first, std::lower_bound(first, columns + entries.end, genes.end));
+      visit(rows[i], counts.totals[i], own, counts.rows.values.data() + (first - columns));
     }
   });
 }
@@ -88,8 +89,9 @@ StudySums sum_study(const StudySpots& spots, const GeneMaps& genes, const Progre
     for (const Real depth : counts.totals) own_counts += depth;
     if (own_counts > most_counts) return;
     for (std::size_t n = 0; n < rows.size(); ++n) add_outer_product(gram, 0, counts.totals[n], spots.rna.row(rows[n]));
-    for_each_count(rows, counts, [&](Index i, Real /*depth*/, Index g, Real count) {
-      response.add_scaled(g, 0, count, spots.rna.row(i));
+    for_each_spot(rows, counts, [&](Index i, Real /*depth*/, Genes own, const Real* values) {
+      response.add_outer(
+          own, [=](std::size_t e) { return double{values[e]}; }, spots.rna.row(i));
     });
   });
   if (exceeds(comm, own_counts * static_cast<double>(stride), most_counts))
@@ -132,7 +134,8 @@ ReplicateCounter::ReplicateCounter(const StudySpots& spots, const GeneMaps& gene
 ReplicateCounter::Own ReplicateCounter::zeros(Index replicate) const {
   const Index tiles = spots_.centres[replicate].rows;
   const Index types = spots_.rna.columns;
-  return {{std::ssize(lowest_), types + 1, units_},
+  return {{std::ssize(lowest_), types, units_},
+          {1, std::ssize(lowest_), units_},
           {tiles, std::ssize(lowest_), units_},
           {tiles, types * types, units_},
           {3, types, fraction_units}};
@@ -151,12 +154,14 @@ void ReplicateCounter::add_spots(Rows rows, const Counts& counts, Own& sums) con
 
 void ReplicateCounter::add_genes(Rows rows, const Counts& counts, const Table& weights, Own& sums) {
   const std::vector<Spot>& spots = spots_.tissue.own_spots();
-  for_each_count(rows, counts, [&](Index i, Real depth, Index g, Real count) {
-    const double weighted = double{count} * weights(spots_.tiles[i], g);
-    sums.by_gene.add_scaled(g, 0, weighted, spots_.rna.row(i));
-    sums.by_gene.add_rounded(g, spots_.rna.columns, weighted * (count / depth));
-    sums.tile_counts.add_rounded(spots_.tiles[i], g, count);
-    slice_counts_.add_rounded(spots[i].slice, g, count);
+  for_each_spot(rows, counts, [&](Index i, Real depth, Genes own, const Real* values) {
+    const Real* weight = weights.row(spots_.tiles[i]).data();
+    const auto count = [=](std::size_t e) { return double{values[e]}; };
+    const auto weighted = [=](std::size_t e) { return count(e) * weight[own[e]]; };
+    sums.by_gene.add_outer(own, weighted, spots_.rna.row(i));
+    sums.squares.add_sparse(0, own, [=, share = 1.0 / depth](std::size_t e) { return weighted(e) * count(e) * share; });
+    sums.tile_counts.add_sparse(spots_.tiles[i], own, count);
+    slice_counts_.add_sparse(spots[i].slice, own, count);
   });
 }
 
@@ -169,11 +174,12 @@ ReplicateSums ReplicateCounter::take(Index replicate) {
   const Index types = spots_.rna.columns;
   Own own = own_[replicate].by_gene.rows() > 0 ? std::exchange(own_[replicate], {}) : zeros(replicate);
   const DoubleTable by_gene = total_of(std::move(own.by_gene), comm);
+  own.squares.add_up(comm);
   ReplicateSums sums;
   sums.response = DoubleTable(by_gene.rows, types);
   for (Index g = 0; g < by_gene.rows; ++g) {
     for (Index t = 0; t < types; ++t) sums.response(g, t) = by_gene(g, t) / lowest_[g];
-    sums.squares.push_back(by_gene(g, types) / lowest_[g]);
+    sums.squares.push_back(own.squares(0, g) / lowest_[g]);
   }
   sums.tile_counts = total_of(std::move(own.tile_counts), comm);
   sums.tile_grams = total_of(std::move(own.tile_grams), comm);

@@ -43,7 +43,8 @@ class ReplicateCounter {
 
  private:
   struct Own {
-    ExactSums by_gene;  ///< Genes × (types, then squares).
+    ExactSums by_gene;  ///< Genes × types.
+    ExactSums squares;
     ExactSums tile_counts;
     ExactSums tile_grams;
     ExactSums cells;  ///< Summed fractions, rich spots, and all spots, by type.
