@@ -60,7 +60,7 @@ class Checks:
             pd.read_csv(study / "pseudobulk.csv").query("q < 0.05").drop(columns=["p", "q"]).merge(tests, how="left")
         )
         found = (known["q"] < 0.05) & (known["estimate"] * known["log2_fold"] > 0)
-        self.targets.at_least("donors: the labelled cells' calls that are found", found.mean(), 0.55)
+        self.targets.at_least("donors: the labelled cells' calls that are found", found.mean(), 0.7)
         self.targets.check("  ISG15 in every type", found[known["gene"] == "ISG15"].all())
         self.targets.check(
             "  the chains converge", all(r["converged"] for r in harness.record(study / "out")["replicates"])
@@ -111,10 +111,11 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--work", type=Path, required=True, help="folder for the studies, which are kept")
     parser.add_argument("--seeds", type=int, default=1, help="of the simulated studies")
+    parser.add_argument("--first-seed", type=int, default=100, help="those under 100 were tuned on")
     args = parser.parse_args()
     checks = Checks(args.program, args.data, args.work, harness.Targets())
     checks.donors()
-    for seed in range(args.seeds):
+    for seed in range(args.first_seed, args.first_seed + args.seeds):
         checks.batches(seed)
         checks.slope(seed)
         checks.regions(seed)

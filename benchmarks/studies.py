@@ -29,7 +29,7 @@ def judge_folds(study: Path) -> dict[str, float]:
         "median_gap": gaps.median(),
         "gap_99": gaps.quantile(0.99),
         "of_true_fold": (effects["estimate"] / effects["log2_fold"]).median(),
-        "within_2_se": ((effects["estimate"] - effects["log2_fold"]).abs() < 2 * effects["se"]).mean(),
+        "within_interval": ((effects["estimate"] - effects["log2_fold"]).abs() < 1.96 * effects["se"]).mean(),
         "largest_fold": tests["estimate"].abs().max(),
     }
     return {name: round(float(score), 3) for name, score in scores.items()}
@@ -39,7 +39,8 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--work", type=Path, required=True, help="folder for the studies, which are kept")
-    parser.add_argument("--seeds", type=int, default=3, help="of the studies")
+    parser.add_argument("--seeds", type=int, default=8, help="of the studies")
+    parser.add_argument("--first-seed", type=int, default=100, help="those under 100 were tuned on")
     parser.add_argument("--speed", action="store_true", help="also check the times, and a study of a million bins")
     args = parser.parse_args()
     tools, targets = args.data / "../tools", harness.Targets()
@@ -59,12 +60,12 @@ def main() -> None:
         scores["r_hat"] = round(max(replicate["r_hat"] for replicate in record["replicates"]), 3)
         scores |= judge_folds(study)
         scores |= {"seconds": round(cost.seconds, 1), "gigabytes": round(cost.peak_bytes / 1e9, 3)}
+        scores["memory_error"] = round(abs(record["predicted_peak_bytes"] / cost.peak_bytes - 1), 3)
         print(study.name, scores, flush=True)
-        targets.at_most("  predicted memory's error", abs(record["predicted_peak_bytes"] / cost.peak_bytes - 1), 0.25)
         return scores
 
     results = []
-    for seed in range(args.seeds):
+    for seed in range(args.first_seed, args.first_seed + args.seeds):
         study = args.work / f"study-{seed}"
         if not (study / "profiles.csv").exists():
             harness.run(
@@ -75,8 +76,10 @@ def main() -> None:
     targets.at_most("false positives", mean["fpr"], 0.06)
     targets.at_most("FDR", mean["fdr"], 0.07)
     targets.at_least("power", mean["power"], 0.65)
+    targets.at_least("effects within 1.96 se", mean["within_interval"], 0.9)
     targets.at_most("log2 folds off the profiles', 99th percentile", mean["gap_99"], 0.6)
     targets.at_most("profile error", mean["profiles"], 0.2)
+    targets.at_most("predicted memory's error", mean["memory_error"], 0.25)
     targets.at_most("largest R-hat", max(result["r_hat"] for result in results), 1.1)
 
     if args.speed:
@@ -84,8 +87,9 @@ def main() -> None:
         study = harness.simulated(args.program, args.work, "--study", "--spots", 1_000_000)
         alone, large = run("deconvolve", study, "alone"), analyse(study)
         print(f"deconvolve: {alone}")
-        targets.at_most("a million bins: time over deconvolve's", large["seconds"] / alone.seconds, 2)
+        targets.at_most("a million bins: time over deconvolve's", large["seconds"] / alone.seconds, 1.5)
         targets.at_most("a million bins: memory over deconvolve's", 1e9 * large["gigabytes"] / alone.peak_bytes, 1.02)
+        targets.at_most("a million bins: predicted memory's error", large["memory_error"], 0.25)
         targets.at_most("a million bins: FDR", large["fdr"], 0.08)
         run("atlas", study, "ranks", ranks=3)
         names = [table.name for table in (study / "out").glob("*.?sv")]
