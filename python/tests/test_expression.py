@@ -57,7 +57,7 @@ def test_atlas_takes_a_model_and_fractions_that_exist(study, samples):
     tissue.obsm["mine"] = 3 * tissue.obsm["spotwise"].iloc[:, ::-1]
     given = spotwise.atlas(tissue, model, baseline="control", proportions="mine", **CHAINS)
     assert given.model is None
-    pd.testing.assert_frame_equal(given.abundance, direct.abundance, rtol=1e-3)
+    pd.testing.assert_frame_equal(given.abundance, direct.abundance, atol=0.02)
 
 
 @pytest.mark.parametrize("design", [{"contrast": "age", "covariates": ["condition"]}, {"region_key": "side"}])

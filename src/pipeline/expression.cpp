@@ -76,7 +76,7 @@ KnownTypes know_types(TypeSource source, const std::vector<std::string>& types, 
 
 /// Replicates × the shares of the genes and types that have the least counting noise.
 Eigen::MatrixXd best_measured(const std::vector<ReplicateFit>& fits) {
-  constexpr Index count = 500;
+  constexpr Index count = 100;
   Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(std::ssize(fits[0].shares.values));
   Eigen::ArrayXd variances = sums;
   for (const ReplicateFit& fit : fits) {

@@ -197,5 +197,5 @@ def test_one_slice_is_cut_into_blocks(study, sided, key, tmp_path):
     result = run(1)
     assert any("holds for that slice alone" in warning for warning in result.record["warnings"])
     assert result.record["unit"] == "spatial block"
-    assert_finds_the_ten(result["tests"], 0.3)
+    assert_finds_the_ten(result["tests"], 0.2)
     assert run(2).files == result.files

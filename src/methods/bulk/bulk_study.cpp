@@ -94,8 +94,7 @@ void check_design(const BulkStudy& study, const std::string& file) {
     if (const Index type = find_dependent_column(matrix_of_rows(study.prior, indices_of(samples))); type >= 0) {
       refuse(
           "{}: the proportions under '{}' lack full rank, as those of '{}' are zero or follow from the other types'. "
-          "Merge "
-          "or drop types, or add samples of other compositions",
+          "Merge or drop types, or add samples of other compositions",
           file, study.conditions[c], study.types[type]);
     }
   }

@@ -106,8 +106,7 @@ void refuse_hidden_donors(const Design& design, const MatrixXd& model, const Mat
   refuse(
       "samples with the same '{0}' are much more alike than the others of their condition, as one donor's are, and "
       "would give false calls if each counted. Give --replicate-key '{0}' to count them once, or --replicate-key "
-      "sample "
-      "if they are independent",
+      "sample if they are independent",
       worst.second);
 }
 

@@ -36,12 +36,12 @@ bool are_traces(double fraction_ratio, double purity_ratio) {
   return purity_ratio < std::min(0.6, 0.85 - 0.7 * fraction_ratio);
 }
 
-/// Of the scores over a standard normal's, at the median or the ninth decile.
+/// Of the scores over a standard normal's, at the median or the eighth decile. A higher one would feel real changes.
 double spread_of(std::vector<double> scores) {
-  constexpr double ninth_decile = 1.645;
+  constexpr double eighth_decile = 1.2816;
   if (scores.empty()) return 1;
   std::ranges::sort(scores);
-  return std::max(scores[scores.size() / 2] / median_deviate, scores[scores.size() * 9 / 10] / ninth_decile);
+  return std::max(scores[scores.size() / 2] / median_deviate, scores[scores.size() * 8 / 10] / eighth_decile);
 }
 
 }  // namespace

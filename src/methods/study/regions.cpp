@@ -74,8 +74,7 @@ Regions read_regions(const TissueReader& tissue, const StudyOptions& options) {
     } else if (std::ssize(named.levels) > most_numbered_regions) {
       refuse(
           "--region-key: the {1} whole numbers of '{0}' may be a measure or clusters. Give --numeric '{0}' for a "
-          "slope, "
-          "or one of them as --baseline",
+          "slope, or one of them as --baseline",
           options.region_key, named.levels.size());
     }
   }

@@ -83,7 +83,8 @@ TEST(FoldChanges, AreKeptWherePreciseAndShrunkWhereNot) {
   changes[2] = {3, 1, 0.5};  // which puts the first share below zero
   const std::vector<FoldChange> folds = shrink_fold_changes(changes);
   EXPECT_NEAR(folds[0].log2, 3, 0.01);
-  EXPECT_NEAR(folds[0].error, 0.01 / std::log(2.0), 0.002);
+  EXPECT_NEAR(folds[0].error, std::hypot(0.01 / std::log(2.0), 0.15 * 3), 0.002);
+  EXPECT_GT(folds[1].error, 1.5);  // it says how far the shrinking may have gone wrong
   EXPECT_THAT(-folds[1].log2, testing::AllOf(testing::Gt(0), testing::Lt(0.3)));
   EXPECT_THAT(folds[2].log2, testing::AllOf(testing::Gt(0), testing::Lt(2)));
 }
