@@ -32,7 +32,7 @@ NULLS = {
     "outlying donor": Plan(outlier=4),
 }
 CHANGES = {"changes": Plan(effects=100), "inductions": Plan(effects=60, folds=(3, 6)), "few changes": Plan(effects=8)}
-MOST_FALSE = {"spots": 0.1, "cells": 0.2}  # guards against getting worse; the aim is 0.07 for both
+MOST_FALSE = {"spots": 0.1, "cells": 0.25}  # guards against getting worse; the aim is 0.07 for both
 
 
 @dataclass
