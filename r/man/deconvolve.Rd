@@ -30,8 +30,8 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \item{threads}{By default, one for each core. The result is the same on any number.}
 \item{verbose}{Whether to name each stage as it ends.}
 \item{sample_key, condition_key}{The columns that give each spot's sample and condition.}
-\item{replicate_key}{The column that gives its donor; \code{"replicate"} or \code{"donor"} if there is one. Two samples
-  of one donor that count as two give false calls.}
+\item{replicate_key}{The column that gives its donor; by default one of the usual names, such as \code{"donor"} or
+  \code{"patient"}. Two samples of one donor that count as two give false calls. \code{"sample"} says that all are independent.}
 \item{covariates}{Columns to adjust for, such as \code{c("batch", "age")}. Each has one value in a sample.}
 }
 \value{

@@ -30,5 +30,6 @@ report(object, file, key = "spotwise")
 \item{unknown_types}{The marker genes of each type that was learned from the tissue, as the reference lacks it.}
 \item{similar_types}{The group of each type that cannot be told from another, as \code{type_groups} takes them.}
 \item{model}{For more tissue of the same kind and platform.}
+\item{design}{After \code{atlas}, what was taken as a replicate, and what was compared.}
 \item{tests, abundance, expression, profiles, replicates, untested}{After \code{atlas}, the command's tables.}
 }
