@@ -113,7 +113,9 @@ ObjectResults run(const Context& context, const ObjectJob& job) {
   for (const AnnotatedData& data : job.tissue)
     matrices.push_back(objects.emplace_back(find_counts(context, data, options.layer)).matrix.name);
   require_layer(options.layer, matrices);
-  for (const Dataset& object : objects) heed_types(object.obs.value(), options.study.columns);
+  if (job.study) {
+    for (const Dataset& object : objects) heed_types(object.obs.value(), options.study.columns);
+  }
   ObjectSamples split = split_into_samples(std::move(objects), job.study, options.study);
   const Tissue tissue(context, std::move(split.samples), options.slice_key);
   const TypeSource types = reference ? TypeSource(&*reference) : TypeSource(job.model);

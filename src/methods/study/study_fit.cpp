@@ -98,7 +98,6 @@ class ProfileFitter {
     for (const Index rich : sums.rich_spots)
       fit.present.push_back(rich >= std::max(fewest_rich_spots, sums.spots / spots_per_rich_one));
     fit.depth = sum_of(sums.tile_grams.values) / static_cast<double>(sums.spots);
-    for (Index t = 0; t < types_; ++t) fit.purities.push_back(to_matrix(sums.tile_grams).col(t * types_ + t).sum());
     fit.gene_counts.resize(pooled_.columns);
     fit.type_counts.resize(types_);
     for (Index k = 0; k < centres.rows; ++k) {
@@ -106,7 +105,9 @@ class ProfileFitter {
       for (Index t = 0; t < types_; ++t)
         fit.type_counts[t] += sum_of(sums.tile_grams.row(k).subspan(t * types_, types_));
     }
-    for (Index t = 0; t < types_; ++t) fit.purities[t] /= fit.type_counts[t] + 1e-9;
+    const MatrixXd by_tile = to_matrix(sums.tile_grams);
+    for (Index t = 0; t < types_; ++t)
+      fit.purities.push_back(by_tile.col(t * types_ + t).sum() / (fit.type_counts[t] + 1e-9));
     freedom_ += sums.spots - types_;
     const Eigen::Map<const MatrixXd> tile_grams(sums.tile_grams.values.data(), types_ * types_, centres.rows);
     run_host_tasks({0, pooled_.columns}, 64, [&](Range genes) {
