@@ -38,8 +38,8 @@ const Checkpoint& FileSink::begin_checkpoint(const Model* learned) {
 std::unique_ptr<ResultFiles> FileSink::lay_out(const std::vector<std::string>& types, const Outputs& outputs,
                                                const char* csv, const char* h5ad) {
   const ResultPlan plan{types, outputs, [&](Index slice) { return pictures_->for_h5ad(slice); }};
-  return std::make_unique<ResultFiles>(open_.plan.tissue, plan, out_.has(csv) ? out_.path(csv) : "", out_.path(h5ad),
-                                       log_);
+  return std::make_unique<ResultFiles>(open_.plan.tissue, plan, out_.has(csv) ? out_.file(csv) : StagedFile(),
+                                       out_.file(h5ad), log_);
 }
 
 void FileSink::expect(const Model& model, const std::vector<std::string>& types, const Outputs& outputs) {
@@ -68,7 +68,7 @@ void FileSink::take(Outputs outputs) {
   const auto labels = std::ranges::count(outputs, "labels", &Output::part);
   if (labels > 0)
     results_->write_table({std::ranges::find(outputs, "labels", &Output::part), static_cast<std::size_t>(labels)},
-                          out_.path("labels.csv"));
+                          out_.file("labels.csv"));
   std::erase_if(outputs, [](const Output& output) { return !output.mapped; });
   append(mapped_, std::move(outputs));
 }

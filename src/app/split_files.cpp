@@ -18,12 +18,12 @@ constexpr Index most_open_files = 64;
 class SparseFile {
  public:
   SparseFile(const TissueReader& tissue, const SpotNames& names, const std::string& type,
-             const std::vector<std::string>& genes, Index own_entries, const std::filesystem::path& path)
+             const std::vector<std::string>& genes, Index own_entries, const StagedFile& staged)
       : entries_(tissue.layout().comm().sum(own_entries)),
         next_entry_(tissue.layout().comm().sum_before(own_entries)),
         file_(
             tissue, names, {},
-            [&](H5adWriter& file) { return lay_out(file, tissue.layout().total_rows(), type, genes); }, path) {}
+            [&](H5adWriter& file) { return lay_out(file, tissue.layout().total_rows(), type, genes); }, staged) {}
 
   void append(Index first_row, const SparseRows& rows) {
     std::vector<Index> ends(rows.offsets.begin() + (first_row == 0 ? 0 : 1), rows.offsets.end());
@@ -90,7 +90,7 @@ void write_split_files(const CountSplitter& splitter, const TissueReader& reader
   const Communicator& comm = reader.layout().comm();
   const std::vector<std::string> listed = list_own_types(source);
   for (const std::string& type : types) out.add(name_split_file(listed, type));
-  const auto path_of = [&](const std::string& type) { return out.path(name_split_file(listed, type)); };
+  const auto path_of = [&](const std::string& type) { return out.file(name_split_file(listed, type)); };
   const SpotNames names(reader, log);
   for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {
     const auto for_each_part = [&](const auto& visit) {

@@ -77,7 +77,13 @@ std::shared_ptr<const OutputFile> CheckpointFolder::open(const fs::path& file, b
   }
   if (!create && !fs::is_regular_file(file)) return nullptr;
   ++files_opened_;
-  if (open_files_.size() == most_open) open_files_.pop_front();
+  if (open_files_.size() == most_open) {
+    if (bytes_saved_ > most_cached_bytes) {
+      open_files_[most_open / 2].second->start_flush();
+      open_files_.front().second->release_cache();
+    }
+    open_files_.pop_front();
+  }
   return open_files_.emplace_back(file, std::shared_ptr<const OutputFile>(new OutputFile(file), close_quietly)).second;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
@@ -27,6 +28,22 @@ std::uint32_t add_bytes(std::uint32_t sum, std::ifstream& stream, Range bytes) {
     sum = libdeflate_crc32(sum, piece.data(), stream.gcount());
   });
   return sum;
+}
+
+/// What `known` leaves of files of those sizes, in pieces to share out.
+std::vector<SummedBytes> find_gaps(const std::vector<Index>& sizes, std::vector<SummedBytes> known) {
+  constexpr Index piece_bytes = Index{16} << 20;
+  for (std::size_t f = 0; f < sizes.size(); ++f) known.push_back({f, {sizes[f], sizes[f]}});
+  std::ranges::sort(known, {}, [](const SummedBytes& part) { return std::pair(part.file, part.bytes.begin); });
+  std::vector<SummedBytes> gaps;
+  std::vector<Index> reached(sizes.size());
+  for (const SummedBytes& part : known) {
+    for_each_piece({std::exchange(reached[part.file], part.bytes.end), part.bytes.begin}, piece_bytes,
+                   [&](Range bytes) {
+                     gaps.push_back({part.file, bytes});
+                   });
+  }
+  return gaps;
 }
 
 Index time_of(const fs::path& file) {
@@ -78,29 +95,28 @@ std::string checksum_file(const fs::path& file, Index most_bytes) {
   return describe(size, sum);
 }
 
-std::vector<std::string> checksum_files(const Communicator& comm, const std::vector<fs::path>& files) {
-  constexpr Index piece_bytes = Index{16} << 20;
-  struct Piece {
-    std::size_t file;
-    Range bytes;
-    std::uint32_t sum = 0;
-  };
+std::vector<std::string> checksum_files(const Communicator& comm, const std::vector<fs::path>& files,
+                                        std::vector<SummedBytes> known) {
+  known = comm.gather(std::move(known));
   std::vector<Index> sizes(files.size());
-  comm.on_root([&] { std::ranges::transform(files, sizes.begin(), size_of); });
-  comm.broadcast(sizes);
-  std::vector<Piece> pieces;
-  for (std::size_t f = 0; f < files.size(); ++f)
-    for_each_piece({0, sizes[f]}, piece_bytes, [&](Range bytes) { pieces.push_back({f, bytes}); });
-  const Range own = even_part(std::ssize(pieces), comm.size(), comm.rank());
-  pieces = {pieces.begin() + own.begin, pieces.begin() + own.end};
+  std::vector<SummedBytes> gaps;
+  comm.on_root([&] {
+    std::ranges::transform(files, sizes.begin(), size_of);
+    gaps = find_gaps(sizes, known);
+  });
+  comm.broadcast(gaps);
+  const Range own = even_part(std::ssize(gaps), comm.size(), comm.rank());
+  gaps = {gaps.begin() + own.begin, gaps.begin() + own.end};
   comm.together([&] {
     run_host_tasks(own.size(), [&](Index n) {
-      std::ifstream stream(files[pieces[n].file], std::ios::binary);
-      pieces[n].sum = add_bytes(0, stream, pieces[n].bytes);
+      std::ifstream stream(files[gaps[n].file], std::ios::binary);
+      gaps[n].sum = add_bytes(0, stream, gaps[n].bytes);
     });
   });
+  std::ranges::copy(comm.gather(gaps), std::back_inserter(known));
   std::vector<std::uint32_t> sums(files.size());
-  for (const auto& [file, bytes, sum] : comm.gather(pieces)) sums[file] = crc32_combine(sums[file], sum, bytes.size());
+  // A CRC is linear, so each part's goes in once it is shifted past the bytes that follow it.
+  for (const auto& [file, bytes, sum] : known) sums[file] ^= crc32_combine(sum, 0, sizes[file] - bytes.end);
   std::vector<std::string> described(files.size());
   std::ranges::transform(sizes, sums, described.begin(), describe);
   return described;

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+import zlib
 
 import pytest
 from conftest import BUILD, QUICK, command, refusal, snapshot, spotwise
@@ -203,3 +204,12 @@ def test_any_path_serves_several_ranks_and_no_byte_tells_the_time(study, clean, 
     study.run(out=out, ranks=2)
     for name in ("proportions.csv", "model.h5ad"):
         assert (out / name).read_bytes() == (clean.folder / name).read_bytes()
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_record_has_the_checksums_of_the_whole_files(study, ranks):
+    result = study.run("--split-counts", "--mode", "cells", ranks=ranks)
+    assert {"result.h5ad", "labels.csv", "model.h5ad"} < set(result.record["files"])
+    for name, listed in result.record["files"].items():
+        whole = (result.folder / name).read_bytes()
+        assert listed == f"{len(whole)} bytes, checksum {zlib.crc32(whole):08x}"

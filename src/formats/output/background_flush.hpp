@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -14,11 +15,13 @@ class BackgroundFlush {
   /// The file must outlive it.
   explicit BackgroundFlush(const OutputFile& file)
       : thread_([this, &file](const std::stop_token& stop) {
-          while (take_request(stop)) file.start_flush();
+          while (take_request(stop)) written_ > most_cached_bytes ? file.release_cache() : file.start_flush();
         }) {}
 
-  void request() {
+  /// After writing so many bytes.
+  void request(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
+    written_ += static_cast<Index>(bytes);
     requested_ = true;
     changed_.notify_one();
   }
@@ -36,6 +39,7 @@ class BackgroundFlush {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   bool requested_ = false;
+  std::atomic<Index> written_ = 0;
   std::jthread thread_;  ///< Last, as it uses the others.
 };
 

@@ -2,7 +2,7 @@
 
 namespace spotwise {
 
-std::unique_ptr<SharedFile> open_mpi_file(const Communicator& /*comm*/, const std::filesystem::path& /*path*/) {
+std::unique_ptr<SharedFile> open_mpi_file(const Communicator& /*comm*/, const StagedFile& /*file*/) {
   throw std::logic_error("this build has no MPI");
 }
 

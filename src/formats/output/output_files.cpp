@@ -1,6 +1,7 @@
 #include "formats/output/output_files.hpp"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,12 +17,8 @@ namespace fs = std::filesystem;
 
 class LoneFile final : public SharedFile {
  public:
-  explicit LoneFile(const fs::path& path) : file_(path) {}
+  explicit LoneFile(const StagedFile& file) : SharedFile(file), file_(file.path) {}
 
-  void write(Index offset, const void* data, std::size_t bytes) const override {
-    file_.write(offset, data, bytes);
-    flush_.request();
-  }
   void close() override {
     flush_.stop();
     file_.flush();
@@ -29,6 +26,11 @@ class LoneFile final : public SharedFile {
   }
 
  private:
+  void put(Index offset, const void* data, std::size_t bytes) const override {
+    file_.write(offset, data, bytes);
+    flush_.request(bytes);
+  }
+
   OutputFile file_;
   mutable BackgroundFlush flush_{file_};
 };
@@ -65,12 +67,20 @@ void OutputFile::start_flush() const {
   sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: flush() reports any failure
 }
 
+void OutputFile::release_cache() const { posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
 void OutputFile::flush() const {
   if (fdatasync(descriptor_) != 0) fail();
 }
 
-std::unique_ptr<SharedFile> open_shared_file(const Communicator& comm, const fs::path& path) {
-  return comm.size() == 1 ? std::make_unique<LoneFile>(path) : open_mpi_file(comm, path);
+void SharedFile::write(Index offset, const void* data, std::size_t bytes) const {
+  if (bytes == 0) return;
+  put(offset, data, bytes);
+  file_.note_sum({offset, offset + static_cast<Index>(bytes)}, libdeflate_crc32(0, data, bytes));
+}
+
+std::unique_ptr<SharedFile> open_shared_file(const Communicator& comm, const StagedFile& file) {
+  return comm.size() == 1 ? std::make_unique<LoneFile>(file) : open_mpi_file(comm, file);
 }
 
 }  // namespace spotwise

@@ -93,11 +93,11 @@ Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& pl
 
 }  // namespace
 
-ResultFiles::ResultFiles(const TissueReader& tissue, const ResultPlan& plan, std::filesystem::path csv,
-                         const std::filesystem::path& h5ad, RunLog& log)
+ResultFiles::ResultFiles(const TissueReader& tissue, const ResultPlan& plan, StagedFile csv, const StagedFile& h5ad,
+                         RunLog& log)
     : tissue_(tissue),
-      csv_path_(std::move(csv)),
-      h5ad_path_(h5ad),
+      csv_(std::move(csv)),
+      h5ad_path_(h5ad.path),
       h5ad_(
           tissue, SpotNames(tissue, log), columns_of(plan, tissue.slices()),
           [&](H5adWriter& file) { return lay_out(file, tissue, plan); }, h5ad) {
@@ -115,8 +115,8 @@ void ResultFiles::write_fractions(const Fractions& estimates) {
       if (h5ad_.has("layers/" + name)) h5ad_.write_own("layers/" + name, table.values, table.columns);
     }
   };
-  if (csv_path_.empty()) return tissue_.layout().comm().together(write_arrays);
-  tables_.push_back(write_fractions_csv(tissue_, estimates, csv_path_, write_arrays));
+  if (csv_.path.empty()) return tissue_.layout().comm().together(write_arrays);
+  tables_.push_back(write_fractions_csv(tissue_, estimates, csv_, write_arrays));
 }
 
 void ResultFiles::write(const Outputs& outputs) {
@@ -134,7 +134,7 @@ void ResultFiles::write(const Outputs& outputs) {
   });
 }
 
-void ResultFiles::write_table(std::span<const Output> columns, const std::filesystem::path& csv) {
+void ResultFiles::write_table(std::span<const Output> columns, const StagedFile& csv) {
   tables_.push_back(write_columns_csv(tissue_, columns, csv));
 }
 

@@ -19,20 +19,19 @@ class ResultFiles {
  public:
   /// Writes what is known of the spots already, so that the disk has less to do at the end. The paths must be empty
   /// files, but an empty `csv` path skips that one. The tissue must outlive it.
-  ResultFiles(const TissueReader& tissue, const ResultPlan& plan, std::filesystem::path csv,
-              const std::filesystem::path& h5ad, RunLog& log);
+  ResultFiles(const TissueReader& tissue, const ResultPlan& plan, StagedFile csv, const StagedFile& h5ad, RunLog& log);
 
   /// With those of their layers that are in the plan.
   void write_fractions(const Fractions& estimates);
   /// They must be in the plan.
   void write(const Outputs& outputs);
   /// Numbers and categories, as a table of their own.
-  void write_table(std::span<const Output> columns, const std::filesystem::path& csv);
+  void write_table(std::span<const Output> columns, const StagedFile& csv);
   void close();
 
  private:
   const TissueReader& tissue_;
-  std::filesystem::path csv_path_;
+  StagedFile csv_;
   std::filesystem::path h5ad_path_;
   SpotFile h5ad_;
   std::map<std::string, std::vector<std::string>> late_levels_;

@@ -51,7 +51,7 @@ SpotNames::SpotNames(const TissueReader& tissue, RunLog& log) : barcodes(read_ow
 }
 
 SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Names& columns, const LayOut& lay_out,
-                   const std::filesystem::path& path)
+                   const StagedFile& staged)
     : first_row_(tissue.layout().own().begin) {
   const Layout& layout = tissue.layout();
   const Communicator& comm = layout.comm();
@@ -68,7 +68,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
   Names arrays;
   std::vector<Index> offsets;  // of those, and then of the heap
   comm.on_root([&] {
-    H5adWriter file(path);
+    H5adWriter file(staged.path);
     add_spots(file, tissue, names.keys.has_value(), columns, axes);
     arrays = lay_out(file);
     arrays.insert(arrays.end(), {"obs/slice/codes", "obsm/spatial"});
@@ -80,7 +80,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
   comm.broadcast(offsets);
   for (auto offset = offsets.begin(); const std::string& array : comm.gather_all(arrays)) offsets_[array] = *offset++;
 
-  file_ = open_shared_file(comm, path);
+  file_ = open_shared_file(comm, staged);
   const auto heap_address = [&](Range rows) { return offsets.back() + heap_starts[rows.begin / rows_per_task]; };
   const auto encode_text = [&](Range rows) {
     std::vector<TextHeap> heaps;

@@ -28,7 +28,7 @@ class SpotFile {
   /// Writes what is known of the spots already. `columns` are those that `lay_out` adds to obs. The path must be an
   /// empty file. Collective, like close().
   SpotFile(const TissueReader& tissue, const SpotNames& names, const std::vector<std::string>& columns,
-           const LayOut& lay_out, const std::filesystem::path& path);
+           const LayOut& lay_out, const StagedFile& staged);
 
   [[nodiscard]] bool has(const std::string& array) const { return offsets_.contains(array); }
   /// From element `first` of that array on.

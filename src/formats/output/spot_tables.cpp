@@ -18,8 +18,8 @@ Names as_fields(Names names) {
 
 /// After a spot's name and slice, `append` adds the rest of its line, which is `length_of` it long.
 template <class Length, class Append>
-std::unique_ptr<SharedFile> write_table(const TissueReader& tissue, const std::filesystem::path& path,
-                                        const std::string& header, const Length& length_of, const Append& append,
+std::unique_ptr<SharedFile> write_table(const TissueReader& tissue, const StagedFile& staged, const std::string& header,
+                                        const Length& length_of, const Append& append,
                                         const std::function<void()>& other_writes) {
   const Layout& layout = tissue.layout();
   const std::vector<Spot>& spots = tissue.own_spots();
@@ -39,7 +39,7 @@ std::unique_ptr<SharedFile> write_table(const TissueReader& tissue, const std::f
       append(i, text.append(csv_field(names[i])).append(slices[spots[i].slice]));
     return text;
   };
-  auto file = open_shared_file(layout.comm(), path);
+  auto file = open_shared_file(layout.comm(), staged);
   layout.comm().on_root([&] { file->write(0, header); });
   layout.comm().together([&] {
     const bool others_first = layout.comm().rank() % 2 == 0;
@@ -55,16 +55,15 @@ std::unique_ptr<SharedFile> write_table(const TissueReader& tissue, const std::f
 }  // namespace
 
 std::unique_ptr<SharedFile> write_fractions_csv(const TissueReader& tissue, const Fractions& fractions,
-                                                const std::filesystem::path& path,
-                                                const std::function<void()>& other_writes) {
+                                                const StagedFile& staged, const std::function<void()>& other_writes) {
   return write_table(
-      tissue, path, proportions_header(fractions.types),
+      tissue, staged, proportions_header(fractions.types),
       [&](Index i) { return fractions_length(fractions.values.row(i)); },
       [&](Index i, std::string& text) { append_fractions(fractions.values.row(i), text); }, other_writes);
 }
 
 std::unique_ptr<SharedFile> write_columns_csv(const TissueReader& tissue, std::span<const Output> columns,
-                                              const std::filesystem::path& path) {
+                                              const StagedFile& staged) {
   std::string header = "spot,slice";
   std::vector<Names> levels;
   for (const Output& column : columns) {
@@ -85,7 +84,7 @@ std::unique_ptr<SharedFile> write_columns_csv(const TissueReader& tissue, std::s
     return line;
   };
   return write_table(
-      tissue, path, header + '\n', [&](Index i) { return std::ssize(format(i)); },
+      tissue, staged, header + '\n', [&](Index i) { return std::ssize(format(i)); },
       [&](Index i, std::string& text) {
         const fmt::memory_buffer line = format(i);
         text.append(line.data(), line.size());

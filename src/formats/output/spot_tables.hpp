@@ -8,9 +8,9 @@ namespace spotwise {
 
 /// Each rank also does its `other_writes`. Half of them do those first, as the writers of one file take turns.
 [[nodiscard]] std::unique_ptr<SharedFile> write_fractions_csv(const TissueReader& tissue, const Fractions& fractions,
-                                                              const std::filesystem::path& path,
+                                                              const StagedFile& staged,
                                                               const std::function<void()>& other_writes);
 [[nodiscard]] std::unique_ptr<SharedFile> write_columns_csv(const TissueReader& tissue, std::span<const Output> columns,
-                                                            const std::filesystem::path& path);
+                                                            const StagedFile& staged);
 
 }  // namespace spotwise

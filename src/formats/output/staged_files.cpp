@@ -6,8 +6,6 @@
 #include <fstream>
 
 #include "base/error.hpp"
-#include "formats/input_files.hpp"
-#include "formats/output/output_files.hpp"
 
 namespace spotwise {
 namespace {
@@ -97,7 +95,7 @@ void StagedFiles::prepare() {
 
 void StagedFiles::try_writing_together() const {
   try {
-    if (comm_.size() > 1) open_shared_file(comm_, path(names_.back()))->close();
+    if (comm_.size() > 1) open_shared_file(comm_, {path(names_.back())})->close();
   } catch (const std::runtime_error& error) {
     refuse("several ranks cannot write to the folder {} ({}); choose another --out, or use one rank",
            out_.folder.string(), error.what());
@@ -122,6 +120,11 @@ bool StagedFiles::add(const std::string& name) {
   names_.insert(names_.end() - 1, name);
   comm_.on_root([&] { const OutputFile created(path(name)); });
   return true;
+}
+
+StagedFile StagedFiles::file(const std::string& name) {
+  const std::size_t place = std::ranges::find(names_, name) - names_.begin();
+  return {path(name), [this, place](Range bytes, std::uint32_t sum) { written_.push_back({place, bytes, sum}); }};
 }
 
 fs::path StagedFiles::workshop_of(const std::string& holder) const {
@@ -191,7 +194,7 @@ void StagedFiles::commit(Json record) {
   is_whole_ = true;
   std::vector<fs::path> files;
   for (const std::string& name : std::span(names_).first(names_.size() - 1)) files.push_back(path(name));
-  const std::vector<std::string> checksums = checksum_files(comm_, files);
+  const std::vector<std::string> checksums = checksum_files(comm_, files, std::move(written_));
   comm_.on_root([&] {
     if (!out_.overwrite) refuse_losses();  // the folder may have changed during a long run
     const std::string& last = names_.back();

@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "base/parallel/communicator.hpp"
+#include "formats/input_files.hpp"
 #include "formats/json.hpp"
 #include "formats/output/folder_lock.hpp"
+#include "formats/output/output_files.hpp"
 #include "spotwise/jobs.hpp"
 
 namespace spotwise {
@@ -31,6 +33,8 @@ class StagedFiles {
   bool add(const std::string& name);
   /// Where to write `name` for now.
   [[nodiscard]] std::filesystem::path path(const std::string& name) const { return workshop_ / name; }
+  /// Likewise, for a SharedFile.
+  [[nodiscard]] StagedFile file(const std::string& name);
   /// Writes the root's `record` as the last file, and gives all their names.
   void commit(Json record);
   /// Whether all were written, even if commit() then refused to replace something.
@@ -60,6 +64,7 @@ class StagedFiles {
   /// The files lie here for now. It is this run's alone, so no other can write to them, and it takes MPI's lock files
   /// too.
   std::filesystem::path workshop_;
+  std::vector<SummedBytes> written_;
   bool made_folder_ = false;
   bool is_whole_ = false;
 };
