@@ -156,24 +156,28 @@ Details read_surroundings(const Deconvolution& done, const Binding& binding, Tis
   const TypeGroups groups = group_types(fractions.types, options, log);
   const bool labelled = labels_cells(options, tissue.samples());
   Details details;
+  const bool of_cells = done.model.has_fine_bins();  // a bin's neighbours hold the same cell as itself
+  const bool with_niches = finds_niches(options, tissue);
+  const auto add_niches = [&](Table wide, const Table& near) {
+    log.begin("niches");
+    details.niches = find_niches(tissue, fractions.values, std::move(wide), options.niches, settings.seed);
+    details.niches->colocation = measure_colocation(tissue, fractions.values, near);
+  };
   Surroundings around;
-  if ((labelled || options.niches > 0) && has_positions(tissue)) {
+  if ((labelled && has_positions(tissue)) || (with_niches && !of_cells)) {
     log.begin("neighbours");
-    if (done.model.has_fine_bins() && !labelled) {
-      graph.reset();
-      around = find_cells_surroundings(tissue, done.model.cell_width, fractions);
-    } else {
-      around = find_surroundings(tissue, std::exchange(graph, {}), settings, fractions,
-                                 labelled ? EmptySpots::linked : EmptySpots::alone);
-    }
+    around = find_surroundings(tissue, std::exchange(graph, {}), settings, fractions,
+                               labelled ? EmptySpots::linked : EmptySpots::alone);
+    if (with_niches && !of_cells) add_niches(std::move(around.wide), around.near);
   }
   graph.reset();
-  if (finds_niches(options, tissue)) {
-    log.begin("niches");
-    details.niches = find_niches(tissue, fractions.values, std::move(around.wide), options.niches, settings.seed);
-    details.niches->colocation = measure_colocation(tissue, fractions.values, around.near);
-  }
   if (labelled) details.labels = label_cells(done.model, binding, tissue, fractions, around.near, groups, log);
+  if (with_niches && of_cells) {
+    around = {};
+    log.begin("neighbours");
+    around = find_cells_surroundings(tissue, done.model.cell_width, fractions);
+    add_niches(std::move(around.wide), around.near);
+  }
   return details;
 }
 

@@ -74,6 +74,8 @@ Material gather_material(const Estimator& estimator, const Reference& reference,
   model.settings = settings;
   std::optional<LearningSample> bins;
   if (!estimator.traits().transductive) bins = pool_fine_bins(sample, draw, cells, model);
+  if (bins && settings.calibration.spillover_rounds > CalibrationOptions().spillover_rounds)
+    log.warn("--leak-rounds has no effect on bins smaller than a cell");
   Table totals(sample.counts.rows(), 1);
   totals.values = row_totals(sample.counts);
 

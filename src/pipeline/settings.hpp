@@ -76,7 +76,7 @@ void for_each_setting(AnySettings& s, const Visit& visit) {
   visit(Info{"shift-sd", "How far a type's log profile may shift", 0, 2, standard, 2}, s.calibration.mixed.shift_sd);
   visit(Info{"platform-sd", "The spread that counts as half a platform effect", 0.01, 100, standard, 2},
         s.calibration.platform_sd);
-  visit(Info{"leak-rounds", "Rounds of finding spillover between types", 0, 100, standard, 2},
+  visit(Info{"leak-rounds", "Rounds of finding spillover between types, in spots of whole cells", 0, 100, standard, 2},
         s.calibration.spillover_rounds);
   visit(Info{"profile-rounds", "Rounds of refining the profiles on the spots", 0, 100, standard, 3},
         s.calibration.profile_rounds);

@@ -22,7 +22,9 @@ std::shared_ptr<TissueGraph> choose_graph(const TissueReader& tissue, std::share
     std::vector<SmallIndex> rows = input_rows_of(curve);
     std::vector<Index> empty;
     if (empties == EmptySpots::alone) empty = find_empty_nodes(find_nodes(layout, rows, input), totals);
-    const TissueLinks links = link_spots(std::move(curve), std::ssize(tissue.slices()), options, std::move(empty));
+    unplace_nodes(curve, empty);
+    const TissueLinks links{options, std::move(empty),
+                            link_spots(curve, slice_frames(curve, std::ssize(tissue.slices())), options)};
     return std::make_shared<TissueGraph>(layout, std::move(rows), links, settings.graph_operator);
   };
   const Index empty = empties == EmptySpots::alone ? std::count(totals.begin(), totals.end(), Real{0}) : 0;
@@ -103,7 +105,8 @@ Surroundings find_cells_surroundings(const TissueReader& tissue, Real cell_width
   Shared<Spot> curve = order_spots(tissue);
   const std::vector<SmallIndex> input_rows = input_rows_of(curve);
   unplace_nodes(curve, find_empty_nodes(find_nodes(curve.layout, input_rows, tissue.layout()), estimates.total_counts));
-  Pyramid pyramid(curve.layout.comm(), plan_pyramid(curve, std::ssize(tissue.slices()), side * cell_width));
+  Pyramid pyramid(curve.layout.comm(),
+                  plan_pyramid(curve, slice_frames(curve, std::ssize(tissue.slices())), side * cell_width));
   curve.own = std::vector<Spot>();
   Matrix near = on_curve(tissue, estimates.values, curve.layout, input_rows);
   Matrix wide = allocate_matrix("spotwise::pipeline::wide", num_rows(near), num_columns(near));

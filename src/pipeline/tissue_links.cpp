@@ -1,7 +1,6 @@
 #include "pipeline/tissue_links.hpp"
 
 #include "methods/graph/curve_order.hpp"
-#include "methods/graph/spatial_edges.hpp"
 
 namespace spotwise {
 
@@ -41,13 +40,8 @@ void unplace_nodes(Shared<Spot>& curve, const std::vector<Index>& nodes) {
     curve.own[node - first].unplace();
 }
 
-TissueLinks link_spots(Shared<Spot> curve, Index slices, const SpatialEdgeOptions& options,
-                       std::vector<Index> empty_nodes) {
-  const Layout& layout = curve.layout;
-  unplace_nodes(curve, empty_nodes);
-  std::vector<Edge> edges = spatial_edges(curve, slices, options);
-  curve.own = std::vector<Spot>();
-  return {options, std::move(empty_nodes), assemble_graph(layout, std::move(edges), Normalisation::neighbour_mean)};
+GraphMatrix link_spots(const Shared<Spot>& curve, const SliceFrames& frames, const SpatialEdgeOptions& options) {
+  return assemble_graph(curve.layout, spatial_edges(curve, frames, options), Normalisation::neighbour_mean);
 }
 
 std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& tissue, const GeneMaps& genes,
@@ -67,7 +61,9 @@ std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& ti
   log.begin("link ahead");
   Shared<Spot> spots{input, curve.own};
   std::vector<Index> empty = find_empty_nodes(find_nodes(input, input_rows_of(spots), input), totals);
-  TissueLinks links = link_spots(std::move(spots), std::ssize(tissue.slices()), options, std::move(empty));
+  unplace_nodes(spots, empty);
+  TissueLinks links{options, std::move(empty),
+                    link_spots(spots, slice_frames(spots, std::ssize(tissue.slices())), options)};
   HaloPlan& halo = links.graph.halo;  // which numbers the ranks as their side does
   for (HaloPlan::Send& send : halo.sends) send.rank += static_cast<int>(learners.ranks().end);
   for (HaloPlan::Receive& receive : halo.receives) receive.rank += static_cast<int>(learners.ranks().end);

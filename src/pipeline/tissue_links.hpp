@@ -1,6 +1,7 @@
 #pragma once
 #include "data/tissue_reader.hpp"
 #include "methods/graph/assemble_graph.hpp"
+#include "methods/graph/spatial_edges.hpp"
 #include "pipeline/learners.hpp"
 #include "spotwise/options.hpp"
 
@@ -32,12 +33,12 @@ struct TissueLinks {
 /// Those of `nodes` whose total counts are zero.
 [[nodiscard]] std::vector<Index> find_empty_nodes(const std::vector<Index>& nodes, const std::vector<Real>& totals);
 
-/// Takes away the positions of those nodes, wherever they are held. Collective.
+/// Spots without counts say nothing about their neighbours, so this takes away their positions. Collective.
 void unplace_nodes(Shared<Spot>& curve, const std::vector<Index>& nodes);
 
-/// Spots without counts say nothing about their neighbours, so they are kept out of the graph. Collective.
-[[nodiscard]] TissueLinks link_spots(Shared<Spot> curve, Index slices, const SpatialEdgeOptions& options,
-                                     std::vector<Index> empty_nodes);
+/// The mean over each spot's neighbours. Collective.
+[[nodiscard]] GraphMatrix link_spots(const Shared<Spot>& curve, const SliceFrames& frames,
+                                     const SpatialEdgeOptions& options);
 
 /// On the ranks that are not learners, and only if the learners hold no spots: reads the counts, to find the spots
 /// without any, and links the rest.

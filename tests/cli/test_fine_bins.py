@@ -139,3 +139,9 @@ def test_atlas_finds_the_effects_in_their_types(tmp_path):
     calls = tests[tests["q"] < 0.05]
     right = calls[calls["estimate"] * calls["log2_fold"] > 0]
     assert len(right) > max(15, 0.85 * len(calls))
+
+
+def test_bins_taken_for_cells_keep_their_wide_niches(tissue, found):
+    labelled = tissue.run("--mode", "cells", "--leak-rounds", 3, spots=tissue.path)
+    assert labelled.h5ad().obs["niche"].equals(found.h5ad().obs["niche"])
+    assert "--leak-rounds has no effect" in labelled.stderr

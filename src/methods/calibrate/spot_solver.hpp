@@ -1,6 +1,6 @@
 #pragma once
 #include "base/views.hpp"
-#include "spotwise/model.hpp"
+#include "methods/settings_at_scale.hpp"
 
 namespace spotwise {
 
@@ -14,9 +14,8 @@ class SpotSolver {
   /// Each spot is fitted as if it had `prior_counts` more counts at the tissue's composition, which steadies shallow
   /// ones.
   SpotSolver(const Calibration& calibration, Index steps, Real prior_counts = default_prior_counts);
-  /// For the model's own spots. A bin smaller than a cell needs half the steps, as the prior counts weigh so much.
-  explicit SpotSolver(const Model& model)
-      : SpotSolver(model.calibration, divide_up(model.settings.solve_steps, model.has_fine_bins() ? 2 : 1)) {}
+  /// For the model's own spots.
+  explicit SpotSolver(const Model& model) : SpotSolver(model.calibration, settings_at_scale(model).solve_steps) {}
 
   /// Writes each spot's fractions of cells, and how far its counts lie from that fit: Σ w y log(y / mean) / Σ w y. A
   /// spot with no counts gets the tissue's fractions, and NaN.

@@ -21,7 +21,7 @@ constexpr double grid_offset = 0.3183;
 /// Numbers the squares as they are first met.
 class SquareNumbers {
  public:
-  SquareNumbers(const std::vector<SliceFrame>& frames, double side) : frames_(frames), side_(side) {}
+  SquareNumbers(const SliceFrames& frames, double side) : frames_(frames), side_(side) {}
 
   /// Gives the place of a point, and its small square.
   std::pair<PyramidPlan::Place, SmallIndex> add(const Point& point) {
@@ -66,7 +66,7 @@ class SquareNumbers {
  private:
   using Key = std::array<double, 4>;
 
-  const std::vector<SliceFrame>& frames_;
+  const SliceFrames& frames_;
   double side_;
   std::unordered_map<Key, SmallIndex, boost::hash<Key>> numbers_;
   std::vector<Key> keys_{Key{}};
@@ -77,13 +77,12 @@ class SquareNumbers {
 
 }  // namespace
 
-PyramidPlan plan_pyramid(const Shared<Spot>& curve, Index num_slices, double side) {
+PyramidPlan plan_pyramid(const Shared<Spot>& curve, const SliceFrames& frames, double side) {
   const Layout& layout = curve.layout;
   const Range own = layout.own();
-  const std::vector<SliceFrame> frames = slice_frames(curve, num_slices);
   PyramidPlan plan;
   std::vector<Point> ghosts;
-  const Space space{layout, curve.own, std::vector<double>(num_slices, 1)};
+  const Space space{layout, curve.own, std::vector<double>(frames.size(), 1)};
   if (layout.comm().size() > 1) {
     const auto two_large_squares = [&](const SliceFrame& frame) { return 2 * across * side * frame.pitch; };
     ghosts = swap_borders(space, cut_patches(space, transformed(frames, two_large_squares)));

@@ -26,7 +26,8 @@ struct PyramidPlan {
   HaloPlan halo;
 };
 
-/// A small square's `side` is in pitches. Heights that differ by more than that lie in different squares. Collective.
-[[nodiscard]] PyramidPlan plan_pyramid(const Shared<Spot>& curve, Index num_slices, double side);
+/// A small square's `side` is in pitches. Heights that differ by more than that lie in different squares, and a
+/// slice without a pitch has none. Collective.
+[[nodiscard]] PyramidPlan plan_pyramid(const Shared<Spot>& curve, const SliceFrames& frames, double side);
 
 }  // namespace spotwise

@@ -136,7 +136,7 @@ std::vector<double> slice_pitches(const Shared<Spot>& spots, Index num_slices) {
   return median_by_slice(spots, num_slices, &Spacing::pitch);
 }
 
-std::vector<SliceFrame> slice_frames(const Shared<Spot>& spots, Index num_slices) {
+SliceFrames slice_frames(const Shared<Spot>& spots, Index num_slices) {
   std::vector<double> negated(3 * num_slices, -HUGE_VAL);
   for (const Spot& spot : spots.own) {
     if (!spot.placed()) continue;
@@ -145,26 +145,23 @@ std::vector<SliceFrame> slice_frames(const Shared<Spot>& spots, Index num_slices
                    std::ranges::max);
   }
   spots.layout.comm().maximise(negated);
-  std::vector<SliceFrame> frames;
-  for (const double* corner = negated.data(); const double pitch : slice_pitches(spots, num_slices)) {
-    frames.push_back({{-corner[0], -corner[1], -corner[2]}, pitch});
-    corner += 3;
-  }
+  const std::vector<double> pitches = slice_pitches(spots, num_slices);
+  const Index raised = std::ranges::count_if(spots.own, [](const Spot& spot) { return spot.z != 0; });
+  const std::vector<double> gaps = spots.layout.comm().sum(raised) > 0
+                                       ? median_by_slice(spots, num_slices, &Spacing::section_gap)
+                                       : std::vector<double>(num_slices, NAN);
+  SliceFrames frames;
+  for (Index s = 0; s < num_slices; ++s)
+    frames.push_back({{-negated[3 * s], -negated[3 * s + 1], -negated[3 * s + 2]}, pitches[s], gaps[s]});
   return frames;
 }
 
 std::vector<Spot> in_pitches(const Shared<Spot>& spots, Index num_slices) {
-  const std::vector<SliceFrame> frames = slice_frames(spots, num_slices);
+  const SliceFrames frames = slice_frames(spots, num_slices);
   return transformed(spots.own, [&](const Spot& spot) {
     const auto [x, y, z] = frames[spot.slice].place(spot.x, spot.y, spot.z);
     return Spot{spot.input_row, x, y, spot.slice, z < 1e30 ? static_cast<Real>(z) : 0};
   });
-}
-
-std::vector<double> section_gaps(const Shared<Spot>& spots, Index num_slices) {
-  const Index raised = std::ranges::count_if(spots.own, [](const Spot& spot) { return spot.z != 0; });
-  return spots.layout.comm().sum(raised) > 0 ? median_by_slice(spots, num_slices, &Spacing::section_gap)
-                                             : std::vector<double>(num_slices, NAN);
 }
 
 }  // namespace spotwise

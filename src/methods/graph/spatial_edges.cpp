@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 
+#include "base/host_arrays.hpp"
 #include "base/host_tasks.hpp"
 #include "methods/graph/borders.hpp"
 
@@ -67,10 +68,11 @@ class Nearest {
 
 }  // namespace
 
-std::vector<Edge> spatial_edges(const Shared<Spot>& curve, Index num_slices, const SpatialEdgeOptions& options) {
+std::vector<Edge> spatial_edges(const Shared<Spot>& curve, const SliceFrames& frames,
+                                const SpatialEdgeOptions& options) {
   if (options.neighbours == 0) return {};
-  std::vector<double> radii = slice_pitches(curve, num_slices);
-  const std::vector<double> gaps = section_gaps(curve, num_slices);
+  std::vector<double> radii = transformed(frames, &SliceFrame::pitch);
+  const std::vector<double> gaps = transformed(frames, &SliceFrame::section_gap);
   Space spots{curve.layout, curve.own, gaps};
   std::ranges::transform(gaps, radii, spots.stretches.begin(),
                          [](double gap, double pitch) { return gap < pitch ? pitch / gap : 1; });

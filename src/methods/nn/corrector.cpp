@@ -238,23 +238,19 @@ void EvidenceMaker::make(const SparseMatrix& counts, const Matrix& guess, const 
          MakeEvidence{{basis_, counts, guess}, embedding_, gene_weights_, dense_weights_, evidence});
 }
 
-Matrix centred_evidence(Model& model, const FittedSpots& spots) {
-  const Index types = num_columns(spots.guess);
+Matrix make_evidence(const Model& model, const FittedSpots& spots) {
   const Index rows = spots.layout.own_rows();
-  Matrix evidence = zero_matrix("spotwise::nn::evidence", rows, evidence_width(types));
+  Matrix evidence = zero_matrix("spotwise::nn::evidence", rows, evidence_width(num_columns(spots.guess)));
   EvidenceMaker(model, rows).make(spots.counts, spots.guess, evidence);
-  if (model.corrector.bias.empty()) return evidence;
-  std::vector<Real> means = sum_columns(spots.layout, slice_columns(evidence, {types + 1, 2 * types + 1}));
-  for (Index k = 0; k < types; ++k) model.corrector.bias[k] -= means[k] /= static_cast<Real>(spots.layout.total_rows());
-  const Vector shifts = to_device("spotwise::nn::mean_corrections", means);
-  for_each_row(
-      "spotwise::nn::centre_evidence", rows, SPOTWISE_ROW_LAMBDA(lanes, i) {
-        lanes.each(types, [&](Index k) {
-          evidence(i, k) -= shifts(k);
-          evidence(i, types + 1 + k) -= shifts(k);
-        });
-      });
   return evidence;
+}
+
+void centre_corrector(Model& model, const FittedSpots& spots) {
+  if (model.corrector.bias.empty()) return;
+  const Index types = num_columns(spots.guess);
+  const std::vector<Real> sums =
+      sum_columns(spots.layout, slice_columns(make_evidence(model, spots), {types + 1, 2 * types + 1}));
+  for (Index k = 0; k < types; ++k) model.corrector.bias[k] -= sums[k] / static_cast<Real>(spots.layout.total_rows());
 }
 
 }  // namespace spotwise

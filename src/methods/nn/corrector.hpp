@@ -45,8 +45,10 @@ class EvidenceMaker {
   Matrix dense_weights_;  ///< Of the fit's shares, of the embedding, and last the bias.
 };
 
-/// The evidence of all these spots. It sets the bias of the model's corrector so that their corrections average zero:
-/// how much of a type the tissue holds is the calibration's to say. Collective.
-[[nodiscard]] Matrix centred_evidence(Model& model, const FittedSpots& spots);
+[[nodiscard]] Matrix make_evidence(const Model& model, const FittedSpots& spots);
+
+/// Sets the bias of the model's corrector so that these spots' corrections average zero: how much of a type the tissue
+/// holds is the calibration's to say. Collective.
+void centre_corrector(Model& model, const FittedSpots& spots);
 
 }  // namespace spotwise

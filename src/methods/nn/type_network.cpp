@@ -247,9 +247,9 @@ void share_with_neighbours(const Matrix& answers, const Matrix& around, Real sha
 
 }  // namespace
 
-PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, Index num_slices) {
-  if (model.settings.spatial.neighbours > 0) return plan_pyramid(curve, num_slices, pooling_side(model));
-  return plan_pyramid({curve.layout, std::vector(curve.own.size(), Spot{0, NAN, NAN})}, num_slices, 1);
+PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, const SliceFrames& frames) {
+  return plan_pyramid(curve, model.settings.spatial.neighbours > 0 ? frames : SliceFrames(frames.size()),
+                      pooling_side(model));
 }
 
 PooledEvidence::PooledEvidence(const Model& model, Matrix evidence, GraphOperator& graph, Pyramid& pyramid)

@@ -15,7 +15,7 @@ namespace spotwise {
 }
 
 /// Without spatial edges, no spot has a place in it. Collective.
-[[nodiscard]] PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, Index num_slices);
+[[nodiscard]] PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, const SliceFrames& frames);
 
 /// The evidence of this rank's spots, and of what lies around them.
 struct PooledEvidence {

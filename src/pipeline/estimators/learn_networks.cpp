@@ -10,22 +10,16 @@
 namespace spotwise {
 namespace {
 
-GraphOperator link(const Shared<Spot>& spots, Index num_slices, const Settings& settings) {
-  return {
-      spots.layout,
-      assemble_graph(spots.layout, spatial_edges(spots, num_slices, settings.spatial), Normalisation::neighbour_mean),
-      settings.graph_operator};
-}
-
 /// Collective.
 PooledEvidence pool_evidence(const Model& model, const Shared<Spot>& spots, Index num_slices, Matrix evidence) {
-  GraphOperator graph = link(spots, num_slices, model.settings);
-  Pyramid pyramid(spots.layout.comm(), plan_pooling(model, spots, num_slices));
+  const SliceFrames frames = slice_frames(spots, num_slices);
+  GraphOperator graph(spots.layout, link_spots(spots, frames, model.settings.spatial), model.settings.graph_operator);
+  Pyramid pyramid(spots.layout.comm(), plan_pooling(model, spots, frames));
   return {model, std::move(evidence), graph, pyramid};
 }
 
 /// The odds are the fractions around each spot, to a power, as a fit smears a spot's few types over their relatives.
-Table find_odds(const LearningSample& sample, const FittedSpots& real, Model& model) {
+Table find_odds(const LearningSample& sample, const FittedSpots& real, const Model& model) {
   const auto raised = [](Table fractions, Real power, Real floor) {
     for (Real& value : fractions.values) value = std::pow(value, power);
     fractions = rows_to_one(std::move(fractions));
@@ -33,24 +27,25 @@ Table find_odds(const LearningSample& sample, const FittedSpots& real, Model& mo
     return fractions;
   };
   if (model.has_fine_bins()) {
-    const PooledEvidence pooled = pool_evidence(model, sample.spots, sample.num_slices, centred_evidence(model, real));
+    const PooledEvidence pooled = pool_evidence(model, sample.spots, sample.num_slices, make_evidence(model, real));
     return raised(to_host(pooled.near_fractions()), 3, 0.03F);
   }
   constexpr Real neighbour_share = 0.2F;  // more would make the twin smoother than the tissue
   const Matrix around = allocate_matrix("spotwise::pipeline::around", num_rows(real.guess), num_columns(real.guess));
-  link(sample.spots, sample.num_slices, model.settings).apply(real.guess, around);
+  const GraphMatrix links =
+      link_spots(sample.spots, slice_frames(sample.spots, sample.num_slices), model.settings.spatial);
+  GraphOperator(real.layout, links, model.settings.graph_operator).apply(real.guess, around);
   Table local = to_host(real.guess);
   std::ranges::transform(local.values, to_host(around).values, local.values.begin(),
                          [](Real own, Real mean) { return std::lerp(own, mean, neighbour_share); });
   return raised(std::move(local), 1.5F, 0);
 }
 
-/// None in bins, where a swap would cut through cells.
-std::vector<Index> find_rare_types(const FittedSpots& real, const Model& model) {
+std::vector<Index> find_rare_types(const FittedSpots& real, double rare_share) {
   const std::vector<Real> totals = sum_columns(real.layout, real.guess);
-  const double rare = model.settings.pseudo.rare_share * static_cast<double>(real.layout.total_rows());
+  const double rare = rare_share * static_cast<double>(real.layout.total_rows());
   std::vector<Index> types = indices_of({0, std::ssize(totals)});
-  std::erase_if(types, [&](Index k) { return model.has_fine_bins() || totals[k] >= rare; });
+  std::erase_if(types, [&](Index k) { return totals[k] >= rare; });
   return types;
 }
 
@@ -70,7 +65,7 @@ void learn_encoder(const FittedSpots& twin, const Matrix& truth, const FittedSpo
 }  // namespace
 
 void learn_networks(const Cells& cells, const LearningSample& sample, Model& model, RunLog& log) {
-  const Settings& settings = model.settings;
+  const Settings settings = settings_at_scale(model);
   const SpotSolver solver(model);
   const auto fitted = [&](const Layout& layout, const SparseMatrix& counts) {
     return FittedSpots{layout, counts, solver.solve(counts).fractions};
@@ -82,7 +77,7 @@ void learn_networks(const Cells& cells, const LearningSample& sample, Model& mod
                           sample.num_slices,
                           find_odds(sample, real, model),
                           row_totals(sample.counts),
-                          find_rare_types(real, model)};
+                          find_rare_types(real, settings.pseudo.rare_share)};
   // The GCN gets a twin of its own, or it would trust the encoder on spots that this has been fitted to.
   Random seeds(settings.seed, Purpose::twin_cells);
   const TwinTissue twin =
@@ -96,15 +91,15 @@ void learn_networks(const Cells& cells, const LearningSample& sample, Model& mod
   }
 
   log.begin("train");
-  TypeNetwork network(random_perceptron(settings.gcn.hidden_width, settings.seed), twin.layout,
-                      pool_evidence(model, {twin.layout, twin.spots}, twin.num_slices,
-                                    centred_evidence(model, fitted(twin.layout, twin.counts))));
-  GcnOptions options = settings.gcn;
-  options.weight_decay /= model.bins_per_cell();  // it pulls towards a spot's own fit, of which a bin has little
-  model.training.report = train_gcn(network, {twin.layout, twin.truth, twin.layout.total_rows()}, options,
+  const FittedSpots fitted_twin = fitted(twin.layout, twin.counts);
+  centre_corrector(model, fitted_twin);
+  TypeNetwork network(
+      random_perceptron(settings.gcn.hidden_width, settings.seed), twin.layout,
+      pool_evidence(model, {twin.layout, twin.spots}, twin.num_slices, make_evidence(model, fitted_twin)));
+  model.training.report = train_gcn(network, {twin.layout, twin.truth, twin.layout.total_rows()}, settings.gcn,
                                     OperatorKind::kernel, settings.seed, log.progress());
   model.perceptron = network.parameters().to_layers()[0].weights;
-  std::ignore = centred_evidence(model, real);
+  centre_corrector(model, real);
 }
 
 Index count_twin_spots(const Settings& settings, Index sample_spots, bool fine_bins) {

@@ -4,6 +4,7 @@
 #include "methods/calibrate/slice_factors.hpp"
 #include "methods/calibrate/solve_spots.hpp"
 #include "methods/details/learn_labeller.hpp"
+#include "methods/settings_at_scale.hpp"
 #include "methods/unknown/unknown_types.hpp"
 #include "pipeline/estimators/learning.hpp"
 #include "pipeline/estimators/stream_spots.hpp"
@@ -22,13 +23,6 @@ void share_model(const Communicator& comm, Model& model) {
   comm.broadcast(model.corrector.by_gene, model.corrector.by_unit, model.corrector.bias, model.perceptron);
   auto& [epochs, best, validation_loss, test_spots, loss, rmse, jsd, training, validation] = model.training.report;
   comm.broadcast(epochs, best, validation_loss, test_spots, loss, rmse, jsd, training, validation);
-}
-
-/// A small cell is in most pools of bins, beside a part of a large one, and would pass for that one's spillover.
-CalibrationOptions calibration_options(const Model& model) {
-  CalibrationOptions options = model.settings.calibration;
-  if (model.has_fine_bins()) options.spillover_rounds = 0;
-  return options;
 }
 
 class LikelihoodEstimator final : public Estimator {
@@ -91,8 +85,8 @@ Learned learn_likelihood(Material& material, TissueReader& tissue, RunLog& log, 
   const auto learn = [&] {
     log.begin("calibrate");
     const Index steps = model.settings.solve_steps;
-    model.calibration = calibrate(material.cells, sample.spots.layout, sample.counts, calibration_options(model), steps,
-                                  log.progress(), correction.variances());
+    model.calibration = calibrate(material.cells, sample.spots.layout, sample.counts,
+                                  settings_at_scale(model).calibration, steps, log.progress(), correction.variances());
     model.encoder.depth = median_depth(sample.spots.layout.comm(), material.unpooled().counts);
     model.labeller = learn_labeller(material.cells, model.calibration, model.encoder.depth, steps);
     go_on();
@@ -108,8 +102,8 @@ Learned learn_likelihood(Material& material, TissueReader& tissue, RunLog& log, 
 bool fits_poorly_with_unknown_types(const LearningSample& sample, const Model& model, const Cells& cells) {
   const Settings& settings = model.settings;
   const Layout& spots = sample.spots.layout;
-  Calibration calibration =
-      calibrate(cells, spots, sample.counts, calibration_options(model), settings.solve_steps, [](Index, Index) {});
+  Calibration calibration = calibrate(cells, spots, sample.counts, settings_at_scale(model).calibration,
+                                      settings.solve_steps, [](Index, Index) {});
   const SparseRows some = gather_searched_spots(sample);
   bool poor = false;
   spots.comm().on_root([&] {

@@ -51,7 +51,8 @@ std::array<Table, 3> run_paper(const Cells& cells, const LearningSample& sample,
 
   log.begin("link");
   std::vector<Edge> edges = mutual_edges(nodes, embedding, num_pseudo, settings.mutual_neighbours);
-  for (const auto& [from, to] : spatial_edges(sample.spots, sample.num_slices, settings.spatial)) {
+  for (const auto& [from, to] :
+       spatial_edges(sample.spots, slice_frames(sample.spots, sample.num_slices), settings.spatial)) {
     edges.emplace_back(num_pseudo + from, num_pseudo + to);
   }
   Gcn gcn(random_gcn(num_columns(embedding), settings.gcn.hidden_width, cells.num_types(), settings.seed), nodes,

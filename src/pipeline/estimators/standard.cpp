@@ -4,6 +4,7 @@
 #include "base/parallel/for_each.hpp"
 #include "methods/nn/corrector.hpp"
 #include "methods/nn/type_network.hpp"
+#include "methods/settings_at_scale.hpp"
 #include "pipeline/estimators/learning.hpp"
 #include "pipeline/estimators/stream_spots.hpp"
 #include "pipeline/tissue_graph.hpp"
@@ -31,8 +32,8 @@ class PoolingNetwork final : public GraphNetwork {
   [[nodiscard]] Maker maker(Index rows) const override {
     return std::bind_front(&EvidenceMaker::make, EvidenceMaker(model_, rows));
   }
-  void place(const Shared<Spot>& curve, Index num_slices) override {
-    pyramid_.emplace(curve.layout.comm(), plan_pooling(model_, curve, num_slices));
+  void place(const Shared<Spot>& curve, const SliceFrames& frames) override {
+    pyramid_.emplace(curve.layout.comm(), plan_pooling(model_, curve, frames));
   }
   [[nodiscard]] Matrix run(Matrix messages, GraphOperator& graph) override {
     const PooledEvidence evidence(model_, std::move(messages), graph, pyramid_.value());
@@ -49,14 +50,6 @@ std::unique_ptr<GraphNetwork> network_of(const Model& model) {
   if (model.perceptron.rows > 0) return std::make_unique<PoolingNetwork>(model);
   if (model.gcn.layers.empty()) throw InputError(model.source + " was learned with --gcn-weight 0, so it has no GCN");
   return stored_gcn(model);
-}
-
-/// The smaller and the shallower a bin, the less its own fit has to say.
-Real gcn_share(const Model& model) {
-  constexpr Real counts_per_other_bin = 5;  // at which the fit's share is halved
-  const auto weight = static_cast<Real>(model.settings.gcn_weight);
-  if (!model.has_fine_bins()) return weight;
-  return 1 - (1 - weight) / (1 + counts_per_other_bin * (model.bins_per_cell() - 1) / model.encoder.depth);
 }
 
 class StandardEstimator final : public Estimator {
@@ -114,10 +107,12 @@ Estimate StandardEstimator::apply(const Application& job, Shared<Spot> curve, Wo
   std::vector<Index> empty = find_empty_nodes(std::exchange(nodes, {}), streamed.totals);
   std::vector<SmallIndex> input_rows = input_rows_of(curve);
   unplace_nodes(curve, empty);
-  network->place(curve, std::ssize(job.tissue.slices()));
+  const SliceFrames frames = slice_frames(curve, std::ssize(job.tissue.slices()));
+  network->place(curve, frames);
   log.begin("link");
   if (layout.comm().sum(links && links->serve(settings.spatial, empty) ? 0 : 1) > 0)
-    links = link_spots(std::move(curve), std::ssize(job.tissue.slices()), settings.spatial, std::move(empty));
+    links = TissueLinks{settings.spatial, std::move(empty), link_spots(curve, frames, settings.spatial)};
+  curve.own = std::vector<Spot>();
   auto graph = std::make_shared<TissueGraph>(layout, std::move(input_rows), *links, settings.graph_operator);
   links.reset();
 
@@ -133,7 +128,7 @@ Estimate StandardEstimator::apply(const Application& job, Shared<Spot> curve, Wo
     network->finish(streamed.likelihood, gcn);
     const Vector totals = to_device("spotwise::pipeline::totals", estimates.total_counts);
     estimates.values = filled_table(input.own_rows(), types, [&](const Matrix& blended) {
-      blend(gcn, streamed.likelihood, totals, gcn_share(model), blended);
+      blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings_at_scale(model).gcn_weight), blended);
     });
   });
   estimates.layers.push_back({"gcn", std::move(of_gcn)});

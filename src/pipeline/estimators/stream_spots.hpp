@@ -44,7 +44,7 @@ class GraphNetwork {
   /// For at most so many `rows` at a time.
   [[nodiscard]] virtual Maker maker(Index rows) const = 0;
   /// Takes what it needs from the spots that are in the graph. Collective.
-  virtual void place(const Shared<Spot>& /*curve*/, Index /*num_slices*/) {}
+  virtual void place(const Shared<Spot>& /*curve*/, const SliceFrames& /*frames*/) {}
   /// Gives this rank's nodes × types, and uses up the messages. Collective.
   [[nodiscard]] virtual Matrix run(Matrix messages, GraphOperator& graph) = 0;
   /// Sees those in input order, beside the likelihood's.

@@ -54,7 +54,7 @@ TEST(Pyramid, MatchesTheSerialVersionAndHasTheSameBitsOnAnyRanks) {
     const auto pooled = [&](const Communicator& comm) {
       const Layout layout(comm, count);
       const Shared<Spot> spots{layout, {all.begin() + layout.own().begin, all.begin() + layout.own().end}};
-      Pyramid pyramid(comm, plan_pyramid(spots, 2, side));
+      Pyramid pyramid(comm, plan_pyramid(spots, slice_frames(spots, 2), side));
       return read_all(pyramid.pool(to_device("rows", rows_in(rows, layout.own()))), layout.own_rows());
     };
     const Range own = Layout(world(), count).own();

@@ -84,7 +84,8 @@ TEST(SpatialEdges, MatchABruteForceSearch) {
     EXPECT_TRUE(count == 2 ? std::isnan(pitches[0]) : pitches[0] == 2);
     for (const SpatialEdgeOptions options : {SpatialEdgeOptions{6, 1.5}, SpatialEdgeOptions{3, 4}}) {
       Pairs found;
-      for (const auto& [from, to] : world().gather_all(spatial_edges(curve, 3, options))) found.emplace(from, to);
+      for (const auto& [from, to] : world().gather_all(spatial_edges(curve, slice_frames(curve, 3), options)))
+        found.emplace(from, to);
       EXPECT_TRUE(found == brute_force_edges(world().gather_all(curve.own), pitches, options));
       EXPECT_TRUE(count == 2 || std::ssize(found) > count);
     }
@@ -96,7 +97,7 @@ double share_linked_within_sections(const std::vector<Spot>& spots) {
   const Shared<Spot> curve = order(world(), spots);
   const std::vector<Spot> all = world().gather_all(curve.own);
   std::vector<int> links(all.size());
-  for (const auto& [from, to] : world().gather_all(spatial_edges(curve, 3, {})))
+  for (const auto& [from, to] : world().gather_all(spatial_edges(curve, slice_frames(curve, 3), {})))
     links[from] += all[from].z == all[to].z ? 1 : 0;
   return static_cast<double>(std::ranges::count_if(links, [](int count) { return count >= 4; })) /
          static_cast<double>(all.size());

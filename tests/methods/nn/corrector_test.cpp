@@ -63,7 +63,8 @@ TEST_F(CorrectorCase, EvidenceMatchesTheSerialVersionAndKeepsItsBias) {
       return j == types ? row_sum(counts, i) : j <= 2 * types ? corrections(i, j - types - 1) : 0;
     });
     const FittedSpots spots = own();
-    EXPECT_TRUE(close(to_host(centred_evidence(model, spots)), rows_in(expected, layout.own()), 1e-4));
+    centre_corrector(model, spots);
+    EXPECT_TRUE(close(to_host(make_evidence(model, spots)), rows_in(expected, layout.own()), 1e-4));
     const Matrix again = zero_matrix("again", layout.own_rows(), expected.columns);
     EvidenceMaker(model, layout.own_rows()).make(spots.counts, spots.guess, again);
     EXPECT_TRUE(close(to_host(again), rows_in(expected, layout.own()), 1e-4));

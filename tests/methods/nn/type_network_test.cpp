@@ -34,7 +34,7 @@ class TypeNetworkCase : public testing::Test {
              : j <= 2 * types ? corrections(i, j - types - 1)
                               : 0;
     });
-    Pyramid pyramid(world(), plan_pooling(model, spots, 1));
+    Pyramid pyramid(world(), plan_pooling(model, spots, slice_frames(spots, 1)));
     return {model, to_device("evidence", rows_in(evidence, own)), graph, pyramid};
   }
 
