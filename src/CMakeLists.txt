@@ -24,6 +24,7 @@ add_library(spotwise_kernels OBJECT
   methods/calibrate/dispersion.cpp
   methods/calibrate/spillover.cpp
   methods/calibrate/spot_solver.cpp
+  methods/details/cell_reader.cpp
   methods/details/learn_labeller.cpp
   methods/dsection/chain.cpp
   methods/dsection/draw_genes.cpp
@@ -108,7 +109,6 @@ add_library(spotwise_host OBJECT
   methods/calibrate/slice_factors.cpp
   methods/calibrate/type_separation.cpp
   methods/calibrate/unexplained.cpp
-  methods/details/cell_likelihood.cpp
   methods/details/count_splitter.cpp
   methods/details/label_cells.cpp
   methods/details/label_signs.cpp

@@ -9,6 +9,7 @@ add_library(unit_test_objects OBJECT
   methods/calibrate/spillover_test.cpp
   methods/calibrate/spot_solver_test.cpp
   base/numerics_test.cpp
+  methods/details/cell_reader_test.cpp
   methods/dsection/sampler_test.cpp
   methods/genes/gene_scores_test.cpp
   methods/graph/operator_test.cpp

@@ -20,25 +20,15 @@ enum LabelSign : std::uint8_t {
 /// For a second type in the cell.
 enum DoubletSign : std::uint8_t { any_cell, gain_from_second, surplus_depth, num_doublet_signs };
 
-struct CellFacts {
-  std::span<const Real> fractions;
-  std::span<const Real> fitted;           ///< The likelihood's own fractions.
-  std::span<const Real> near;             ///< The neighbours'.
-  std::span<const Real> log_likelihoods;  ///< Less the best.
+/// What the signs need of the model and of the whole tissue.
+struct LabelTables {
+  Table shares;                   ///< Types × genes. Each row sums to 1.
+  std::vector<Real> sizes;        ///< Counts in a cell of each type.
+  std::vector<Real> frequencies;  ///< The tissue's mean fractions.
+  Affine labeller;                ///< Without rows, if the reference has taught none.
+  Real foreignness = 1;           ///< Of the platform, from 0 to 1.
 };
 
-class LabelSigns {
- public:
-  /// `frequencies` are the tissue's mean fractions. The model must outlive this.
-  LabelSigns(const Model& model, std::vector<Real> frequencies);
-
-  /// Fills a table of types × signs.
-  void read(const CellFacts& cell, Table& signs) const;
-
- private:
-  const Affine& labeller_;
-  std::vector<Real> frequencies_;
-  Real foreignness_;  ///< Of the platform, from 0 to 1.
-};
+[[nodiscard]] LabelTables tabulate_labels(const Model& model, std::vector<Real> frequencies);
 
 }  // namespace spotwise
