@@ -114,6 +114,7 @@ add_library(spotwise_host OBJECT
   methods/details/label_signs.cpp
   methods/details/niches.cpp
   methods/details/softmax_regression.cpp
+  methods/details/spot_sharer.cpp
   methods/dsection/posterior.cpp
   methods/genes/gene_scores.cpp
   methods/graph/assemble_graph.cpp

@@ -23,9 +23,11 @@ class SparseFile {
         next_entry_(tissue.layout().comm().sum_before(own_entries)),
         file_(
             tissue, names, {},
-            [&](H5adWriter& file) { return lay_out(file, tissue.layout().total_rows(), type, genes); }, staged) {}
+            [&](H5adWriter& file) { return lay_out(file, tissue.layout().total_rows(), type, genes); }, staged),
+        cached_(staged.path) {}
 
   void append(Index first_row, const SparseRows& rows) {
+    cached_.release_cache();
     std::vector<Index> ends(rows.offsets.begin() + (first_row == 0 ? 0 : 1), rows.offsets.end());
     for (Index& end : ends) end += next_entry_;
     file_.write("X/data", next_entry_, rows.values);
@@ -49,12 +51,15 @@ class SparseFile {
   template <class T>
   void write_indices(const std::string& array, Index first, const std::vector<T>& values) const {
     if (entries_ > INT32_MAX) return file_.write(array, first, std::vector<Index>(values.begin(), values.end()));
+    if (std::is_same_v<T, SmallIndex>) return file_.write(array, first, values);
     file_.write(array, first, std::vector<SmallIndex>(values.begin(), values.end()));
   }
 
   Index entries_;
   Index next_entry_;
   SpotFile file_;
+  /// The same file. Each may be small, but together they are large, and fresh pages cost more than the splitting.
+  OutputFile cached_;
 };
 
 /// Sorted.
@@ -92,21 +97,17 @@ void write_split_files(const CountSplitter& splitter, const TissueReader& reader
   for (const std::string& type : types) out.add(name_split_file(listed, type));
   const auto path_of = [&](const std::string& type) { return out.file(name_split_file(listed, type)); };
   const SpotNames names(reader, log);
+  std::vector<Index> entries;
+  comm.together([&] { entries = splitter.count_parts(); });
   for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {
-    const auto for_each_part = [&](const auto& visit) {
-      comm.together([&] {
-        for_each_piece({0, reader.layout().own_rows()}, splitter.piece_rows(), [&](Range rows) {
-          for (Index n = 0; const SparseRows& part : splitter.split(rows, batch))
-            visit(n++, reader.layout().own().begin + rows.begin, part);
-        });
-      });
-    };
-    std::vector<Index> entries(batch.size());
-    for_each_part([&](Index n, Index /*first_row*/, const SparseRows& part) { entries[n] += std::ssize(part.values); });
     std::deque<SparseFile> files;
     for (Index k = batch.begin; k < batch.end; ++k)
-      files.emplace_back(reader, names, types[k], splitter.genes(), entries[k - batch.begin], path_of(types[k]));
-    for_each_part([&](Index n, Index first_row, const SparseRows& part) { files[n].append(first_row, part); });
+      files.emplace_back(reader, names, types[k], splitter.genes(), entries[k], path_of(types[k]));
+    comm.together([&] {
+      splitter.split(batch, [&](Index first_row, const std::vector<SparseRows>& parts) {
+        for (Index n = 0; n < batch.size(); ++n) files[n].append(reader.layout().own().begin + first_row, parts[n]);
+      });
+    });
     for (SparseFile& file : files) file.close();
   });
   for (const std::string& type : listed) {

@@ -8,7 +8,7 @@ namespace spotwise {
 /// number among them, as its name may be unfit for a file.
 [[nodiscard]] std::vector<std::string> name_split_files(TypeSource source, bool of_unknown_types);
 
-/// Reading may have left some of the source's types out of `types`; their files are all zero. Each rank splits its
+/// Reading may have left some of the source's types out of `types`; their files are all zero. Each rank reads its
 /// counts twice: to measure its parts, and to write them. Collective.
 void write_split_files(const CountSplitter& splitter, const TissueReader& reader, const std::vector<std::string>& types,
                        TypeSource source, StagedFiles& out, RunLog& log);

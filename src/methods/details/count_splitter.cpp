@@ -5,6 +5,7 @@
 #include "base/host_tasks.hpp"
 #include "base/parallel/exact_sums.hpp"
 #include "data/sort_types.hpp"
+#include "methods/details/spot_sharer.hpp"
 
 namespace spotwise {
 namespace {
@@ -14,13 +15,38 @@ constexpr int fitting_steps = 15;
 constexpr double prior_counts = 1;  ///< For each type and gene, at the gene's mean rate.
 constexpr double units = 0x1p16;
 constexpr Real least_rate = 1e-20F;
-/// Smaller shares of a count go to the other types, which keeps the parts sparse.
-constexpr Real least_kept_share = 0.02F;
 
-/// Returns the weights' sum.
-Real weigh(std::span<const Real> rna, std::span<const Real> rates, std::vector<Real>& weights) {
-  std::ranges::transform(rna, rates, weights.begin(), std::multiplies());
-  return std::accumulate(weights.begin(), weights.end(), Real{0});
+void drop_genes(SparseRows& counts, const std::vector<char>& dropped) {
+  Index kept = 0;
+  for (Index e = 0; Index & end : counts.offsets) {
+    for (; e < end; ++e) {
+      counts.columns[kept] = counts.columns[e];
+      counts.values[kept] = counts.values[e];
+      kept += 1 - dropped[counts.columns[e]];
+    }
+    end = kept;
+  }
+  counts.columns.resize(kept);
+  counts.values.resize(kept);
+}
+
+/// For each gene, the units of a count in which all ranks' counts fit in 32 bits. Whole numbers add up alike in any
+/// order. Collective.
+std::vector<Real> choose_units(const Communicator& comm, const SparseRows& counts) {
+  std::vector<Index> bounds(counts.num_columns);
+  for (std::size_t e = 0; e < counts.values.size(); ++e)
+    bounds[counts.columns[e]] += 1 + static_cast<Index>(counts.values[e]);
+  comm.add_up(bounds);
+  return transformed(bounds, [](Index bound) { return 0x1p30F / static_cast<Real>(bound + 1); });
+}
+
+/// The entries of a row that are of those genes.
+Range entries_within(const SparseRows& counts, Index row, Range genes) {
+  const auto columns = counts.columns.begin();
+  const auto place_of = [&](Index gene) {
+    return std::lower_bound(columns + counts.offsets[row], columns + counts.offsets[row + 1], gene) - columns;
+  };
+  return {place_of(genes.begin), place_of(genes.end)};
 }
 
 }  // namespace
@@ -34,12 +60,13 @@ CountSplitter::CountSplitter(const Deconvolution& done, const Binding& binding, 
     list_genes(binding.shared.tissue);
   });
   const Table shares = rows_to_one(with_sorted_types(binding.adapt(done.model)).calibration.basis());
-  rates_ = Table(std::ssize(genes_), shares.rows, 1);
-  std::vector<bool> known(genes_.size());
+  rates_ = Table(std::ssize(genes_), round_up(shares.rows, SpotSharer::pack));
+  for (Index g = 0; g < rates_.rows; ++g) std::fill_n(&rates_(g, 0), shares.rows, 1);
+  std::vector<char> known(genes_.size());
   for (std::size_t g = 0; g < chosen.columns.size(); ++g) {
     const SmallIndex gene = (*columns_[0])[g];
     if (chosen.columns[g] < 0 || gene < 0) continue;
-    known[gene] = true;
+    known[gene] = 1;
     for (Index k = 0; k < shares.rows; ++k) rates_(gene, k) = shares(k, chosen.columns[g]) + least_rate;
   }
   fit_rates(known);
@@ -74,19 +101,27 @@ void CountSplitter::list_genes(const GeneMaps& shared) {
   }
 }
 
-Counts CountSplitter::read(const std::vector<Index>& rows) const {
-  Counts counts;
+void CountSplitter::read(const std::vector<Index>& rows, Counts& counts) const {
+  counts.rows.num_columns = std::ssize(genes_);
   tissue_.read_counts(
       rows,
       [&](std::size_t sample) {
         return GeneMap{*columns_[sample], std::ssize(genes_)};
       },
       counts);
-  return counts;
+}
+
+void CountSplitter::read_all(const std::function<void(Index, const SparseRows&)>& visit) const {
+  const Range own = tissue_.layout().own();
+  Counts counts;
+  for_each_piece(own, tissue_.rows_holding(read_entries), [&](Range rows) {
+    read(indices_of(rows), counts);
+    visit(rows.begin - own.begin, counts.rows);
+  });
 }
 
 // Poisson regression on the fractions, by EM.
-void CountSplitter::fit_rates(const std::vector<bool>& known) {
+void CountSplitter::fit_rates(const std::vector<char>& known) {
   const Layout& layout = tissue_.layout();
   const Index types = rna_.columns;
   double entries = 0;
@@ -96,7 +131,7 @@ void CountSplitter::fit_rates(const std::vector<bool>& known) {
   const Index first = layout.own().begin;
   std::erase_if(rows, [&](Index row) { return row / run_rows % stride != 0 || std::isnan(rna_(row - first, 0)); });
   Counts counts;
-  layout.comm().together([&] { counts = read(rows); });
+  layout.comm().together([&] { read(rows, counts); });
   ExactSums exposure(1, types, units);
   for (std::size_t i = 0; i < rows.size(); ++i) exposure.add_scaled(0, 0, counts.totals[i], rna_.row(rows[i] - first));
   exposure.add_up(layout.comm());
@@ -107,63 +142,84 @@ void CountSplitter::fit_rates(const std::vector<bool>& known) {
     for (Index k = 0; k < types; ++k) rna_(i, k) = static_cast<Real>((exposures[k] + 1) / all_exposure);
   }
 
+  drop_genes(counts.rows, known);
+  const std::vector<Real> units_of_gene = choose_units(layout.comm(), counts.rows);
+  std::vector<std::int32_t> own_sums(rates_.values.size());
+  std::vector<Index> sums;
   for (int step = 0; step < fitting_steps; ++step) {
-    ExactSums taken(rates_.rows, types, units);
+    std::ranges::fill(own_sums, 0);
     run_host_tasks(host_threads(), [&](Index task) {
       const Range genes = even_part(rates_.rows, host_threads(), task);
-      std::vector<Real> weights(types);
+      SpotSharer sharer(rates_);
       for (Index i = 0; i < std::ssize(rows); ++i) {
-        for (Index e = counts.rows.offsets[i]; e < counts.rows.offsets[i + 1]; ++e) {
-          const SmallIndex g = counts.rows.columns[e];
-          if (genes.contains(g) && !known[g])
-            taken.add_scaled(g, 0, counts.rows.values[e] / weigh(rna_.row(rows[i] - first), rates_.row(g), weights),
-                             weights);
-        }
+        sharer.set_spot(rna_.row(rows[i] - first), counts.rows, entries_within(counts.rows, i, genes));
+        sharer.add_shares(units_of_gene, own_sums);
       }
     });
-    taken.add_up(layout.comm());
+    sums.assign(own_sums.begin(), own_sums.end());
+    layout.comm().add_up(sums);
     for (Index g = 0; g < rates_.rows; ++g) {
+      if (known[g] != 0) continue;
+      const double unit = 1.0 / units_of_gene[g];
+      const auto taken = [&](Index k) { return unit * static_cast<double>(sums[g * rates_.columns + k]); };
       double total = prior_counts;
-      for (Index k = 0; k < types; ++k) total += taken(g, k);
-      for (Index k = 0; k < types && !known[g]; ++k)
-        rates_(g, k) =
-            static_cast<Real>((taken(g, k) + prior_counts) / (total * exposures[k] / all_exposure + prior_counts));
+      for (Index k = 0; k < types; ++k) total += taken(k);
+      total /= all_exposure;
+      for (Index k = 0; k < types; ++k)
+        rates_(g, k) = static_cast<Real>((taken(k) + prior_counts) / (total * exposures[k] + prior_counts));
     }
   }
 }
 
-std::vector<SparseRows> CountSplitter::split(Range rows, Range types) const {
-  const Index first = tissue_.layout().own().begin;
-  const SparseRows counts = read(indices_of({first + rows.begin, first + rows.end})).rows;
-  std::vector<std::vector<SparseRows>> parts(host_threads(), std::vector(types.size(), SparseRows(rates_.rows)));
-  run_host_tasks(host_threads(), [&](Index task) {
-    std::vector<Real> weights(rna_.columns);
-    for (const Index i : indices_of(even_part(rows.size(), host_threads(), task))) {
-      const std::span<const Real> rna = rna_.row(rows.begin + i);
-      for (Index e = counts.offsets[i]; e < counts.offsets[i + 1]; ++e) {
-        const Real total = weigh(rna, rates_.row(counts.columns[e]), weights);
-        const Real least = std::min(least_kept_share * total, std::ranges::max(weights));
-        Real kept = 0;
-        for (const Real weight : weights) kept += weight >= least ? weight : 0;
-        for (Index k = types.begin; k < types.end; ++k) {
-          if (weights[k] >= least)
-            parts[task][k - types.begin].add(counts.columns[e], counts.values[e] * (weights[k] / kept));
-        }
+std::vector<Index> CountSplitter::count_parts() const {
+  std::vector<Index> entries(rna_.columns);
+  read_all([&](Index first, const SparseRows& counts) {
+    std::vector<std::vector<std::int32_t>> by_task(host_threads());
+    run_host_tasks(host_threads(), [&](Index task) {
+      SpotSharer sharer(rates_);
+      by_task[task].resize(rates_.columns);
+      for (const Index i : indices_of(even_part(counts.rows(), host_threads(), task))) {
+        sharer.set_spot(rna_.row(first + i), counts, counts.entries(i));
+        sharer.count_parts(by_task[task]);
       }
-      for (SparseRows& part : parts[task]) part.end_row();
-    }
+    });
+    for (const auto& some : by_task)
+      std::transform(entries.begin(), entries.end(), some.begin(), entries.begin(), std::plus());
   });
-  for (std::size_t task = 1; task < parts.size(); ++task) {
-    for (Index k = 0; k < types.size(); ++k) parts[0][k].append(parts[task][k]);
-  }
-  return std::move(parts[0]);
+  return entries;
+}
+
+void CountSplitter::split(Range types, const std::function<void(Index, const std::vector<SparseRows>&)>& take) const {
+  std::vector held(types.size(), SparseRows(rates_.rows));
+  std::vector by_task(host_threads(), held);
+  read_all([&](Index first, const SparseRows& counts) {
+    for_each_piece({0, counts.rows()}, tissue_.rows_holding(piece_entries), [&](Range rows) {
+      run_host_tasks(host_threads(), [&](Index task) {
+        SpotSharer sharer(rates_);
+        for (SparseRows& part : by_task[task]) part.offsets.resize(1);
+        const Range own = even_part(rows.size(), host_threads(), task);
+        for (Index i = rows.begin + own.begin; i < rows.begin + own.end; ++i) {
+          sharer.set_spot(rna_.row(first + i), counts, counts.entries(i));
+          sharer.add_parts(types, by_task[task]);
+        }
+      });
+      run_host_tasks(types.size(), [&](Index n) {
+        for (const std::vector<SparseRows>& parts : by_task) held[n].append(parts[n]);
+      });
+      double entries = 0;
+      for (const SparseRows& part : held) entries += static_cast<double>(part.offsets.back() + part.rows());
+      if (entries < held_entries && first + rows.end < rna_.rows) return;
+      take(first + rows.end - held[0].rows(), held);
+      for (SparseRows& part : held) part.clear();
+    });
+  });
 }
 
 SplitCounts CountSplitter::split_all() const {
   SplitCounts all{genes_, std::vector(rna_.columns, SparseRows(rates_.rows))};
   tissue_.layout().comm().together([&] {
-    for_each_piece({0, rna_.rows}, piece_rows(), [&](Range rows) {
-      for (Index k = 0; const SparseRows& part : split(rows, {0, rna_.columns})) all.by_type[k++].append(part);
+    split({0, rna_.columns}, [&](Index /*first_row*/, const std::vector<SparseRows>& parts) {
+      run_host_tasks(rna_.columns, [&](Index k) { all.by_type[k].append(parts[k]); });
     });
   });
   return all;
