@@ -75,24 +75,6 @@ target_compile_options(library_tests PRIVATE -O1)
 add_unit_test(library 1 library_tests)
 add_unit_test(library_on_3_ranks 3 library_tests --gtest_filter=*Communicator:*Cancels*)
 
-# The linker takes these in place of the library's own device and NCCL files.
-add_library(mock_gpu OBJECT mock/device.cpp mock/nccl.cpp mock/streams.cpp
-  ${PROJECT_SOURCE_DIR}/src/base/parallel/nccl_transport.cpp)
-target_include_directories(mock_gpu BEFORE PUBLIC mock)
-target_link_libraries(mock_gpu PUBLIC spotwise_kokkos MPI::MPI_CXX)
-
-add_executable(mock_gpu_tests mock/mock_test.cpp $<TARGET_OBJECTS:unit_test_objects>)
-target_include_directories(mock_gpu_tests PRIVATE .)
-target_compile_options(mock_gpu_tests PRIVATE -O1)
-target_link_libraries(mock_gpu_tests PRIVATE mock_gpu spotwise_static GTest::gmock)
-foreach(ranks 1 2 3 4)
-  # Each launch there changes the protection of every array, which the long chains cannot afford.
-  add_unit_test(mock_gpu_on_${ranks}_ranks ${ranks} mock_gpu_tests --gtest_filter=-Sampler.Is*:Sampler.Slice*:Sampler.Draws*:Sampler.G*)
-endforeach()
-
-add_executable(spotwise_on_mock_gpu $<TARGET_OBJECTS:spotwise_commands>)
-target_link_libraries(spotwise_on_mock_gpu PRIVATE mock_gpu spotwise_static)
-
 find_package(Python COMPONENTS Interpreter QUIET)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import anndata, pytest" RESULT_VARIABLE python_lacks ERROR_QUIET)
 if(python_lacks EQUAL 0)

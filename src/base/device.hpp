@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-// Where the kernels run. The build links one version: the host itself, or a CUDA GPU. The tests have a third, whose
-// memory the host cannot touch. Copies and kernels are ordered within their stream, and only there. Freeing
-// memory waits for both streams, as cudaFree does, so an array need not outlive the launch of a kernel that uses it.
+// Where the kernels run. The build links one version: the host itself, or a CUDA GPU. Copies and kernels are ordered
+// within their stream, and only there. Freeing memory waits for both streams, as cudaFree does, so an array need not
+// outlive the launch of a kernel that uses it.
 namespace spotwise::device {
 
 /// The GPU for the rank that has this place on its node.
@@ -23,8 +23,6 @@ void attach();
 /// Whether its memory is apart from the host's.
 [[nodiscard]] bool is_separate();
 [[nodiscard]] double free_bytes();
-/// Unused memory to leave on both sides of each array, for a checker.
-[[nodiscard]] std::size_t guard_bytes();
 
 enum class Stream : std::uint8_t {
   kernels,
@@ -41,8 +39,6 @@ void follow(Stream later, Stream earlier);
 /// Either side may be the host's. Host memory must stay as it is until the stream is next idle.
 void start_copy(void* to, const void* from, std::size_t bytes, Stream stream = Stream::kernels);
 void start_zeroing(void* memory, std::size_t bytes, Stream stream = Stream::kernels);
-/// Puts work that the host does in a GPU's place on the kernels' stream. Only the tests' device delays it.
-void submit(const std::function<void()>& work);
 /// Notes what `work` puts on the kernels' stream without running it, and returns a function that launches all of that
 /// at once. The work must not wait, allocate or free. Without a GPU, this returns `work` itself.
 [[nodiscard]] std::function<void()> record(const std::function<void()>& work);

@@ -100,8 +100,6 @@ double free_bytes() {
   return static_cast<double>(free);
 }
 
-std::size_t guard_bytes() { return 0; }
-
 void* handle(Stream stream) { return native(stream); }
 
 bool is_idle(Stream stream) {
@@ -124,8 +122,6 @@ void start_copy(void* to, const void* from, std::size_t bytes, Stream stream) {
 void start_zeroing(void* memory, std::size_t bytes, Stream stream) {
   if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, native(stream)));
 }
-
-void submit(const std::function<void()>& work) { work(); }
 
 std::function<void()> record(const std::function<void()>& work) {
   const cudaStream_t stream = native(Stream::kernels);

@@ -11,12 +11,10 @@ std::string name() { return "CPU"; }
 std::string identity() { return ""; }
 bool is_separate() { return false; }
 double free_bytes() { return HUGE_VAL; }
-std::size_t guard_bytes() { return 0; }
 void* handle(Stream /*stream*/) { return nullptr; }
 bool is_idle(Stream /*stream*/) { return true; }
 void wait(Stream /*stream*/) {}
 void follow(Stream /*later*/, Stream /*earlier*/) {}
-void submit(const std::function<void()>& work) { work(); }
 std::function<void()> record(const std::function<void()>& work) { return work; }
 
 void start_copy(void* to, const void* from, std::size_t bytes, Stream /*stream*/) {

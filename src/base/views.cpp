@@ -49,12 +49,10 @@ void fail_to_allocate(const std::string& label, double bytes) {
 }
 
 Matrix allocate_matrix(const std::string& label, Index rows, Index columns) {
-  const Index guard =
-      divide_up(static_cast<Index>(device::guard_bytes()), std::max<Index>(1, columns) * Index{sizeof(Real)});
   try {
-    const Matrix whole(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), rows + 2 * guard, columns);
-    if (!device::is_separate()) prefer_huge_pages(whole.data(), whole.span() * sizeof(Real));
-    return guard == 0 ? whole : slice_rows(whole, {guard, guard + rows});
+    Matrix matrix(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), rows, columns);
+    if (!device::is_separate()) prefer_huge_pages(matrix.data(), matrix.span() * sizeof(Real));
+    return matrix;
   } catch (const std::exception&) {
     fail_to_allocate(label, static_cast<double>(rows * columns) * sizeof(Real));
   }

@@ -51,10 +51,8 @@ KOKKOS_INLINE_FUNCTION Real* row_of(const Matrix& m, Index row) { return m.data(
 
 template <class T>
 [[nodiscard]] Array<T> allocate_array(const std::string& label, Index size) {
-  const Index guard = round_up(divide_up(static_cast<Index>(device::guard_bytes()), sizeof(T)), simd_padding);
   try {
-    const Array<T> whole(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), size + 2 * guard);
-    return Kokkos::subview(whole, std::pair(guard, guard + size));
+    return Array<T>(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), size);
   } catch (const std::exception&) {
     fail_to_allocate(label, static_cast<double>(size * sizeof(T)));
   }

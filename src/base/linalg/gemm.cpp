@@ -13,7 +13,7 @@ void run_by_blocks(Index rows, Index block_rows, const Describe& describe) {
   if (full > 0) batches.push_back(describe(0, full, block_rows));
   if (rows % block_rows > 0) batches.push_back(describe(full * block_rows, 1, rows % block_rows));
   Kokkos::Profiling::pushRegion("spotwise::linalg::products");
-  device::submit([batches] { run_products(batches); });
+  run_products(batches);
   Kokkos::Profiling::popRegion();
 }
 

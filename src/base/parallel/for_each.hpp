@@ -33,13 +33,6 @@ struct TeamWorker {
   }
 };
 
-/// Runs a launch now, or on the tests' device when its stream gets to it.
-template <class Launch>
-void in_stream_order(const Launch& launch) {
-  if (host_memory && device::is_separate()) return device::submit(launch);
-  launch();
-}
-
 template <class Kernel>
 void launch_teams(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
   const auto fast_bytes =
@@ -48,7 +41,7 @@ void launch_teams(const char* label, Index items, Index scratch_floats, const Ke
   if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(warps_per_team * fast_bytes + 16));
   const TeamWorker<Kernel> worker{
       kernel, items, worker_scratch(Index{policy.league_size()} * warps_per_team, scratch_floats), fast_bytes};
-  in_stream_order([=] { Kokkos::parallel_for(label, policy, worker); });
+  Kokkos::parallel_for(label, policy, worker);
   check_launch();
 }
 
@@ -123,8 +116,7 @@ void for_each(const char* label, Index items, const Body& body) {
   check_launch();
 #else
   if (items == 0) return;
-  detail::in_stream_order(
-      [=] { detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); }); });
+  detail::launch_simd(label, items, 0, [&](const auto& /*lanes*/, Index i) { body(i); });
 #endif
 }
 
