@@ -6,6 +6,25 @@
 // chosen at run time. On a GPU a warp takes the place of the SIMD lanes.
 namespace spotwise {
 
+/// The most scratch that an item of a kernel asks for, and how much of a GPU's on-chip memory a warp keeps for it.
+struct Scratch {
+  Index floats;
+  Index fast_bytes;
+
+  /// Where that may not fit on the chip, a warp keeps only so much that it crowds no others out.
+  Scratch(Index most_floats)
+      : floats(most_floats),
+        fast_bytes(TeamLanes::is_fast(floats) ? round_up(floats * Index{sizeof(Real)}, 16)
+                                              : TeamLanes::spare_fast_bytes) {}
+
+  /// For a kernel whose smaller items gain more from the chip than the GPU loses in warps.
+  [[nodiscard]] static Scratch mostly_on_chip(Index most_floats) {
+    Scratch scratch(most_floats);
+    if (!TeamLanes::is_fast(most_floats)) scratch.fast_bytes = TeamLanes::most_fast_bytes;
+    return scratch;
+  }
+};
+
 namespace detail {
 
 /// On a GPU, each warp of a team has items of its own. With one warp a block, half of the GPU would stay empty.
@@ -28,19 +47,18 @@ struct TeamWorker {
     const Index worker = Index{team.league_rank()} * warps_per_team + warp;
     auto* fast = static_cast<char*>(
         fast_bytes > 0 ? team.team_scratch(0).get_shmem_aligned(warps_per_team * fast_bytes, 16) : nullptr);
-    const TeamLanes lanes{team, fast + warp * fast_bytes, row_of(scratch, worker)};
+    const TeamLanes lanes{team, fast + warp * fast_bytes, fast_bytes, row_of(scratch, worker)};
     for (Index i = worker; i < items; i += num_rows(scratch)) kernel(lanes, i);
   }
 };
 
 template <class Kernel>
-void launch_teams(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
-  const auto fast_bytes =
-      static_cast<int>(std::min(round_up(scratch_floats * Index{sizeof(Real)}, 16), Index{TeamLanes::most_fast_bytes}));
-  TeamPolicy policy = team_policy(items, scratch_floats);
+void launch_teams(const char* label, Index items, Scratch scratch, const Kernel& kernel) {
+  const auto fast_bytes = static_cast<int>(scratch.fast_bytes);
+  TeamPolicy policy = team_policy(items, scratch.floats);
   if (fast_bytes > 0) policy.set_scratch_size(0, Kokkos::PerTeam(warps_per_team * fast_bytes + 16));
   const TeamWorker<Kernel> worker{
-      kernel, items, worker_scratch(Index{policy.league_size()} * warps_per_team, scratch_floats), fast_bytes};
+      kernel, items, worker_scratch(Index{policy.league_size()} * warps_per_team, scratch.floats), fast_bytes};
   Kokkos::parallel_for(label, policy, worker);
   check_launch();
 }
@@ -91,14 +109,14 @@ void launch_simd(const char* label, Index items, Index scratch_floats, const Ker
 
 }  // namespace detail
 
-/// Calls `kernel(lanes, i)` for each i in [0, items), with up to `scratch_floats` of scratch.
+/// Calls `kernel(lanes, i)` for each i in [0, items).
 template <class Kernel>
-void launch(const char* label, Index items, Index scratch_floats, const Kernel& kernel) {
+void launch(const char* label, Index items, Scratch scratch, const Kernel& kernel) {
   if (items == 0) return;
 #ifndef KOKKOS_ENABLE_CUDA
-  if (Workers::current().simd_width() > 1) return detail::launch_simd(label, items, scratch_floats, kernel);
+  if (Workers::current().simd_width() > 1) return detail::launch_simd(label, items, scratch.floats, kernel);
 #endif
-  detail::launch_teams(label, items, scratch_floats, kernel);
+  detail::launch_teams(label, items, scratch, kernel);
 }
 
 /// Likewise for a SPOTWISE_ROW_LAMBDA, which needs no scratch.

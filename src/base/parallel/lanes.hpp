@@ -53,11 +53,15 @@ struct TeamLanes {
   static constexpr int warp_size = 32;
   /// Of on-chip memory for each. Four of these fit in the 48 kB that any block may have.
   static constexpr Index most_fast_bytes = 11 << 10;
+  /// With this much each, all 64 warps of an H100's multiprocessor still run at once.
+  static constexpr Index spare_fast_bytes = 3 << 10;
 
   const TeamPolicy::member_type& team;
   void* fast_memory;
+  int fast_bytes;
   void* memory;
 
+  /// Whether so many could lie on the chip.
   template <class T = Real>
   [[nodiscard]] KOKKOS_INLINE_FUNCTION static bool is_fast(Index count) {
     return count * Index{sizeof(T)} <= most_fast_bytes;
@@ -65,7 +69,7 @@ struct TeamLanes {
 
   template <class T = Real>
   [[nodiscard]] KOKKOS_INLINE_FUNCTION T* scratch(Index count) const {
-    return static_cast<T*>(is_fast<T>(count) ? fast_memory : memory);
+    return static_cast<T*>(count * Index{sizeof(T)} <= fast_bytes ? fast_memory : memory);
   }
 
   template <class Body>

@@ -201,7 +201,7 @@ void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, cons
   if (Workers::current().simd_width() == 1)
     scratch = std::max(kernel.scratch_floats(num_rows(basis_), false),
                        std::min(scratch, TeamLanes::most_fast_bytes / Index{sizeof(Real)}));
-  launch("spotwise::calibrate::solve", counts.rows(), scratch, kernel);
+  launch("spotwise::calibrate::solve", counts.rows(), Scratch::mostly_on_chip(scratch), kernel);
 }
 
 SpotSolver::Solved SpotSolver::solve(const SparseMatrix& counts) const {
