@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <numeric>
 
 #include "base/device.hpp"
 #include "base/error.hpp"
+#include "base/parallel/transport.hpp"
 #include "base/session.hpp"
 #include "version.hpp"
 
@@ -27,15 +30,35 @@ Index fair_share_of_cores(const Communicator& node) {
   return std::max(1, CPU_COUNT(&own) / std::max(1, sharers));
 }
 
+/// Launchers show a rank all of its node's GPUs, some, or one. So the ranks take turns, those with the least choice
+/// first, and each takes the least used of those that it sees.
+int choose_device(const Communicator& node, const std::vector<std::string>& visible) {
+  if (!device::is_separate()) return 0;
+  const std::vector<std::string> seen = node.gather_all(visible);
+  const std::vector<Index> counts = node.gather_all(std::vector<Index>{std::ssize(visible)});
+  std::vector<int> turns(node.size());
+  std::iota(turns.begin(), turns.end(), 0);
+  std::ranges::stable_sort(turns, {}, [&](int rank) { return counts[rank]; });
+  std::map<std::string, int> users;
+  for (auto rank = turns.begin();; ++rank) {
+    const auto choices = std::span(seen).subspan(std::reduce(counts.begin(), counts.begin() + *rank), counts[*rank]);
+    const auto taken = std::ranges::min_element(choices, {}, [&](const std::string& gpu) { return int{users[gpu]}; });
+    if (*rank == node.rank()) return static_cast<int>(taken - choices.begin());
+    ++users[*taken];
+  }
+}
+
 Workers start_workers(const Communicator& comm, Index threads) {
   const Communicator node = comm.on_this_node();
   const Index share = fair_share_of_cores(node);
-  int device = 0;
+  std::vector<std::string> visible;
   comm.together([&] {
     if (threads < 0 || threads > most_threads)
       refuse("threads: '{}' is not a number from 0 to {}", threads, most_threads);
-    device = device::choose(node.rank());
+    visible = device::visible();
   });
+  const int device = choose_device(node, visible);
+  comm.together([&] { device::require_usable(device); });
   if (const char* asked = std::getenv("OMP_NUM_THREADS"); threads == 0 && asked != nullptr)
     threads = std::strtol(asked, nullptr, 10);
   return {threads > 0 ? threads : share, device};
@@ -49,7 +72,13 @@ Session::Session(ContextOptions options)
     : comm(options.communicator ? Communicator(connect(*options.communicator)) : Communicator()),
       workers(start_workers(comm, options.threads)),
       log(comm, std::move(options.log), std::move(options.cancelled)) {
+  const Workers::Lease lease(workers);  // NCCL starts on the GPU of the calling thread
   comm = comm.with_transport(options.transport);
+  if (const std::string cause = comm.transport().why_not_nccl(); !cause.empty())
+    log.warn(
+        fmt::format("NCCL could not start ({}), so the GPUs exchange data through their hosts, which is slower. "
+                    "NCCL_DEBUG=WARN says more; under SLURM, try --gpu-bind=none",
+                    cause));
 }
 
 Context::Context(ContextOptions options) : session_(std::make_unique<Session>(std::move(options))) {}

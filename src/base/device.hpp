@@ -4,17 +4,20 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 // Where the kernels run. The build links one version: the host itself, or a CUDA GPU. Copies and kernels are ordered
 // within their stream, and only there. Freeing memory waits for both streams, as cudaFree does, so an array need not
 // outlive the launch of a kernel that uses it.
 namespace spotwise::device {
 
-/// The GPU for the rank that has this place on its node.
-/// @throws std::runtime_error if there is none, or the build is not for its architecture.
-[[nodiscard]] int choose(int place_on_node);
+/// The identities of the devices that this process sees, by their numbers.
+/// @throws std::runtime_error if there is none.
+[[nodiscard]] std::vector<std::string> visible();
+/// @throws std::runtime_error if the build is not for that device's architecture.
+void require_usable(int number);
 
-/// Lets the calling thread use that GPU, as CUDA starts every thread on the first.
+/// Lets the calling thread use the GPU that Kokkos was started on, as CUDA starts every thread on the first.
 void attach();
 /// Once Kokkos has started. The host has an empty identity, and no two GPUs have the same.
 [[nodiscard]] std::string name();
@@ -40,7 +43,8 @@ void follow(Stream later, Stream earlier);
 void start_copy(void* to, const void* from, std::size_t bytes, Stream stream = Stream::kernels);
 void start_zeroing(void* memory, std::size_t bytes, Stream stream = Stream::kernels);
 /// Notes what `work` puts on the kernels' stream without running it, and returns a function that launches all of that
-/// at once. The work must not wait, allocate or free. Without a GPU, this returns `work` itself.
+/// at once. The work must not wait, allocate or free. Without a GPU, or under a Kokkos tool, this returns `work`
+/// itself.
 [[nodiscard]] std::function<void()> record(const std::function<void()>& work);
 
 inline void copy(void* to, const void* from, std::size_t bytes) {

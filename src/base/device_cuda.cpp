@@ -19,10 +19,18 @@ void check(cudaError_t status) {
 
 int chosen() { return Kokkos::Cuda().cuda_device(); }
 
-cudaDeviceProp properties() {
+cudaDeviceProp properties(int number) {
   cudaDeviceProp found{};
-  check(cudaGetDeviceProperties(&found, chosen()));
+  check(cudaGetDeviceProperties(&found, number));
   return found;
+}
+
+std::string identity_of(int number) {
+  const cudaDeviceProp gpu = properties(number);
+  std::string text;
+  for (const unsigned char byte : gpu.uuid.bytes)
+    text += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+  return text;
 }
 
 /// Neither stream waits for CUDA's default one, which could not be recorded either.
@@ -61,7 +69,7 @@ cudaStream_t native(Stream stream) { return streams().handles[static_cast<int>(s
 
 }  // namespace
 
-int choose(int place_on_node) {
+std::vector<std::string> visible() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) {
@@ -69,27 +77,24 @@ int choose(int place_on_node) {
                              cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status) +
                              "); ask the scheduler for one, or run the CPU build");
   }
-  const int number = place_on_node % count;  // a launcher that binds GPUs shows each rank only its own
-  cudaDeviceProp gpu{};
-  check(cudaGetDeviceProperties(&gpu, number));
+  std::vector<std::string> identities;
+  for (int number = 0; number < count; ++number) identities.push_back(identity_of(number));
+  return identities;
+}
+
+void require_usable(int number) {
+  const cudaDeviceProp gpu = properties(number);
   require_architecture(gpu.name, 10 * gpu.major + gpu.minor, std::max({__CUDA_ARCH_LIST__}) / 10);
-  return number;
 }
 
 void attach() { check(cudaSetDevice(chosen())); }
 
 std::string name() {
-  const cudaDeviceProp gpu = properties();
+  const cudaDeviceProp gpu = properties(chosen());
   return std::string(gpu.name) + ", device " + std::to_string(chosen());
 }
 
-std::string identity() {
-  const cudaDeviceProp gpu = properties();
-  std::string text;
-  for (const unsigned char byte : gpu.uuid.bytes)
-    text += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-  return text;
-}
+std::string identity() { return identity_of(chosen()); }
 
 bool is_separate() { return true; }
 
@@ -124,6 +129,8 @@ void start_zeroing(void* memory, std::size_t bytes, Stream stream) {
 }
 
 std::function<void()> record(const std::function<void()>& work) {
+  // A tool has Kokkos wait around each kernel, which cannot be recorded. It should see every launch anyway.
+  if (Kokkos::Tools::profileLibraryLoaded()) return work;
   const cudaStream_t stream = native(Stream::kernels);
   cudaGraph_t graph = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));

@@ -5,7 +5,8 @@
 
 namespace spotwise::device {
 
-int choose(int /*place_on_node*/) { return 0; }
+std::vector<std::string> visible() { return {identity()}; }
+void require_usable(int /*number*/) {}
 void attach() {}
 std::string name() { return "CPU"; }
 std::string identity() { return ""; }

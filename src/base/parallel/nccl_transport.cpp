@@ -1,3 +1,4 @@
+#include <cuda_runtime_api.h>
 #include <fmt/format.h>
 #include <nccl.h>
 
@@ -12,17 +13,33 @@
 namespace spotwise {
 namespace {
 
+/// If one rank fails to start, the others learn of it only by waiting so long.
+constexpr std::chrono::milliseconds patience_at_start = std::chrono::minutes(2);
+
+std::string with_advice(const std::string& cause) {
+  return fmt::format("NCCL failed ({}); NCCL_DEBUG=WARN says more, and --transport mpi-staged does without it", cause);
+}
+
 /// The communicator does not block, and no operation outlasts finish(). So the host only ever waits in wait_until(),
 /// where it sees a dead peer.
 class NcclTransport final : public Transport {
  public:
-  NcclTransport(Communicator comm, std::chrono::milliseconds patience) : comm_(std::move(comm)), patience_(patience) {
-    std::vector<ncclUniqueId> id;
-    comm_.on_root([&] { check(ncclGetUniqueId(&id.emplace_back())); });
-    comm_.broadcast(id);
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    settle(ncclCommInitRankConfig(&nccl_, comm_.size(), id[0], comm_.rank(), &config));
+  NcclTransport(Communicator comm, std::chrono::milliseconds patience)
+      : comm_(std::move(comm)), patience_(std::min(patience, patience_at_start)) {
+    try {
+      std::vector<ncclUniqueId> id;
+      comm_.on_root([&] { check(ncclGetUniqueId(&id.emplace_back())); });
+      comm_.broadcast(id);
+      ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+      config.blocking = 0;
+      comm_.together([&] { settle(ncclCommInitRankConfig(&nccl_, comm_.size(), id[0], comm_.rank(), &config)); });
+      try_out();
+    } catch (const std::runtime_error& error) {
+      abandon();
+      throw NcclUnusable(with_advice(error.what()), error.what());
+    }
+    patience_ = patience;
+    started_ = true;
   }
 
   ~NcclTransport() override {
@@ -76,6 +93,25 @@ class NcclTransport final : public Transport {
   static cudaStream_t stream() { return static_cast<cudaStream_t>(device::handle(device::Stream::halo)); }
   static bool is_sound(ncclResult_t status) { return status == ncclSuccess || status == ncclInProgress; }
 
+  /// NCCL connects two GPUs only when they first exchange something, and that is where it most often fails.
+  void try_out() {
+    std::shared_ptr<void> memory;
+    comm_.together([&] {
+      void* allocated = nullptr;
+      if (cudaMalloc(&allocated, 2 * sizeof(Real)) != cudaSuccess) fail("out of GPU memory");
+      memory.reset(allocated, cudaFree);
+    });
+    auto* values = static_cast<Real*>(memory.get());
+    const int next = (comm_.rank() + 1) % comm_.size();
+    const int previous = (comm_.rank() + comm_.size() - 1) % comm_.size();
+    comm_.together([&] {
+      device::start_zeroing(values, sizeof(Real));
+      start({{{next, values, 1}}, {{previous, values + 1, 1}}});
+      finish();
+    });
+    comm_.together([&] { share(values, 2); });
+  }
+
   void count_sent(Index values) const {
     if (comm_.has_network()) comm_.network().traffic().count_message(values * Index{sizeof(Real)});
   }
@@ -105,15 +141,19 @@ class NcclTransport final : public Transport {
     if (!is_sound(status)) fail(fmt::format("{}: {}", ncclGetErrorString(status), ncclGetLastError(nullptr)));
   }
 
-  [[noreturn]] void fail(const std::string& cause) {
+  void abandon() {
     if (nccl_ != nullptr) ncclCommAbort(std::exchange(nccl_, nullptr));
-    throw std::runtime_error(
-        fmt::format("NCCL failed ({}); NCCL_DEBUG=WARN says more, and --transport mpi does without it", cause));
+  }
+
+  [[noreturn]] void fail(const std::string& cause) {
+    abandon();
+    throw std::runtime_error(started_ ? with_advice(cause) : cause);
   }
 
   Communicator comm_;
   std::chrono::milliseconds patience_;
   ncclComm_t nccl_ = nullptr;
+  bool started_ = false;
 };
 
 }  // namespace

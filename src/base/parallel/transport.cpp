@@ -12,11 +12,14 @@ using device::Stream;
 
 class MpiTransport final : public Transport {
  public:
-  MpiTransport(Communicator comm, bool staged) : comm_(std::move(comm)), staged_(staged) {}
+  MpiTransport(Communicator comm, bool staged, std::string why_not_nccl = {})
+      : comm_(std::move(comm)), staged_(staged), why_not_nccl_(std::move(why_not_nccl)) {}
 
   [[nodiscard]] const char* name() const override {
     return !comm_.has_network() ? "none" : staged_ ? "mpi-staged" : "mpi";
   }
+
+  [[nodiscard]] std::string why_not_nccl() const override { return why_not_nccl_; }
 
   void start(const Exchange& exchange) override {
     Exchange posted = exchange;
@@ -75,6 +78,7 @@ class MpiTransport final : public Transport {
 
   Communicator comm_;
   bool staged_;
+  std::string why_not_nccl_;
   device::PinnedBuffer outgoing_;
   device::PinnedBuffer incoming_;
   std::vector<Exchange::Message> targets_;
@@ -91,11 +95,17 @@ bool each_rank_has_a_gpu(const Communicator& comm) {
 std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKind kind) {
   if (kind == TransportKind::nccl) {
     if (!has_nccl()) refuse("this build has no NCCL; use --transport mpi");
-    if (!each_rank_has_a_gpu(comm)) refuse("NCCL needs a GPU for each rank, and some share one; use --transport mpi");
+    if (!each_rank_has_a_gpu(comm))
+      refuse("NCCL needs a GPU for each rank, and some share one; use --transport mpi-staged");
     return make_nccl_transport(comm);
   }
-  if (kind == TransportKind::automatic && has_nccl() && comm.size() > 1 && each_rank_has_a_gpu(comm))
-    return make_nccl_transport(comm);
+  if (kind == TransportKind::automatic && has_nccl() && comm.size() > 1 && each_rank_has_a_gpu(comm)) {
+    try {
+      return make_nccl_transport(comm);
+    } catch (const NcclUnusable& failure) {
+      return std::make_shared<MpiTransport>(comm, true, failure.cause);
+    }
+  }
   // An MPI that was built for CUDA may still use a network that cannot read a GPU's memory, so the user must ask.
   const bool direct =
       !device::is_separate() || (kind == TransportKind::mpi && comm.has_network() && comm.network().reaches_device());
@@ -105,7 +115,7 @@ std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKin
 Communicator Communicator::with_transport(TransportKind kind) const {
   Communicator equipped = *this;
   equipped.transport_ = make_transport(*this, kind);
-  equipped.transport_kind_ = kind;
+  equipped.transport_kind_ = equipped.transport_->why_not_nccl().empty() ? kind : TransportKind::mpi_staged;
   return equipped;
 }
 

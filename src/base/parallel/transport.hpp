@@ -1,8 +1,10 @@
 #pragma once
 #include <chrono>
 #include <memory>
+#include <string>
 
 #include "base/parallel/communicator.hpp"
+#include "base/parallel/shared_failure.hpp"
 #include "spotwise/context.hpp"
 
 namespace spotwise {
@@ -29,6 +31,8 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
 
   [[nodiscard]] virtual const char* name() const = 0;
+  /// The cause, if this stands in for an NCCL that failed to start.
+  [[nodiscard]] virtual std::string why_not_nccl() const { return {}; }
   /// Kernels that touch none of its messages may run until finish().
   virtual void start(const Exchange& exchange) = 0;
   virtual void finish() = 0;
@@ -40,9 +44,14 @@ class Transport {
 /// @throws InputError if NCCL is asked for and cannot serve.
 [[nodiscard]] std::shared_ptr<Transport> make_transport(const Communicator& comm, TransportKind kind);
 
+struct NcclUnusable : SharedFailure {
+  NcclUnusable(const std::string& message, std::string why) : SharedFailure(message), cause(std::move(why)) {}
+  std::string cause;
+};
+
 [[nodiscard]] bool has_nccl();
-/// A start or an exchange that fails, or outlasts `patience`, aborts the NCCL communicator and throws
-/// std::runtime_error.
+/// An exchange that fails, or outlasts `patience`, aborts the NCCL communicator and throws std::runtime_error.
+/// @throws NcclUnusable on every rank, if it fails to start or to carry a first message on any.
 [[nodiscard]] std::shared_ptr<Transport> make_nccl_transport(
     const Communicator& comm, std::chrono::milliseconds patience = std::chrono::minutes(10));
 
