@@ -261,6 +261,7 @@ add_library(spotwise_files OBJECT
   formats/text/position_reader.cpp
   formats/text/position_table.cpp
   formats/text/proportion_reader.cpp
+  formats/text/rows_by_name.cpp
   formats/text/sample_sheet.cpp
   formats/text/table_columns.cpp
   formats/text/table_reader.cpp

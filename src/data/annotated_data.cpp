@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <cstdio>
+#include <charconv>
 #include <set>
 
 #include "base/error.hpp"
@@ -10,6 +10,7 @@
 #include "data/axes.hpp"
 #include "data/count_matrix.hpp"
 #include "data/factor.hpp"
+#include "data/name_pieces.hpp"
 #include "data/names.hpp"
 
 namespace spotwise {
@@ -165,11 +166,18 @@ void keep_gene_expression(const std::vector<std::string>& types, GeneNames& gene
 }
 
 std::array<double, 2> grid_position(const std::string& barcode) {
+  std::string_view rest = barcode;
+  const auto read = [&](std::string_view before, std::size_t most_digits, unsigned& number) {
+    if (!rest.starts_with(before)) return false;
+    rest.remove_prefix(before.size());
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + std::min(most_digits, rest.size()), number);
+    rest.remove_prefix(end - rest.data());
+    return error == std::errc();
+  };
   unsigned size = 0;
   unsigned row = 0;
   unsigned column = 0;
-  // NOLINTNEXTLINE(*-unchecked-string-to-number-conversion): the widths keep them in range
-  if (std::sscanf(barcode.c_str(), "s_%3uum_%8u_%8u", &size, &row, &column) != 3) return {NAN, NAN};
+  if (!read("s_", 3, size) || !read("um_", 8, row) || !read("_", 8, column)) return {NAN, NAN};
   return {static_cast<double>(size) * column, static_cast<double>(size) * row};
 }
 
@@ -177,11 +185,14 @@ void add_grid_positions(Dataset& data, RunLog& log) {
   if (data.read_positions || std::isnan(grid_position(data.read_names({0, 1})[0])[0])) return;
   data.read_positions = [read_names = data.read_names](Range rows) {
     Positions positions;
-    for (const std::string& name : read_names(rows)) {
-      const auto [x, y] = grid_position(name);
-      positions[0].push_back(x);
-      positions[1].push_back(y);
-    }
+    for (const int axis : {0, 1}) positions[axis].reserve(rows.size());
+    for_each_name_piece(read_names, rows, [&](Index /*first*/, const Names& names) {
+      for (const std::string& name : names) {
+        const auto [x, y] = grid_position(name);
+        positions[0].push_back(x);
+        positions[1].push_back(y);
+      }
+    });
     return positions;
   };
   log.record(data.source + ": positions are from the Visium HD barcodes");

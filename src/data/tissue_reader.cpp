@@ -57,12 +57,8 @@ TissueReader::TissueReader(const Communicator& comm, std::vector<Sample> all, co
       placed_by_table_(options.place) {
   const Range own = layout_.own();
   PlacedSpots placed;
-  std::vector<std::string> names;
-  comm.together([&] {
-    placed = read_spots(options);
-    if (options.place) names = read_names(own);
-  });
-  if (options.place) options.place(names, placed);
+  comm.together([&] { placed = read_spots(options); });
+  if (options.place) options.place([this](Range rows) { return read_names(rows); }, own, placed);
   Factor slices = name_slices(comm, placed, samples(), options.bare_slices);
   slices_ = std::move(slices.levels);
   for (Index i = 0; i < own.size(); ++i) placed.spots[i].slice = slices.codes[i];

@@ -2,6 +2,7 @@
 #include "base/parallel/layout.hpp"
 #include "base/run_log.hpp"
 #include "data/match_genes.hpp"
+#include "data/name_pieces.hpp"
 
 namespace spotwise {
 
@@ -25,8 +26,8 @@ struct PlacedSpots {
 struct TissueOptions {
   std::string slice_key;     ///< If empty, a column named "slice" is used, or else the sample's slides.
   bool bare_slices = false;  ///< That column's values stand alone, without the sample's name.
-  /// Gives the spots of those names their positions, in place of the samples' own. Collective.
-  std::function<void(const std::vector<std::string>& names, PlacedSpots&)> place{};
+  /// Gives the spots of those rows their positions by name, in place of the samples' own. Collective.
+  std::function<void(const NameReader&, Range, PlacedSpots&)> place{};
   bool place_gives_slices = false;
   Index spare_ranks = 0;  ///< The first ranks, which hold no spots.
 };

@@ -3,12 +3,16 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <fstream>
 #include <map>
 #include <set>
 
+#include "data/annotated_data.hpp"
 #include "formats/row_sorter.hpp"
 #include "formats/tenx/matrix_market.hpp"
+#include "formats/tenx/mtx_list.hpp"
 #include "formats/text/csv.hpp"
+#include "formats/text/rows_by_name.hpp"
 #include "formats/text/table_reader.hpp"
 #include "support.hpp"
 
@@ -175,6 +179,46 @@ TEST(RowSorter, AddsUpRepeatsWhateverItSpills) {
     EXPECT_EQ(rows.values.size(), sums.size());
     EXPECT_EQ(found, sums);
   }
+}
+
+TEST(RowsByName, FindsEachRowOfANameInAnyOrder) {
+  constexpr Index rows = 140'000;  // more than a piece
+  for (const Index distinct : {rows, Index{50'000}}) {
+    const auto name_of = [&](Index row) { return fmt::format("s_002um_{}", row % distinct); };
+    const RowsByName by_name([&](Range part) { return transformed(indices_of(part), name_of); }, {7, 7 + rows});
+    for (const Index row : {7, 8, 9, 9, 140'006, 135'000, 135'001, 20}) {
+      std::set<Index> found;
+      std::set<Index> expected;
+      by_name.for_each_row(name_of(row) + ' ', [&](Index i) { found.insert(i); });
+      for (Index i = (row - 7) % distinct; i < rows; i += distinct) expected.insert(i);
+      EXPECT_EQ(found, expected);
+    }
+    EXPECT_FALSE(by_name.contains("s_002um_"));
+  }
+  EXPECT_FALSE(RowsByName({}, {0, 0}).contains(""));
+}
+
+TEST(MtxList, GivesTheSameRowsInPieces) {
+  const auto folder = std::filesystem::temp_directory_path() / fmt::format("spotwise-list-{}", getpid());
+  create_directory(folder);
+  std::ofstream file(folder / "barcodes.tsv");
+  file << "barcode\n";
+  for (int row = 0; row < 130'000; ++row) file << row << '\n';
+  file.close();
+  const MtxList list(folder / "matrix.mtx", {"barcodes"});
+  for (const Range piece : {Range{95'000, 105'000}, {105'000, 110'000}, {120'000, 130'000}, {3, 5}}) {
+    std::vector<Index> rows;
+    EXPECT_EQ(list.read(piece, [&](const auto& fields) { rows.push_back(std::stoi(fields[0])); }), piece.end);
+    EXPECT_EQ(rows, indices_of(piece));
+  }
+  remove_all(folder);
+}
+
+TEST(GridPosition, TakesOnlyVisiumHdBarcodes) {
+  EXPECT_EQ(grid_position("s_008um_00012_00345-1"), (std::array{8.0 * 345, 8.0 * 12}));
+  EXPECT_EQ(grid_position("s_2um_1_0"), (std::array{0.0, 2.0}));
+  for (const char* name : {"", "s_", "s_008um_00012", "s_008um_00012_", "s_0008um_1_1", "s_008um_-1_1", "AAAC-1"})
+    EXPECT_TRUE(std::isnan(grid_position(name)[0])) << name;
 }
 
 }  // namespace

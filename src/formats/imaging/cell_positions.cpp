@@ -14,7 +14,6 @@ namespace spotwise {
 namespace {
 
 namespace fs = std::filesystem;
-using Names = std::vector<std::string>;
 
 /// What a matrix's name holds, and what takes the place of that and all after it in the name of its positions.
 constexpr std::array<std::array<const char*, 2>, 4> companions{
@@ -46,31 +45,26 @@ std::optional<fs::path> find_companion(const fs::path& matrix) {
   return std::nullopt;
 }
 
-Positions nowhere(const Names& names) {
-  return {std::vector<double>(names.size(), NAN), std::vector<double>(names.size(), NAN)};
-}
-
 void place(const RowsByName& rows, const std::string& name, std::array<double, 2> at, const fs::path& file,
            Positions& positions) {
-  for (auto [entry, last] = rows.equal_range(name); entry != last; ++entry) {
-    double& x = positions[0][entry->second];
-    double& y = positions[1][entry->second];
+  rows.for_each_row(name, [&](Index row) {
+    double& x = positions[0][row];
+    double& y = positions[1][row];
     if (!std::isnan(x) && (x != at[0] || y != at[1]))
       refuse(
           "{} has several positions for '{}'. If its names were once read as numbers, take the instrument's own files",
           file.string(), name);
     std::tie(x, y) = std::pair(at[0], at[1]);
-  }
+  });
 }
 
 Positions read_table(const fs::path& file, const Dataset& cells, Range wanted) {
   const NameColumn naming = find_name_column(file, cells);
   if (naming.matches == 0) refuse_unmatched(file, cells);
-  const Names names = cells.read_names(wanted);
-  const RowsByName rows = index_names(names, naming);
-  Positions positions = nowhere(names);
+  const RowsByName rows(cells.read_names, wanted, naming.key_of());
+  Positions positions = nowhere(wanted.size());
   for (PositionReader table(file, "", naming); table.next();)
-    place(rows, naming.key_of(table.row().spot), {table.row().x, table.row().y}, file, positions);
+    place(rows, table.row().spot, {table.row().x, table.row().y}, file, positions);
   return positions;
 }
 
@@ -90,10 +84,10 @@ std::array<double, 2> centre_of(const std::vector<std::array<double, 2>>& ring) 
 }
 
 /// Each outline is dropped once it is read, as the file may have millions.
-Positions read_outlines(const fs::path& file, const Names& names) {
+Positions read_outlines(const fs::path& file, const NameReader& read_names, Range wanted) {
   note_input(file);
-  const RowsByName rows = index_names(names);
-  Positions positions = nowhere(names);
+  const RowsByName rows(read_names, wanted);
+  Positions positions = nowhere(wanted.size());
   const auto take = [&](int depth, Json::parse_event_t event, const Json& feature) {
     if (depth != 2 || event != Json::parse_event_t::object_end || !feature.contains("geometry")) return true;
     const std::string name = fmt::format("cellid_{:09}-1", feature.at("properties").at("cell_id").get<Index>());
@@ -127,7 +121,7 @@ void add_cell_positions(const fs::path& matrix, Input& input, RunLog& log) {
   note_input(file);
   const auto read_names = input.read_names;
   if (file.extension() == ".geojson") {
-    input.read_positions = [=](Range rows) { return read_outlines(file, read_names(rows)); };
+    input.read_positions = [=](Range rows) { return read_outlines(file, read_names, rows); };
     input.read_picture = open_ranger_picture(file.parent_path() / "spatial");
     log.record(fmt::format("{}: positions are the centres of the outlines in {}", input.source, file.string()));
   } else {

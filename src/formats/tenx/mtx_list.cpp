@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 
+#include <mutex>
 #include <regex>
 
 #include "base/error.hpp"
@@ -39,9 +40,20 @@ bool is_heading(const std::string& field) {
 
 }  // namespace
 
+/// Where the last long read ended, so that a list that is read in pieces is not read from its start for each.
+struct MtxList::Bookmark {
+  static constexpr Index long_read = 4096;
+  static constexpr Index long_list = 100'000;
+
+  std::mutex mutex;
+  std::unique_ptr<LineReader> lines;
+  Index count = 0;
+};
+
 MtxList::MtxList(const fs::path& matrix, const Fields& kinds)
     : file_(find_list(matrix, kinds)),
-      delimiter_(file_.filename().string().find(".csv") == std::string::npos ? '\t' : ',') {
+      delimiter_(file_.filename().string().find(".csv") == std::string::npos ? '\t' : ','),
+      bookmark_(std::make_shared<Bookmark>()) {
   LineReader lines(file_);
   std::string_view line;
   if (!lines.next(line) || line.empty() || !is_heading(split(line)[0])) return;
@@ -60,13 +72,23 @@ MtxList::Fields MtxList::split(std::string_view line) const {
 }
 
 Index MtxList::read(Range wanted, const std::function<void(const Fields&)>& visit) const {
-  LineReader lines(file_);
-  Index count = header_.empty() ? 0 : -1;
-  for (std::string_view line; count < wanted.end && lines.next(line);) {
+  const std::scoped_lock lock(bookmark_->mutex);
+  std::unique_ptr<LineReader> lines = std::move(bookmark_->lines);
+  Index count = bookmark_->count;
+  if (!lines || count > wanted.begin) {
+    lines = std::make_unique<LineReader>(file_);
+    count = header_.empty() ? 0 : -1;
+  }
+  for (std::string_view line; count < wanted.end && lines->next(line);) {
     if (line.find_first_not_of(" \t") == std::string::npos || count++ < wanted.begin) continue;
     Fields fields = split(line);
     if (numbered_ && fields.size() > 1) fields.erase(fields.begin());
     visit(fields);
+  }
+  // A study's many small lists must not all stay open.
+  if (count == wanted.end && wanted.size() >= Bookmark::long_read && count >= Bookmark::long_list) {
+    bookmark_->lines = std::move(lines);
+    bookmark_->count = count;
   }
   return count;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,15 @@ class MtxList {
   Index read(Range wanted, const std::function<void(const Fields&)>& visit) const;
 
  private:
+  struct Bookmark;
+
   [[nodiscard]] Fields split(std::string_view line) const;
 
   std::filesystem::path file_;
   char delimiter_;
   Fields header_;
   bool numbered_ = false;
+  std::shared_ptr<Bookmark> bookmark_;
 };
 
 }  // namespace spotwise

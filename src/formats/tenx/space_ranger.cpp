@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
-#include <unordered_set>
+#include <functional>
 
 #include "base/error.hpp"
 #include "formats/readers.hpp"
@@ -65,26 +64,55 @@ fs::path find_positions(const fs::path& matrix) {
   return {};
 }
 
-using RangerPositions = std::unordered_map<std::string, PositionReader::Row>;
-
-RangerPositions read_ranger_positions(const fs::path& file) {
-  RangerPositions known;
-  for (PositionReader table(file, ""); table.next();) known[table.row().spot] = table.row();
-  return known;
+/// Of a barcode with several rows, the last counts.
+Positions read_ranger_positions(const fs::path& file, const NameReader& read_names, Range wanted) {
+  const RowsByName rows(read_names, wanted);
+  Positions positions = nowhere(wanted.size());
+  for (PositionReader table(file, ""); table.next();) {
+    rows.for_each_row(table.row().spot, [&](Index i) {
+      positions[0][i] = table.row().x;
+      positions[1][i] = table.row().y;
+    });
+  }
+  return positions;
 }
 
-/// `source` is the file that says which spots are inside.
-template <class Inside>
-void keep_in_tissue(Input& input, const fs::path& source, const Inside& inside, RunLog& log) {
+void require_some_barcode(const fs::path& file, const fs::path& matrix, const Input& input) {
+  std::string example;
+  for (const Index tried : {std::min<Index>(1000, input.matrix.rows), input.matrix.rows}) {  // a few nearly always do
+    const RowsByName rows(input.read_names, {0, tried});
+    for (PositionReader table(file, ""); table.next();) {
+      if (rows.contains(table.row().spot)) return;
+      example = table.row().spot;
+    }
+  }
+  refuse("no barcode matches: {} has '{}', and {} has '{}'. Give the right table with --positions", matrix.string(),
+         input.read_names({0, 1})[0], file.string(), example);
+}
+
+/// `list(mark)` calls `mark(barcode, is_inside)` for those that the file `source` has.
+template <class List>
+void keep_in_tissue(Input& input, const fs::path& source, const List& list, RunLog& log) {
+  const Index all = input.matrix.rows;
+  std::vector<bool> inside(all);
+  list([&, by_name = RowsByName(input.read_names, {0, all})](const std::string& barcode, bool is_inside) {
+    by_name.for_each_row(barcode, [&](Index row) { inside[row] = is_inside; });
+  });
   std::vector<Index> rows;
-  const Names names = input.read_names({0, input.matrix.rows});
-  for (Index row = 0; row < std::ssize(names); ++row) {
-    if (inside(names[row])) rows.push_back(row);
+  for (Index row = 0; row < all; ++row) {
+    if (inside[row]) rows.push_back(row);
   }
   if (rows.empty()) refuse("{} has no spot with in_tissue 1", source.string());
-  log.record(fmt::format("{}: {} spots outside the tissue are left out", input.matrix_file.string(),
-                         names.size() - rows.size()));
+  log.record(
+      fmt::format("{}: {} spots outside the tissue are left out", input.matrix_file.string(), all - std::ssize(rows)));
   static_cast<Dataset&>(input) = select_rows(input, std::move(rows));
+}
+
+void keep_by_table(Input& input, const fs::path& file, RunLog& log) {
+  const auto list = [&](const auto& mark) {
+    for (PositionReader table(file, ""); table.next();) mark(table.row().spot, table.row().in_tissue);
+  };
+  keep_in_tissue(input, file, list, log);
 }
 
 /// The file or the folder that has Space Ranger's name for a raw matrix, or nothing.
@@ -106,18 +134,14 @@ void keep_filtered_bins(const fs::path& raw, const fs::path& table, Input& input
     if (!exists(filtered)) continue;
     RunLog unheard;
     const Input inside = open_input(filtered, {}, unheard)[0];
-    const RowsByName bins = index_names(inside.read_names({0, inside.matrix.rows}));
-    return keep_in_tissue(
-        input, filtered, [&](const std::string& bin) { return bins.contains(bin); }, log);
+    const auto list = [&](const auto& mark) {
+      for_each_name_piece(inside.read_names, {0, inside.matrix.rows}, [&](Index /*first*/, const Names& bins) {
+        for (const std::string& bin : bins) mark(bin, true);
+      });
+    };
+    return keep_in_tissue(input, filtered, list, log);
   }
-  if (is_regular_file(table)) {
-    std::unordered_set<std::string> inside;
-    for (PositionReader bins(table, ""); bins.next();) {
-      if (bins.row().in_tissue) inside.insert(bins.row().spot);
-    }
-    return keep_in_tissue(
-        input, table, [&](const std::string& bin) { return inside.contains(bin); }, log);
-  }
+  if (is_regular_file(table)) return keep_by_table(input, table, log);
   refuse(
       "{} is a raw Visium HD matrix, which has bins outside the tissue too. Give the filtered matrix, or put it or "
       "spatial/tissue_positions.parquet beside this one",
@@ -181,24 +205,9 @@ void add_ranger_positions(const fs::path& matrix, Input& input, RunLog& log) {
     input.read_picture = open_grid_picture(folder);
     return;
   }
-  const RangerPositions known = read_ranger_positions(file);
-  const Names names = input.read_names({0, input.matrix.rows});
-  if (std::ranges::none_of(names, [&](const std::string& name) { return known.contains(name); })) {
-    refuse("no barcode matches: {} has '{}', and {} has '{}'. Give the right table with --positions", matrix.string(),
-           names.front(), file.string(), known.empty() ? "" : known.begin()->first);
-  }
-  if (!raw.empty())
-    keep_in_tissue(
-        input, file, [&](const std::string& name) { return known.contains(name) && known.at(name).in_tissue; }, log);
-  input.read_positions = [file, read_names = input.read_names](Range rows) {
-    RangerPositions all = read_ranger_positions(file);
-    Positions positions;
-    for (const std::string& name : read_names(rows)) {
-      positions[0].push_back(all[name].x);
-      positions[1].push_back(all[name].y);
-    }
-    return positions;
-  };
+  require_some_barcode(file, matrix, input);
+  if (!raw.empty()) keep_by_table(input, file, log);
+  input.read_positions = std::bind_front(read_ranger_positions, file, input.read_names);
   input.read_picture = open_ranger_picture(file.parent_path());
   log.record(fmt::format("{}: positions are from {}", input.source, file.string()));
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 #include <unordered_set>
 
@@ -25,14 +26,24 @@ NameColumn try_columns(const std::filesystem::path& table, const std::vector<std
   if (const auto pair = find_cosmx_names(reader)) ways.push_back(*pair);
   if (ways.empty()) return {};
   for (NameColumn& way : ways) way.changed_by_r = changed_by_r;
-  const RowsByName rows = index_names(names, ways[0]);
+  const RowsByName rows([&](Range part) { return std::vector(names.begin() + part.begin, names.begin() + part.end); },
+                        {0, std::ssize(names)}, ways[0].key_of());
   // Distinct ones, as a column of numbered clusters may have the names of a few numbered cells.
-  std::vector<std::unordered_set<std::string>> found(ways.size());
+  std::vector<std::unordered_set<Index>> found(ways.size());
   const bool first_may_name = ways[0].column == 0;
-  for (Index row = 0; (row < enough || !first_may_name || std::ssize(found[0]) < enough / 2) && reader.next(); ++row) {
+  const bool names_are_words =
+      std::ranges::none_of(names, [](const std::string& name) { return std::isfinite(to_number(name)); });
+  const auto is_settled = [&] {
+    if (first_may_name && std::ssize(found[0]) >= enough / 2) return true;
+    // Beside a column of row numbers, there is no need to read to the end.
+    return names_are_words && found[0].empty() && std::isfinite(to_number(reader.row()[0])) &&
+           std::ranges::any_of(found, [](const auto& some) { return std::ssize(some) >= enough; });
+  };
+  std::string name;
+  for (Index row = 0; (row < enough || !is_settled()) && reader.next(); ++row) {
     for (std::size_t w = 0; w < ways.size(); ++w) {
-      if (std::string key = ways[w].key_of(ways[w].name_in(reader.row())); rows.contains(key))
-        found[w].insert(std::move(key));
+      ways[w].read_name(reader.row(), name);
+      if (const Index match = rows.find(name); match != RowsByName::none) found[w].insert(match);
     }
   }
   for (std::size_t w = 0; w < ways.size(); ++w) ways[w].matches = std::ssize(found[w]);
@@ -76,12 +87,6 @@ std::optional<NameColumn> find_cosmx_names(const TableReader& table) {
   };
   const NameColumn pair{place_of("cell_ID"), place_of("fov")};
   return std::max(pair.column, *pair.field_of_view) < table.header().size() ? std::optional(pair) : std::nullopt;
-}
-
-RowsByName index_names(const std::vector<std::string>& names, const NameColumn& naming) {
-  RowsByName rows(names.size());
-  for (Index i = 0; i < std::ssize(names); ++i) rows.emplace(naming.key_of(names[i]), i);
-  return rows;
 }
 
 NameColumn find_name_column(const std::filesystem::path& table, const Dataset& input) {

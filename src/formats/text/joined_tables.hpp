@@ -1,9 +1,10 @@
 #pragma once
+#include <cmath>
 #include <filesystem>
 #include <optional>
-#include <unordered_map>
 
 #include "data/names.hpp"
+#include "formats/text/rows_by_name.hpp"
 #include "formats/text/table_reader.hpp"
 #include "spotwise/data.hpp"
 
@@ -17,20 +18,21 @@ struct NameColumn {
   bool changed_by_r = false;                   ///< On either side, so both are compared as R would write them.
   Index matches = 0;
 
-  [[nodiscard]] std::string name_in(const std::vector<std::string>& row) const {
-    return field_of_view ? row[column] + '_' + row[*field_of_view] : row[column];
+  /// Sets `name`, whose memory then serves row after row.
+  void read_name(const std::vector<std::string>& row, std::string& name) const {
+    name = row[column];
+    if (field_of_view) name.append(1, '_').append(row[*field_of_view]);
   }
-  [[nodiscard]] std::string key_of(const std::string& name) const {
-    return changed_by_r ? r_key(name) : name_key(name);
-  }
+  [[nodiscard]] RowsByName::KeyOf key_of() const { return changed_by_r ? r_key : name_key; }
 };
 
 /// CosMx's pair of columns, if the table has them.
 [[nodiscard]] std::optional<NameColumn> find_cosmx_names(const TableReader& table);
 
-/// Under each name's key.
-using RowsByName = std::unordered_multimap<std::string, Index>;
-[[nodiscard]] RowsByName index_names(const std::vector<std::string>& names, const NameColumn& naming = {});
+/// For so many rows, before any is joined.
+[[nodiscard]] inline Positions nowhere(Index rows) {
+  return {std::vector<double>(rows, NAN), std::vector<double>(rows, NAN), {}};
+}
 
 /// The column of a table that names the input's rows: the first, unless that names few and another, which is no axis,
 /// names more. Every rank finds the same.

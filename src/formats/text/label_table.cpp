@@ -13,7 +13,7 @@ namespace spotwise {
 namespace {
 
 /// Also counts the rows that it `found`.
-Factor join_labels(const std::vector<std::string>& names, const std::filesystem::path& file, const std::string& key,
+Factor join_labels(const Dataset& cells, Range share, const std::filesystem::path& file, const std::string& key,
                    const NameColumn& naming, Index& found) {
   const std::size_t name_column = naming.column;
   TableReader table(file);
@@ -26,20 +26,21 @@ Factor join_labels(const std::vector<std::string>& names, const std::filesystem:
   if (!header[0].empty()) table.unread_header();  // it may be a cell's row, and otherwise matches none
 
   constexpr SmallIndex unset = 0;
-  Factor labels{{""}, std::vector<SmallIndex>(names.size(), unset)};
+  Factor labels{{""}, std::vector<SmallIndex>(share.size(), unset)};
   LevelCoder coder(labels);
-  const RowsByName rows = index_names(names, naming);
-  while (table.next()) {
-    for (auto [cell, last] = rows.equal_range(naming.key_of(naming.name_in(table.row()))); cell != last;
-         ++cell, ++found) {
+  const RowsByName rows(cells.read_names, share, naming.key_of());
+  for (std::string name; table.next();) {
+    naming.read_name(table.row(), name);
+    rows.for_each_row(name, [&](Index cell) {
+      ++found;
       const SmallIndex code = coder(table.is_missing(column) ? "" : table.row()[column]);
-      SmallIndex& known = labels.codes[cell->second];
+      SmallIndex& known = labels.codes[cell];
       if (known != unset && name_key(labels.levels[known]) != name_key(labels.levels[code])) {
         refuse("{}: the cell '{}' has the label '{}' already; give each cell a name of its own", table.where(),
                table.row()[name_column], labels.levels[known]);
       }
       known = code;
-    }
+    });
   }
   return labels;
 }
@@ -51,7 +52,7 @@ Labels read_label_table(const Communicator& comm, const Dataset& cells, const st
   Factor own;
   Index found = 0;
   comm.together([&] {
-    own = join_labels(cells.read_names(Layout(comm, cells.matrix.rows).own()), table, cell_type_key,
+    own = join_labels(cells, Layout(comm, cells.matrix.rows).own(), table, cell_type_key,
                       find_name_column(table, cells), found);
   });
   if (comm.sum(found) == 0) refuse_unmatched(table, cells);
@@ -68,7 +69,7 @@ CellColumns columns_of_table(const Communicator& comm, const Dataset& cells, con
   columns.names.erase(columns.names.begin() + static_cast<Index>(naming.column));
   columns.read = [&cells, table, naming, share = Layout(comm, cells.matrix.rows).own()](const std::string& name) {
     Index found = 0;
-    return join_labels(cells.read_names(share), table, name, naming, found);
+    return join_labels(cells, share, table, name, naming, found);
   };
   return columns;
 }

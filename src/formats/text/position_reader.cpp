@@ -63,13 +63,16 @@ std::string PositionReader::describe_axes() const {
 bool PositionReader::next() {
   if (!table_.next()) return false;
   const auto coordinate = [&](std::size_t column) { return table_.is_missing(column) ? NAN : table_.number(column); };
-  const std::string flag = in_tissue_ ? lower_case(table_.row()[*in_tissue_]) : "1";
-  row_ = {naming_.name_in(table_.row()),
-          coordinate(x_),
-          coordinate(y_),
-          z_ ? coordinate(*z_) : 0,
-          slice_ ? table_.row()[*slice_] : "",
-          flag != "0" && flag != "false"};
+  const TableReader::Fields& fields = table_.row();
+  naming_.read_name(fields, row_.spot);
+  row_.x = coordinate(x_);
+  row_.y = coordinate(y_);
+  if (z_) row_.z = coordinate(*z_);
+  if (slice_) row_.slice = fields[*slice_];
+  if (in_tissue_) {
+    const std::string_view flag = fields[*in_tissue_];
+    row_.in_tissue = flag == "1" || (flag != "0" && lower_case(fields[*in_tissue_]) != "false");
+  }
   return true;
 }
 

@@ -9,22 +9,25 @@ namespace spotwise {
 namespace {
 
 /// Returns how many spots have a row.
-Index join_positions(PositionReader& table, const std::vector<std::string>& names,
+Index join_positions(PositionReader& table, const NameReader& read_names, Range own,
                      const std::vector<std::string>& samples, PlacedSpots& placed) {
   enum class Match : std::uint8_t { none, by_name, twice, by_slice };
   std::vector<Spot>& spots = placed.spots;
-  std::vector<SmallIndex> before = transformed(spots, &Spot::slice);
+  const std::vector<SmallIndex> before =
+      table.has_slices() ? transformed(spots, &Spot::slice) : std::vector<SmallIndex>();
+  const std::vector<SliceKey> keys = transformed(placed.keys, [](const SliceKey& key) {
+    return SliceKey{key.sample, name_key(key.name)};
+  });
   std::map<SliceKey, SmallIndex> added;
-  const RowsByName rows = index_names(names, table.naming());
+  const RowsByName rows(read_names, own, table.naming().key_of());
   std::vector<Match> matches(spots.size());
   while (table.next()) {
     const PositionReader::Row& row = table.row();
     const std::string slice = name_key(row.slice);
-    for (auto [entry, last] = rows.equal_range(table.naming().key_of(row.spot)); entry != last; ++entry) {
-      const Index i = entry->second;
-      const SliceKey key = placed.keys[before[i]];
-      const bool own_slice = slice == samples[key.sample] || (!slice.empty() && slice == name_key(key.name));
-      if (!own_slice && (matches[i] == Match::by_slice || std::ranges::count(samples, slice) > 0)) continue;
+    rows.for_each_row(row.spot, [&](Index i) {
+      const SliceKey& key = keys[table.has_slices() ? before[i] : spots[i].slice];
+      const bool own_slice = slice == samples[key.sample] || (!slice.empty() && slice == key.name);
+      if (!own_slice && (matches[i] == Match::by_slice || std::ranges::count(samples, slice) > 0)) return;
       const bool differs = spots[i].placed() && (spots[i].x != row.x || spots[i].y != row.y);
       if (own_slice && matches[i] == Match::by_slice && differs)
         refuse("{}: '{}' has another position already", table.where(), row.spot);
@@ -32,19 +35,20 @@ Index join_positions(PositionReader& table, const std::vector<std::string>& name
       spots[i].x = row.x;
       spots[i].y = row.y;
       spots[i].z = height_of(row.z);
-      if (!table.has_slices()) continue;
+      if (!table.has_slices()) return;
       const auto [known, is_new] =
           added.try_emplace({key.sample, row.slice}, static_cast<SmallIndex>(placed.keys.size()));
       if (is_new) placed.keys.push_back(known->first);
       spots[i].slice = known->second;
-    }
+    });
   }
   if (const auto twice = std::ranges::find(matches, Match::twice); twice != matches.end()) {
     const std::string where = table.where();
+    const Index row = own.begin + (twice - matches.begin());
     refuse(
         "{} has several positions for '{}'; make the names unique, or give each slice as an input of its own and name "
         "it in a column 'slice'",
-        where.substr(0, where.rfind(',')), names[twice - matches.begin()]);
+        where.substr(0, where.rfind(',')), read_names({row, row + 1})[0]);
   }
   return std::ssize(matches) - std::ranges::count(matches, Match::none);
 }
@@ -61,9 +65,9 @@ void use_position_table(const Communicator& comm, const std::filesystem::path& t
   std::vector<std::string> sample_keys(samples.size());
   std::ranges::transform(samples, sample_keys.begin(), [](const Sample& sample) { return name_key(sample.info.name); });
   options.place_gives_slices = reader->has_slices();
-  options.place = [=, first = samples[0].spots](const std::vector<std::string>& names, PlacedSpots& placed) {
+  options.place = [=, first = samples[0].spots](const NameReader& read_names, Range own, PlacedSpots& placed) {
     Index found = 0;
-    comm.together([&] { found = join_positions(*reader, names, sample_keys, placed); });
+    comm.together([&] { found = join_positions(*reader, read_names, own, sample_keys, placed); });
     if (comm.sum(found) == 0) refuse_unmatched(table, first);
   };
 }

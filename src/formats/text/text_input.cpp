@@ -69,7 +69,8 @@ std::vector<Names> read_values(const std::filesystem::path& file, const TableLay
   for (TableReader table(file); table.next();) {
     if (layout.is_background(table.row())) continue;
     const Index row = std::ssize(names);
-    names.push_back(layout.named ? layout.naming.name_in(table.row()) : std::to_string(row));
+    names.push_back(layout.named ? "" : std::to_string(row));
+    if (layout.named) layout.naming.read_name(table.row(), names.back());
     for (std::size_t n = 0; n < layout.texts.size(); ++n)
       sides[1 + n].push_back(table.is_missing(layout.texts[n]) ? "" : table.row()[layout.texts[n]]);
     for (Index column = 0; const std::size_t j : layout.counts) {
