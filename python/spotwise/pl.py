@@ -16,15 +16,35 @@ if TYPE_CHECKING:
 
 __all__ = ["spatial"]
 _PANEL_INCHES = 3.2
+_MOST_DISCS = 10_000  # more are painted into an image, as matplotlib draws each by itself
 
 
 def _pitch(points: NDArray[np.float64]) -> float:
     """The typical distance from a spot to the next."""
     from scipy.spatial import KDTree
 
-    gaps = KDTree(points).query(points[:: max(1, len(points) // 2000)], k=[2])[0]
+    gaps = KDTree(points, balanced_tree=False).query(points[:: max(1, len(points) // 2000)], k=[2])[0]
     gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
     return float(np.median(gaps)) if len(gaps) else 1.0
+
+
+class _Squares:
+    """An image whose pixels are `width` across."""
+
+    def __init__(self, points: NDArray[np.float64], width: float) -> None:
+        corner = points.min(axis=0) - width / 2
+        x, y = ((points - corner) / width).astype(np.intp).T
+        self.shape = down, across = y.max() + 1, x.max() + 1
+        self.extent = (corner[0], corner[0] + across * width, corner[1] + down * width, corner[1])
+        self.pixels = y * across + x
+
+    def paint(self, values: NDArray[np.floating]) -> NDArray[np.float32]:
+        """The mean of the spots in each pixel, or NaN where none has a value."""
+        known = ~np.isnan(values)
+        sums, counts = (
+            np.bincount(self.pixels, part, math.prod(self.shape)) for part in (np.where(known, values, 0), known)
+        )
+        return (sums / np.where(counts > 0, counts, np.nan)).astype(np.float32).reshape(self.shape)
 
 
 def spatial(
@@ -56,6 +76,7 @@ def spatial(
     """
     import matplotlib.pyplot as plt
     from matplotlib.collections import EllipseCollection
+    from matplotlib.image import AxesImage
 
     data = table_of(tissue, "tissue")
     fractions = fractions_of(data, key)
@@ -74,6 +95,7 @@ def spatial(
     low, high = points.min(axis=0), points.max(axis=0)
     pitch = _pitch(points)
     width = max(1.1 * pitch, float((high - low).max()) / 300)  # a smaller spot would fall between the pixels
+    squares = _Squares(points, width) if len(points) > _MOST_DISCS else None
 
     columns = min(columns, len(names))
     rows = math.ceil(len(names) / columns)
@@ -81,12 +103,23 @@ def spatial(
     for place, name in enumerate(names, 1):
         panel = figure.add_subplot(rows, columns, place)
         values = fractions[name].to_numpy()[shown]
-        spots = EllipseCollection(
-            width, width, 0, units="xy", offsets=points, offset_transform=panel.transData, cmap=cmap, rasterized=True
-        )
-        spots.set_array(values)
-        spots.set_clim(0, vmax)
-        panel.add_collection(spots)
+        spots: EllipseCollection | AxesImage
+        if squares:
+            spots = panel.imshow(squares.paint(values), cmap=cmap, extent=squares.extent, interpolation="nearest")
+        else:
+            spots = EllipseCollection(
+                width,
+                width,
+                0,
+                units="xy",
+                offsets=points,
+                offset_transform=panel.transData,
+                cmap=cmap,
+                rasterized=True,
+            )
+            spots.set_array(values)
+            panel.add_collection(spots)
+        spots.set_clim(0, np.fmax.reduce(values, initial=0) if vmax is None else vmax)
         panel.set(xlim=(low[0] - width, high[0] + width), ylim=(high[1] + width, low[1] - width), aspect="equal")
         panel.set_title(str(name), parse_math=False)
         panel.set_axis_off()

@@ -192,6 +192,21 @@ def test_the_maps_show_one_slice_and_take_names_as_text(tissue, reference, tmp_p
     assert panels[1].yaxis_inverted()
 
 
+def test_many_spots_are_painted_as_an_image_in_their_places():
+    x, y = np.divmod(np.arange(600 * 200), 200)
+    names = np.arange(len(x)).astype(str)
+    bins = anndata.AnnData(obs=pd.DataFrame({"spotwise_slice": "one"}, names), obsm={"spatial": np.c_[x, y] + 1000.0})
+    bins.obsm["spotwise"] = pd.DataFrame({"corner": np.where(x > 500, np.nan, 0.5 * (x < 100) * (y < 50))}, names)
+    (image,) = spotwise.pl.spatial(bins).axes[0].images
+    pixels = image.get_array()
+    assert image.get_clim() == (0, 0.5)
+    np.testing.assert_allclose(image.get_extent(), [1000, 1600, 1200, 1000], atol=3)
+    assert (pixels[:24, :49] == 0.5).all()
+    assert pixels[27:].max() == pixels[:, 52:].max() == 0
+    assert pixels.mask[:, 253:].all()
+    assert not pixels.mask[:, :250].any()
+
+
 def test_genes_go_by_any_column_of_names_and_doublets_are_no_type(tissue, reference, expected):
     doublets = reference[::5].copy()
     doublets.obs["cell_type"] = "Doublet"
