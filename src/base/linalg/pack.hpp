@@ -1,5 +1,14 @@
 #pragma once
+#include <utility>
+
 #include "base/index.hpp"
+
+/// Unrolls the next loop whole, so that the arrays that it indexes can live in registers.
+#ifdef __CUDACC__
+#define SPOTWISE_UNROLL
+#else
+#define SPOTWISE_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 // For the CPU versions of the row primitives.
 namespace spotwise {
@@ -18,6 +27,56 @@ struct Pack {
     using Half = Pack<Count / 2, T>;
     return Half::sum(Half::load(lanes) + Half::load(lanes + Count / 2));
   }
+
+  /// The sums of `Number` values, a power of two up to Count, side by side and then repeated. They share their
+  /// shuffles, which makes each a third as dear as a sum().
+  template <int Number>
+  static Value sums(const Value* values) {
+    Value all = fold<Number>(values);
+    for (int left = Count / Number; left > 1; left /= 2) all = add_pairs(all, all);
+    return all;
+  }
+
+  /// Of a square of `Count` values.
+  static void transpose(Value* values) {
+    SPOTWISE_UNROLL
+    for (int round = 1; round < Count; round *= 2) {
+      Value dealt[Count];
+      SPOTWISE_UNROLL
+      for (int i = 0; i < Count / 2; ++i) {
+        dealt[i] = alternate<0>(values[2 * i], values[2 * i + 1], EachLane());
+        dealt[Count / 2 + i] = alternate<1>(values[2 * i], values[2 * i + 1], EachLane());
+      }
+      SPOTWISE_UNROLL
+      for (int i = 0; i < Count; ++i) values[i] = dealt[i];
+    }
+  }
+
+ private:
+  using EachLane = std::make_index_sequence<Count>;
+
+  /// Every other lane from `First` on, of `a` and then of `b`.
+  template <int First, std::size_t... Lane>
+  static Value alternate(const Value& a, const Value& b, std::index_sequence<Lane...> /*lanes*/) {
+#if defined(__clang__) || defined(__CUDACC__)
+    return Value{(2 * Lane < Count ? a : b)[2 * Lane % Count + First]...};
+#else  // GCC would often make that lane by lane
+    return __builtin_shuffle(a, b, decltype(a < b){2 * Lane + First...});
+#endif
+  }
+
+  static Value add_pairs(const Value& a, const Value& b) {
+    return alternate<0>(a, b, EachLane()) + alternate<1>(a, b, EachLane());
+  }
+
+  template <int Number>
+  static Value fold(const Value* values) {
+    if constexpr (Number == 1) {
+      return values[0];
+    } else {
+      return add_pairs(fold<Number / 2>(values), fold<Number / 2>(values + Number / 2));
+    }
+  }
 };
 
 template <class T>
@@ -30,10 +89,3 @@ struct Pack<1, T> {
 };
 
 }  // namespace spotwise
-
-/// Unrolls the next loop whole, so that the arrays that it indexes can live in registers.
-#ifdef __CUDACC__
-#define SPOTWISE_UNROLL
-#else
-#define SPOTWISE_UNROLL _Pragma("GCC unroll 16")
-#endif

@@ -16,6 +16,7 @@ constexpr Index depth_levels = 64;
 constexpr int levels_per_octave = 2;
 constexpr Real least_mean = 1e-6F;
 constexpr Real least_abundance = 1e-8F;
+constexpr Real least_exposure = 1e-20F;  ///< Which the padding gets.
 // Bounds on the ratio that one step is made from.
 constexpr Real least_ratio = 1e-3F;
 constexpr Real most_ratio = 1e3F;
@@ -28,135 +29,287 @@ KOKKOS_INLINE_FUNCTION void step_abundance(Real up, Real down, Real& momentum, R
   abundance = larger(least_abundance, abundance * momentum);
 }
 
-/// The rows of a SpotSolver's by_type_.
-enum Quantity : std::uint8_t { bulk, size, trim, trim_limit, prior_counts, prior_exposure, num_quantities };
+/// The rows of a SpotSolver's by_type_. They are zero past the last type.
+enum Quantity : std::uint8_t { bulk, per_size, trim, trim_limit, prior_counts, prior_exposure, num_quantities };
 
-KOKKOS_INLINE_FUNCTION void to_cell_fractions(const Real* abundance, const Matrix& by_type, Index types,
-                                              Real* fractions) {
-  Real cells = 0;
-  for (Index k = 0; k < types; ++k) cells += abundance[k] / by_type(size, k);
-  Real kept = 0;
-  for (Index k = 0; k < types; ++k) {
-    const Real fraction = abundance[k] / by_type(size, k) / cells;
-    fractions[k] = fraction - by_type(trim, k) * smaller(fraction, by_type(trim_limit, k));
-    kept += fractions[k];
-  }
-  for (Index k = 0; k < types; ++k) fractions[k] /= kept;
-}
-
-/// Types × a spot's genes, read where the basis lies.
-struct BasisInPlace {
-  struct Row {
-    const Real* all_genes;
-    const SmallIndex* genes;
-    KOKKOS_INLINE_FUNCTION Real operator[](Index j) const { return all_genes[genes[j]]; }
-  };
-  StridedRows by_type;
-  const SmallIndex* genes;
-  KOKKOS_INLINE_FUNCTION Row operator()(Index k) const { return {by_type(k), genes}; }
+/// ListedRows, with the list multiplied out beforehand.
+struct RowsAtOffsets {
+  const Real* all;
+  const SmallIndex* offsets;
+  KOKKOS_INLINE_FUNCTION const Real* operator()(Index j) const { return all + offsets[j]; }
 };
 
-struct SolveSpot {
+/// How a spot reads the basis.
+enum class Form : std::uint8_t {
+  in_place,  ///< With the lanes along the types, as those are more than its entries.
+  gathered,  ///< From a copy of its genes' part, with the lanes along its entries.
+  dense,     ///< Likewise with an entry for every gene, so that one copy serves all spots.
+};
+
+/// One spot's part of the scratch.
+struct Fit {
+  Index spot;
+  Index length;  ///< Of its entries, which are padded with ones of no weight.
+  Index run;     ///< So many are taken at a time, whose part of the basis is still in cache when it is read again.
+  Index level;
+  Real* abundance;  ///< By type, like the next three.
+  Real* up;
+  Real* down;
+  Real* momentum;
+  Real* values;  ///< By entry, like the next two.
+  Real* weighted;
+  SmallIndex* offsets;
+  Real* ratios;        ///< Of one run's weighted counts to their fitted means.
+  const Real* copied;  ///< For each run, the basis as types × its entries. Null if it is read in place.
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Range piece(Index number) const { return fixed_piece({0, length}, run, number); }
+};
+
+/// A step is one long chain of results that wait for each other, so a few spots take turns. No spot's result depends on
+/// its company.
+struct SolveSpots {
+  static constexpr Index most_spots = 8;
+  /// So many floats stay in the nearest cache.
+  static constexpr Index cached_floats = 10'000;
+  static constexpr Index run_in_place = 32;
+  static constexpr Index copied_run = 192;
+
   SparseMatrix counts;
   Matrix basis;
-  Matrix basis_by_type;
+  Vector dense_basis;
   Matrix weights;
   Matrix exposure;
   Matrix by_type;
   Index steps;
+  Index item_spots;
+  Index most_gathered;  ///< Entries.
   Matrix fractions;
   Vector divergences;
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length, bool gathers) const {
-    return 3 * num_columns(exposure) + (gathers ? 2 + num_columns(basis) : 2) * round_up(length, simd_padding);
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index length_of(Index spot) const {
+    return counts.offsets(spot + 1) - counts.offsets(spot);
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index grouped_types() const {
+    return round_up(num_columns(fractions), row_group);
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Form form_of(Index length) const {
+    if (2 * length > num_rows(basis)) return Form::dense;
+    return length >= num_columns(fractions) && length <= most_gathered ? Form::gathered : Form::in_place;
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index room_for(Index length, Form form) const {
+    return round_up(form == Form::dense ? num_rows(basis) : length, simd_padding);
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats(Index length, Form form) const {
+    const Index room = room_for(length, form);
+    return 4 * num_columns(basis) + (4 + (form == Form::gathered ? grouped_types() : 0)) * room;
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index most_scratch_floats() const {
+    const Index gathering = scratch_floats(most_gathered, Form::gathered);
+    const Index dense = scratch_floats(0, Form::dense);
+    return item_spots > 1 ? larger(gathering, cached_floats) + item_spots * dense : larger(gathering, dense);
   }
 
   template <class Lanes>
-  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index spot) const {
-    const Index types = num_columns(basis);
-    const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
-    if (length == 0) {
-      return lanes.once([&] {
-        to_cell_fractions(row_of(by_type, bulk), by_type, types, row_of(fractions, spot));
-        divergences(spot) = NAN;
-      });
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index item) const {
+    const Range spots = fixed_piece({0, counts.rows()}, item_spots, item);
+    const auto floats_of = [&](Index spot) { return scratch_floats(length_of(spot), form_of(length_of(spot))); };
+    Real* scratch = lanes.scratch(item_spots > 1 ? most_scratch_floats() : floats_of(spots.begin));
+    for (Index spot = spots.begin; spot < spots.end;) {
+      Fit fits[most_spots];
+      Index count = 0;
+      for (Index used = 0, cached = 0; spot < spots.end; used += floats_of(spot++)) {
+        const Index own = form_of(length_of(spot)) == Form::dense ? 0 : floats_of(spot);
+        if (cached > 0 && cached + own > cached_floats) break;
+        cached += own;
+        fits[count++] = start(lanes, spot, scratch + used);
+      }
+      fit_in_turns(lanes, fits, fits + count);
     }
-    const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
-    if constexpr (std::is_same_v<Lanes, TeamLanes>) {
-      // A deep spot's part of the basis would not fit on the chip, where the caches hold all of it for every warp.
-      if (!TeamLanes::is_fast(scratch_floats(length, true)))
-        return fit(lanes, spot, BasisInPlace{rows_of(basis_by_type), genes}, length,
-                   lanes.scratch(scratch_floats(length, false)));
-    }
-    const Index width = round_up(length, simd_padding);
-    Real* scratch = lanes.scratch(scratch_floats(length, true));
-    Real* gathered =
-        scratch + scratch_floats(length, false);  // types × the spot's genes, so that the lanes run along the genes
-    for (Real* end = gathered - width; end <= gathered + types * width; end += width) {
-      lanes.each(simd_padding, [&](Index j) { end[j - simd_padding] = 0; });
-    }
-    lanes.each(length, [&](Index j) {
-      const Real* column = row_of(basis, genes[j]);
-      for (Index k = 0; k < types; ++k) gathered[k * width + j] = column[k];
-    });
-    fit(lanes, spot, StridedRows{gathered, width}, width, scratch);
   }
 
-  /// `rows` are the basis at the spot's genes, and zero from there up to `width`.
-  template <class Lanes, class Rows>
-  KOKKOS_INLINE_FUNCTION void fit(const Lanes& lanes, Index spot, const Rows& rows, Index width, Real* scratch) const {
-    const Index types = num_columns(basis);
-    const Index length = counts.offsets(spot + 1) - counts.offsets(spot);
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void fit_in_turns(const Lanes& lanes, const Fit* first, const Fit* end) const {
+    Index runs = 0;
+    for (const Fit* fit = first; fit < end; ++fit) runs = larger(runs, divide_up(fit->length, fit->run));
+    for (Index step = 0; step < steps; ++step) {
+      for (Index n = 0; n < runs; ++n) {
+        for (const Fit* fit = first; fit < end; ++fit) {
+          if (fit->piece(n).size() > 0) find_ratios(lanes, *fit, fit->piece(n));
+        }
+        for (const Fit* fit = first; fit < end; ++fit) {
+          if (fit->piece(n).size() > 0) add_gradient(lanes, *fit, fit->piece(n));
+        }
+      }
+      for (const Fit* fit = first; fit < end; ++fit) {
+        if (fit->length > 0) move(lanes, *fit);
+      }
+    }
+    for (const Fit* fit = first; fit < end; ++fit) {
+      measure_divergence(lanes, *fit);
+      write_fractions(lanes, *fit);
+    }
+  }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION RowsAtOffsets rows_by_entry(const Fit& fit, Range run) const {
+    return {basis.data(), fit.offsets + run.begin};
+  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION StridedRows rows_by_type(const Fit& fit, Range run) const {
+    return {fit.copied + run.begin * grouped_types(), run.size()};
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void find_ratios(const Lanes& lanes, const Fit& fit, Range run) const {
+    const Real* weighted = fit.weighted + run.begin;
+    Real* ratios = fit.ratios;
+    if (fit.copied == nullptr) {
+      return divide_by_dots(lanes, weighted, fit.abundance, least_mean, num_columns(basis), rows_by_entry(fit, run),
+                            run.size(), ratios);
+    }
+    combine_row_groups(lanes, fit.abundance, grouped_types(), rows_by_type(fit, run), run.size(), ratios);
+    lanes.each(run.size(), [=](Index j) { ratios[j] = weighted[j] / (ratios[j] + least_mean); });
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void add_gradient(const Lanes& lanes, const Fit& fit, Range run) const {
+    if (fit.copied == nullptr) {
+      return combine_row_groups<true>(lanes, fit.ratios, run.size(), rows_by_entry(fit, run), num_columns(basis),
+                                      fit.up);
+    }
+    dot_rows<true>(lanes, fit.ratios, run.size(), rows_by_type(fit, run), grouped_types(), fit.up);
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION Fit start(const Lanes& lanes, Index spot, Real* memory) const {
+    const Index width = num_columns(basis);
+    const Index length = length_of(spot);
+    const Form form = form_of(length);
+    const Index room = room_for(length, form);
     const SmallIndex* genes = counts.columns.data() + counts.offsets(spot);
     const Real* values = counts.values.data() + counts.offsets(spot);
-    const Index padded_types = num_columns(exposure);
-    Real* abundance = scratch;
-    Real* up = abundance + padded_types;
-    Real* momentum = up + padded_types;
-    Real* weighted = momentum + padded_types;
-    Real* ratio = weighted + width;
-
-    const Real depth = lanes.sum(length, [&](Index j) { return values[j]; });
-    const auto level =
-        static_cast<Index>(smaller(levels_per_octave * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F));
-    lanes.each(length, [&](Index j) { weighted[j] = values[j] * weights(level, genes[j]); });
-    lanes.each(padded_types, [&](Index k) {
-      abundance[k] = larger(least_abundance, depth * by_type(bulk, k));
-      up[k] = 0;
-      momentum[k] = 1;
+    const Real depth = length > 0 ? lanes.sum(length, [=](Index j) { return values[j]; }) : 1;
+    Real* by_entry = memory + 4 * width;
+    Real* gathered = by_entry + 4 * room;
+    const Fit fit{spot,
+                  form == Form::in_place ? round_up(length, row_group) : room,
+                  form == Form::in_place ? run_in_place : copied_run,
+                  static_cast<Index>(smaller(levels_per_octave * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F)),
+                  memory,
+                  memory + width,
+                  memory + 2 * width,
+                  memory + 3 * width,
+                  by_entry,
+                  by_entry + room,
+                  reinterpret_cast<SmallIndex*>(by_entry + 2 * room),
+                  by_entry + 3 * room,
+                  form == Form::in_place ? nullptr
+                  : form == Form::dense  ? dense_basis.data()
+                                         : gathered};
+    lanes.each(room, [=](Index j) {
+      fit.values[j] = fit.ratios[j] = 1;
+      fit.weighted[j] = 0;
+      fit.offsets[j] = 0;
     });
-
-    const Real* down = row_of(exposure, level);
-    const Real* extra_up = row_of(by_type, prior_counts);
-    const Real* extra_down = row_of(by_type, prior_exposure);
-    const Real per_count = 1 / depth;
-    for (Index step = 0; step < steps; ++step) {
-      combine_rows(lanes, abundance, types, rows, width, ratio);
-      lanes.each(width, [&](Index j) { ratio[j] = weighted[j] / (ratio[j] + least_mean); });
-      dot_rows(lanes, ratio, width, rows, types, up);
-      lanes.each(padded_types, [&](Index k) {
-        step_abundance(up[k] * abundance[k] + extra_up[k], (down[k] + extra_down[k] * per_count) * abundance[k],
-                       momentum[k], abundance[k]);
+    const Real* of_gene = row_of(weights, fit.level);
+    if (form == Form::dense) {
+      lanes.each(length, [=](Index j) {
+        fit.values[genes[j]] = values[j];
+        fit.weighted[genes[j]] = values[j] * of_gene[genes[j]];
+      });
+    } else {
+      lanes.each(length, [=](Index j) {
+        fit.values[j] = values[j];
+        fit.weighted[j] = values[j] * of_gene[genes[j]];
+        fit.offsets[j] = genes[j] * static_cast<SmallIndex>(width);
       });
     }
-    combine_rows(lanes, abundance, types, rows, width, ratio);
-    const Real observed = lanes.sum(width, [&](Index j) { return weighted[j]; });
-    const Real log_ratio_sum =
-        lanes.sum(length, [&](Index j) { return weighted[j] * simd_log(values[j] / (ratio[j] + least_mean)); });
-    lanes.once([&] {
-      to_cell_fractions(abundance, by_type, types, row_of(fractions, spot));
-      Real expected = 0;  // the last term scales the fit to the spot's own total
-      for (Index k = 0; k < types; ++k) expected += abundance[k] * down[k];
-      divergences(spot) = log_ratio_sum / observed + simd_log(expected / observed);
+    for (Index n = 0; form == Form::gathered && fit.piece(n).size() > 0; ++n) {
+      const Range run = fit.piece(n);
+      transpose_rows(lanes, rows_by_entry(fit, run), run.size(), grouped_types(),
+                     gathered + run.begin * grouped_types());
+    }
+    const Real* usual = row_of(by_type, bulk);
+    const Real* down = row_of(exposure, fit.level);
+    const Real* extra_down = row_of(by_type, prior_exposure);
+    const Real per_count = 1 / depth;
+    lanes.each(width, [=](Index k) {
+      fit.abundance[k] = larger(least_abundance, depth * usual[k]);
+      fit.up[k] = 0;
+      fit.down[k] = larger(least_exposure, down[k] + extra_down[k] * per_count);
+      fit.momentum[k] = 1;
+    });
+    return fit;
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void move(const Lanes& lanes, const Fit fit) const {
+    const Real* extra_up = row_of(by_type, prior_counts);
+    lanes.each(num_columns(basis), [=](Index k) {
+      step_abundance(fit.up[k] * fit.abundance[k] + extra_up[k], fit.down[k] * fit.abundance[k], fit.momentum[k],
+                     fit.abundance[k]);
+      fit.up[k] = 0;
     });
   }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void measure_divergence(const Lanes& lanes, const Fit fit) const {
+    Real observed = 0;
+    Real log_ratio_sum = 0;
+    for (Index n = 0; fit.piece(n).size() > 0; ++n) {
+      const Range run = fit.piece(n);
+      const Index padded = round_up(run.size(), simd_padding);
+      const Real* weighted = fit.weighted + run.begin;
+      const Real* values = fit.values + run.begin;
+      find_ratios(lanes, fit, run);
+      lanes.each(padded, [=](Index j) {
+        fit.ratios[j] = simd_log(weighted[j] > 0 ? fit.ratios[j] * (values[j] / weighted[j]) : 1);
+      });
+      log_ratio_sum += dot(lanes, weighted, fit.ratios, padded);
+      observed += sum_of(lanes, weighted, padded);
+    }
+    // The last term scales the fit to the spot's own total.
+    const Real expected = dot(lanes, fit.abundance, row_of(exposure, fit.level), num_columns(basis));
+    lanes.once([&] {
+      divergences(fit.spot) = fit.length > 0 ? log_ratio_sum / observed + simd_log(expected / observed) : NAN;
+    });
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void write_fractions(const Lanes& lanes, const Fit fit) const {
+    const Index width = num_columns(basis);
+    const Real* per_count = row_of(by_type, per_size);
+    const Real* trims = row_of(by_type, trim);
+    const Real* limits = row_of(by_type, trim_limit);
+    const Real per_cell = 1 / dot(lanes, fit.abundance, per_count, width);
+    lanes.each(width, [=](Index k) {
+      const Real fraction = fit.abundance[k] * per_count[k] * per_cell;
+      fit.up[k] = fraction - trims[k] * smaller(fraction, limits[k]);
+    });
+    const Real kept = sum_of(lanes, fit.up, width);
+    Real* row = row_of(fractions, fit.spot);
+    lanes.each(width, [=](Index k) { fit.up[k] /= kept; });
+    lanes.each(num_columns(fractions), [=](Index k) { row[k] = fit.up[k]; });
+  }
 };
+
+/// The basis as a Fit's `copied` has it, for a spot with every gene.
+std::vector<Real> lay_out_in_runs(const Table& basis) {
+  const Index types = round_up(basis.rows, row_group);
+  const Range genes{0, round_up(basis.columns, simd_padding)};
+  std::vector<Real> runs(types * genes.size());
+  for_each_piece(genes, SolveSpots::copied_run, [&](Range run) {
+    for (Index k = 0; k < basis.rows; ++k) {
+      std::copy_n(&basis.row(k)[run.begin], std::min(run.end, basis.columns) - run.begin,
+                  &runs[run.begin * types + k * run.size()]);
+    }
+  });
+  return runs;
+}
 
 Table tabulate_types(const Calibration& calibration, const Table& basis, Real extra_counts) {
   Table table(num_quantities, round_up(basis.rows, simd_padding));
   for (Index k = 0; k < basis.rows; ++k) {
     table(bulk, k) = calibration.bulk[k];
-    table(size, k) = calibration.size[k];
+    table(per_size, k) = 1 / calibration.size[k];
     table(prior_exposure, k) = extra_counts * std::accumulate(basis.row(k).begin(), basis.row(k).end(), Real{0});
     table(prior_counts, k) = table(prior_exposure, k) * calibration.bulk[k];
   }
@@ -167,7 +320,8 @@ Table tabulate_types(const Calibration& calibration, const Table& basis, Real ex
 
 }  // namespace
 
-SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_counts) : steps_(steps) {
+SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_counts)
+    : types_(calibration.profiles.rows), steps_(steps) {
   const Table basis = calibration.basis();
   const Index types = basis.rows;
   const Index genes = basis.columns;
@@ -177,7 +331,7 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_c
     for (Index k = 0; k < types; ++k) by_gene(g, k) = basis(k, g);
   }
   Table weights(depth_levels, genes);
-  Table exposure(depth_levels, round_up(types, simd_padding), 1);
+  Table exposure(depth_levels, round_up(types, simd_padding));
   for (Index level = 0; level < depth_levels; ++level) {
     const double depth = std::exp2(static_cast<double>(level) / levels_per_octave);
     std::vector<double> sums(types);
@@ -188,24 +342,38 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_c
     }
     for (Index k = 0; k < types; ++k) exposure(level, k) = static_cast<Real>(sums[k]);
   }
-  basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene);
-  basis_by_type_ = to_device("spotwise::calibrate::basis", basis);
+  basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene, simd_padding);
+  dense_basis_ = to_device("spotwise::calibrate::dense_basis", lay_out_in_runs(basis));
   weights_ = to_device("spotwise::calibrate::weights", weights);
   exposure_ = to_device("spotwise::calibrate::exposure", exposure);
   by_type_ = to_device("spotwise::calibrate::by_type", tabulate_types(calibration, basis, prior_counts));
 }
 
 void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, const Vector& divergences) const {
-  const SolveSpot kernel{counts, basis_, basis_by_type_, weights_, exposure_, by_type_, steps_, fractions, divergences};
-  Index scratch = kernel.scratch_floats(num_rows(basis_), true);
-  if (Workers::current().simd_width() == 1)
-    scratch = std::max(kernel.scratch_floats(num_rows(basis_), false),
-                       std::min(scratch, TeamLanes::most_fast_bytes / Index{sizeof(Real)}));
-  launch("spotwise::calibrate::solve", counts.rows(), Scratch::mostly_on_chip(scratch), kernel);
+  SolveSpots kernel{counts,
+                    basis_,
+                    dense_basis_,
+                    weights_,
+                    exposure_,
+                    by_type_,
+                    steps_,
+                    SolveSpots::most_spots,
+                    num_rows(basis_) / 2,
+                    fractions,
+                    divergences};
+  if (Workers::current().simd_width() == 1) {
+    // A GPU hides its waits behind other warps. It gathers only what fits on the chip, as its caches hold the whole
+    // basis for every warp.
+    kernel.item_spots = 1;
+    while (kernel.most_gathered > 0 && !TeamLanes::is_fast(kernel.scratch_floats(kernel.most_gathered, Form::gathered)))
+      --kernel.most_gathered;
+  }
+  launch("spotwise::calibrate::solve", divide_up(counts.rows(), kernel.item_spots),
+         Scratch::mostly_on_chip(kernel.most_scratch_floats()), kernel);
 }
 
 SpotSolver::Solved SpotSolver::solve(const SparseMatrix& counts) const {
-  Solved solved{allocate_matrix("spotwise::calibrate::fractions", counts.rows(), num_columns(basis_)),
+  Solved solved{allocate_matrix("spotwise::calibrate::fractions", counts.rows(), types_),
                 allocate_array<Real>("spotwise::calibrate::divergences", counts.rows())};
   solve(counts, solved.fractions, solved.divergences);
   return solved;

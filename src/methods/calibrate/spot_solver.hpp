@@ -28,11 +28,12 @@ class SpotSolver {
   [[nodiscard]] Solved solve(const SparseMatrix& counts) const;
 
  private:
-  Matrix basis_;  ///< Genes × types.
-  Matrix basis_by_type_;
+  Matrix basis_;  ///< Genes × padded types.
+  Vector dense_basis_;
   Matrix weights_;   ///< Depth levels × genes.
   Matrix exposure_;  ///< Depth levels × types: weights · basis.
   Matrix by_type_;   ///< A row for each quantity, and a column for each type.
+  Index types_;
   Index steps_;
 };
 

@@ -60,11 +60,12 @@ std::vector<double> solve_serially(const Calibration& fit, std::span<const Real>
 
 TEST(SpotSolver, MatchesTheSerialVersionAtEveryLength) {
   constexpr Index spots = 37;
-  constexpr Index genes = 208;
+  constexpr Index genes = 403;  // so that each form of the basis is read in several runs
   const Table counts = random_counts(spots, genes, 1, 1.5);
-  // From no genes to all of them.
+  // From no genes to all of them, and every length of the short ones.
+  const auto length = [](Index i) { return i < 48 ? i : 48 + 15 * (i - 48); };
   const Table rows =
-      tabulate(genes + 1, genes, [&](Index i, Index g) { return g * 5 % genes < i ? 1 + counts(i % spots, g) : 0; });
+      tabulate(73, genes, [&](Index i, Index g) { return g * 5 % genes < length(i) ? 1 + counts(i % spots, g) : 0; });
   const SparseRows sparse = to_sparse(rows);
   for (const Index kinds : {2, 15, 35}) {
     Calibration fit;
@@ -86,6 +87,10 @@ TEST(SpotSolver, MatchesTheSerialVersionAtEveryLength) {
       const SpotSolver::Solved solved = SpotSolver(fit, 8).solve(borrow(sparse));
       EXPECT_TRUE(close(to_host(solved.fractions), expected));
       EXPECT_THAT(to_host(solved.divergences), testing::Pointwise(testing::NanSensitiveFloatNear(1e-3), divergences));
+      // With other spots beside them.
+      const Range later{3, rows.rows};
+      EXPECT_EQ(to_host(SpotSolver(fit, 8).solve(slice_rows(borrow(sparse), later)).fractions).values,
+                to_host(slice_rows(solved.fractions, later)).values);
     });
   }
 }
