@@ -69,6 +69,10 @@ add_library(spotwise_host OBJECT
   base/parallel/memory_allowance.cpp
   base/parallel/transport.cpp
   base/run_log.cpp
+  base/parallel/row_shuffle.cpp
+  base/row_store.cpp
+  base/stash.cpp
+  base/unnamed_file.cpp
   data/annotated_data.cpp
   data/axes.cpp
   data/batches.cpp

@@ -1,14 +1,9 @@
 #include "formats/row_sorter.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <numeric>
-#include <system_error>
 
 // An entry is its row within the bucket, with the top bit set if a step to another column follows (zigzag, 7 bits a
 // byte); then its value, as one byte or as `escape` and a float.
@@ -20,32 +15,21 @@ constexpr std::size_t longest_entry = 1 + 5 + 1 + sizeof(Real);
 constexpr std::size_t least_room = 1 << 14;
 constexpr std::uint8_t escape = 255;
 
-Index check(Index result) {
-  if (result > 0) return result;
-  throw std::system_error(errno, std::generic_category(),
-                          "cannot use a temporary file to sort the counts; set TMPDIR to a folder with room");
-}
-
 }  // namespace
 
-SpillFile::~SpillFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 Index SpillFile::append(const std::vector<std::uint8_t>& bytes) {
-  if (const std::scoped_lock lock(making_); descriptor_ < 0) {
-    std::string name = std::filesystem::temp_directory_path() / "spotwise-XXXXXX";
-    descriptor_ = static_cast<int>(check(mkostemp(name.data(), O_CLOEXEC)));
-    unlink(name.c_str());
+  if (const std::scoped_lock lock(making_); !file_) {
+    file_ = std::make_unique<UnnamedFile>(
+        std::filesystem::temp_directory_path(),
+        "cannot use a temporary file to sort the counts; set TMPDIR to a folder with room");
   }
   const Index offset = size_.fetch_add(std::ssize(bytes));
-  for (Index done = 0; done < std::ssize(bytes);)
-    done += check(pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done));
+  file_->write(offset, std::as_bytes(std::span(bytes)));
   return offset;
 }
 
 void SpillFile::read(Index offset, Index bytes, std::uint8_t* out) const {
-  for (Index done = 0; done < bytes;) done += check(pread(descriptor_, out + done, bytes - done, offset + done));
+  file_->read(offset, std::as_writable_bytes(std::span(out, bytes)));
 }
 
 RowSorter::RowSorter(Range share, std::shared_ptr<SpillFile> file, Index held_bytes)

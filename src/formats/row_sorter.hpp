@@ -4,27 +4,21 @@
 #include <memory>
 #include <mutex>
 
-#include "base/index.hpp"
+#include "base/unnamed_file.hpp"
 #include "spotwise/data.hpp"
 
 namespace spotwise {
 
-/// A temporary file for any number of sorters and threads. It is made at its first use and has no name, so it vanishes
-/// however the process ends.
+/// A temporary file for any number of sorters and threads. It is made at its first use.
 class SpillFile {
  public:
-  SpillFile() = default;
-  ~SpillFile();
-  SpillFile(const SpillFile&) = delete;
-  SpillFile& operator=(const SpillFile&) = delete;
-
   /// Returns where they start.
   Index append(const std::vector<std::uint8_t>& bytes);
   void read(Index offset, Index bytes, std::uint8_t* out) const;
 
  private:
   std::mutex making_;
-  int descriptor_ = -1;
+  std::unique_ptr<UnnamedFile> file_;
   std::atomic<Index> size_ = 0;
 };
 
