@@ -20,6 +20,7 @@ add_library(spotwise_kernels OBJECT
   base/parallel/push_rows.cpp
   base/views.cpp
   base/workers.cpp
+  methods/graph/tile_rows.cpp
   methods/calibrate/calibrate.cpp
   methods/calibrate/dispersion.cpp
   methods/calibrate/spillover.cpp
@@ -127,6 +128,7 @@ add_library(spotwise_host OBJECT
   methods/graph/pyramid_plan.cpp
   methods/graph/slice_pitches.cpp
   methods/graph/spatial_edges.cpp
+  methods/graph/tiles.cpp
   methods/stats/convergence.cpp
   methods/stats/intervals.cpp
   methods/stats/k_means.cpp

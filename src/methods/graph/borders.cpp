@@ -3,12 +3,11 @@
 #include <algorithm>
 
 namespace spotwise {
-namespace {
 
-/// The other ranks' patches that may reach this rank's. All ranks hear only of one box for each rank and slice.
-std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patch>& patches) {
+std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patch>& offered,
+                                const std::vector<Patch>& held) {
   std::vector<Patch> outlines;
-  for (const Patch& patch : patches) {
+  for (const Patch& patch : held) {
     if (outlines.empty() || outlines.back().slice != patch.slice) outlines.push_back(patch);
     std::ranges::transform(outlines.back().low, patch.low, outlines.back().low.begin(), std::ranges::min);
     std::ranges::transform(outlines.back().high, patch.high, outlines.back().high.begin(), std::ranges::max);
@@ -16,21 +15,19 @@ std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patc
   Parcels<Patch> parcels(comm.size());
   for (const Patch& remote : comm.gather_all(outlines)) {
     if (remote.rank == comm.rank()) continue;
-    std::ranges::copy_if(patches, std::back_inserter(parcels[remote.rank]),
+    std::ranges::copy_if(offered, std::back_inserter(parcels[remote.rank]),
                          [&](const Patch& own) { return own.overlaps(remote); });
   }
   return join(comm.exchange(std::move(parcels)));
 }
 
-}  // namespace
-
-std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii) {
+std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii, Range nodes) {
   constexpr Index patch_spots = 2048;  // a tree of this size stays in cache
   const Range own = spots.layout.own();
   std::vector<Patch> patches;
-  for (Index first = own.begin, last = first; first < own.end; first = last) {
+  for (Index first = nodes.begin, last = first; first < nodes.end; first = last) {
     const SmallIndex slice = spots.own[first - own.begin].slice;
-    while (last < std::min(own.end, first + patch_spots) && spots.own[last - own.begin].slice == slice) ++last;
+    while (last < std::min(nodes.end, first + patch_spots) && spots.own[last - own.begin].slice == slice) ++last;
     if (std::isnan(radii[slice])) continue;
     Patch& patch = patches.emplace_back(Patch{{first, last}, slice, spots.layout.comm().rank()});
     for_each_placed(spots, patch.nodes, [&](const Point& point) {
@@ -46,7 +43,7 @@ std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& ra
 std::vector<Point> swap_borders(const Space& spots, const std::vector<Patch>& patches) {
   const Communicator& comm = spots.layout.comm();
   Parcels<Point> borders(comm.size());
-  for (const Patch& remote : swap_patches(comm, patches)) {
+  for (const Patch& remote : swap_patches(comm, patches, patches)) {
     for (const Patch& own : patches) {
       if (!own.overlaps(remote)) continue;
       for_each_placed(spots, own.nodes, [&](const Point& point) {

@@ -50,8 +50,13 @@ void for_each_placed(const Space& spots, Range nodes, const Visit& visit) {
   }
 }
 
-/// `radii` are each slice's reach. Slices with NaN get no patches.
-[[nodiscard]] std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii);
+/// Of some of this rank's `nodes`. `radii` are each slice's reach. Slices with NaN get no patches.
+[[nodiscard]] std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii, Range nodes);
+
+/// Those of the other ranks' `offered` patches that may overlap the ones `held` here. All ranks hear only of one box
+/// for each rank and slice. Collective.
+[[nodiscard]] std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patch>& offered,
+                                              const std::vector<Patch>& held);
 
 /// The other ranks' spots within the boxes of this rank's patches, by ascending node. Collective.
 [[nodiscard]] std::vector<Point> swap_borders(const Space& spots, const std::vector<Patch>& patches);

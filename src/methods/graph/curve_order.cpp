@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/host_arrays.hpp"
 #include "base/host_tasks.hpp"
 
 namespace spotwise {
@@ -14,13 +15,14 @@ namespace {
 
 constexpr Index task_spots = 1 << 14;
 
-struct KeyedSpot {
+/// What is sorted in a spot's place, being half its size.
+struct Key {
   std::uint64_t distance = 0;
-  Spot spot;
+  SmallIndex slice = 0;
+  SmallIndex row = 0;
 
-  bool operator<(const KeyedSpot& other) const {
-    return std::tie(spot.slice, distance, spot.input_row) <
-           std::tie(other.spot.slice, other.distance, other.spot.input_row);
+  bool operator<(const Key& other) const {
+    return std::tie(slice, distance, row) < std::tie(other.slice, other.distance, other.row);
   }
 };
 
@@ -57,7 +59,7 @@ std::uint64_t distance_along(const double* box, const Spot& spot) {
   return distance;
 }
 
-std::vector<KeyedSpot> add_keys(const Communicator& comm, const std::vector<Spot>& spots, Index num_slices) {
+std::vector<double> find_boxes(const Communicator& comm, const std::vector<Spot>& spots, Index num_slices) {
   std::vector<double> boxes(6 * num_slices, -std::numeric_limits<double>::infinity());
   for (const Spot& spot : spots) {
     if (!spot.placed()) continue;
@@ -66,21 +68,18 @@ std::vector<KeyedSpot> add_keys(const Communicator& comm, const std::vector<Spot
     for (int i = 0; i < 6; ++i) box[i] = std::max(box[i], extremes[i]);
   }
   comm.maximise(boxes);
-
-  std::vector<KeyedSpot> keyed(spots.size());
-  run_host_tasks({0, std::ssize(spots)}, task_spots, [&](Range part) {
-    for (Index i = part.begin; i < part.end; ++i) {
-      const Spot& spot = spots[i];
-      keyed[i] = {spot.placed() ? distance_along(&boxes[6 * Index{spot.slice}], spot) : UINT64_MAX, spot};
-    }
-  });
-  return keyed;
+  return boxes;
 }
 
-void sort_on_threads(std::vector<KeyedSpot>& spots) {
-  std::vector<std::span<KeyedSpot>> parts{spots};
+Key key_of(const std::vector<double>& boxes, const Spot& spot, Index row) {
+  return {spot.placed() ? distance_along(&boxes[6 * Index{spot.slice}], spot) : UINT64_MAX, spot.slice,
+          static_cast<SmallIndex>(row)};
+}
+
+void sort_on_threads(std::vector<Key>& spots) {
+  std::vector<std::span<Key>> parts{spots};
   while (std::ssize(parts) < host_threads()) {
-    std::vector<std::span<KeyedSpot>> halves(2 * parts.size());
+    std::vector<std::span<Key>> halves(2 * parts.size());
     run_host_tasks(std::ssize(parts), [&](Index i) {
       const Index half = std::ssize(parts[i]) / 2;
       std::nth_element(parts[i].begin(), parts[i].begin() + half, parts[i].end());
@@ -92,17 +91,30 @@ void sort_on_threads(std::vector<KeyedSpot>& spots) {
   run_host_tasks(std::ssize(parts), [&](Index i) { std::sort(parts[i].begin(), parts[i].end()); });
 }
 
+std::vector<Spot> sort_spots(const std::vector<double>& boxes, const std::vector<Spot>& spots) {
+  std::vector<Key> keys(spots.size());
+  run_host_tasks({0, std::ssize(spots)}, task_spots, [&](Range part) {
+    for (Index i = part.begin; i < part.end; ++i) keys[i] = key_of(boxes, spots[i], i);
+  });
+  sort_on_threads(keys);
+  return transformed(keys, [&](const Key& key) { return spots[key.row]; });
+}
+
 /// The spots at which each rank's range of the order starts, from a sample. They affect only the balance of the sort.
-std::vector<KeyedSpot> choose_splitters(const Communicator& comm, Index ranks, const std::vector<KeyedSpot>& spots) {
+std::vector<Key> choose_splitters(const Communicator& comm, Index ranks, const std::vector<double>& boxes,
+                                  const std::vector<Spot>& spots) {
   // Odd, so that they do not line up along a column of a grid.
   const Index samples_per_rank = std::clamp<Index>(8192 / ranks, 30, 250) | 1;
-  std::vector<KeyedSpot> sample;
+  std::vector<Key> sample;
   const Index count = std::min(samples_per_rank, std::ssize(spots));
   sample.reserve(count);
-  for (Index i = 0; i < count; ++i) sample.push_back(spots[even_part(std::ssize(spots), count, i).begin]);
+  for (Index i = 0; i < count; ++i) {
+    const Spot& spot = spots[even_part(std::ssize(spots), count, i).begin];
+    sample.push_back(key_of(boxes, spot, spot.input_row));
+  }
   sample = comm.gather(sample);
   std::sort(sample.begin(), sample.end());
-  std::vector<KeyedSpot> splitters;
+  std::vector<Key> splitters;
   for (int r = 1; r < ranks && !sample.empty(); ++r) {
     splitters.push_back(sample[even_part(std::ssize(sample), ranks, r).begin]);
   }
@@ -124,14 +136,14 @@ std::uint64_t hilbert_distance(std::uint32_t x, std::uint32_t y) {
 
 Shared<Spot> order_along_curve(const Communicator& comm, Range owners, const std::vector<Spot>& spots,
                                Index num_slices) {
-  std::vector<KeyedSpot> keyed = add_keys(comm, spots, num_slices);
-  const std::vector<KeyedSpot> splitters = choose_splitters(comm, owners.size(), keyed);
-  keyed = comm.route(std::move(keyed), [&](const KeyedSpot& spot) {
-    return owners.begin + (std::upper_bound(splitters.begin(), splitters.end(), spot) - splitters.begin());
-  });
-  sort_on_threads(keyed);
-  std::vector<Spot> sorted(keyed.size());
-  std::ranges::transform(std::exchange(keyed, {}), sorted.begin(), &KeyedSpot::spot);
+  const std::vector<double> boxes = find_boxes(comm, spots, num_slices);
+  if (comm.size() == 1) return share_evenly(comm, owners, sort_spots(boxes, spots));
+  const std::vector<Key> splitters = choose_splitters(comm, owners.size(), boxes, spots);
+  const auto owner = [&](const Spot& spot) {
+    const Key key = key_of(boxes, spot, spot.input_row);
+    return owners.begin + (std::upper_bound(splitters.begin(), splitters.end(), key) - splitters.begin());
+  };
+  std::vector<Spot> sorted = sort_spots(boxes, comm.route(spots, owner));
   return share_evenly(comm, owners, std::move(sorted));
 }
 

@@ -84,8 +84,8 @@ PyramidPlan plan_pyramid(const Shared<Spot>& curve, const SliceFrames& frames, d
   std::vector<Point> ghosts;
   const Space space{layout, curve.own, std::vector<double>(frames.size(), 1)};
   if (layout.comm().size() > 1) {
-    const auto two_large_squares = [&](const SliceFrame& frame) { return 2 * across * side * frame.pitch; };
-    ghosts = swap_borders(space, cut_patches(space, transformed(frames, two_large_squares)));
+    const auto reach = [&](const SliceFrame& frame) { return pyramid_reach(side) * frame.pitch; };
+    ghosts = swap_borders(space, cut_patches(space, transformed(frames, reach), own));
     plan.halo =
         plan_halo(layout, transformed(ghosts, [](const Point& ghost) { return static_cast<SmallIndex>(ghost.node); }));
   }

@@ -26,6 +26,9 @@ struct PyramidPlan {
   HaloPlan halo;
 };
 
+/// A spot reads no other that lies further than two large squares along an axis.
+[[nodiscard]] inline double pyramid_reach(double side) { return 2 * PyramidPlan::across * side; }
+
 /// A small square's `side` is in pitches. Heights that differ by more than that lie in different squares, and a
 /// slice without a pitch has none. Collective.
 [[nodiscard]] PyramidPlan plan_pyramid(const Shared<Spot>& curve, const SliceFrames& frames, double side);

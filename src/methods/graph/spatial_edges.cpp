@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
+#include <optional>
 
 #include "base/host_arrays.hpp"
 #include "base/host_tasks.hpp"
@@ -66,6 +68,56 @@ class Nearest {
 };
 // NOLINTEND(readability-identifier-naming)
 
+/// A cloud sorted into squares as wide as the search reaches. On evenly spread spots it is several times as fast as a
+/// tree.
+class SquareLists {
+ public:
+  /// Null if the squares would be mostly empty, or any would be crowded.
+  static std::optional<SquareLists> sort(Cloud& cloud, const Patch& patch, double radius) {
+    constexpr SmallIndex most_in_square = 32;
+    SquareLists squares(patch, search_margin * radius);
+    const double columns = std::floor((patch.high[0] - patch.low[0]) * squares.per_side_) + 3;
+    const double rows = std::floor((patch.high[1] - patch.low[1]) * squares.per_side_) + 3;
+    if (!(columns > 0 && rows > 0 && columns * rows <= 16 * static_cast<double>(cloud.points.size()))) return {};
+    squares.columns_ = static_cast<Index>(columns);
+    std::vector<SmallIndex>& starts = squares.starts_;
+    starts.resize(static_cast<Index>(columns * rows) + 1);
+    for (const Point& point : cloud.points) {
+      if (++starts[squares.square_of(point)] > most_in_square) return {};
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<Point> sorted(cloud.points.size());
+    for (const Point& point : cloud.points) sorted[--starts[squares.square_of(point)]] = point;
+    cloud.points = std::move(sorted);
+    return squares;
+  }
+
+  void search(const Cloud& cloud, const Point& point, Nearest& nearest) const {
+    const Index middle = square_of(point);
+    for (const Index square : {middle, middle - columns_, middle + columns_}) {
+      for (Index n = starts_[square - 1]; n < starts_[square + 2]; ++n) {
+        double distance = 0;
+        for (const int axis : {0, 1, 2}) distance += std::pow(point.at[axis] - cloud.points[n].at[axis], 2);
+        if (distance <= nearest.worstDist()) nearest.addPoint(distance, n);
+      }
+    }
+  }
+
+ private:
+  SquareLists(const Patch& patch, double side) : low_(patch.low), per_side_(1 / side) {}
+
+  /// There is an empty one on every side.
+  [[nodiscard]] Index square_of(const Point& point) const {
+    const auto along = [&](int axis) { return static_cast<Index>((point.at[axis] - low_[axis]) * per_side_) + 1; };
+    return along(1) * columns_ + along(0);
+  }
+
+  std::array<double, 3> low_;
+  double per_side_;
+  Index columns_ = 0;
+  std::vector<SmallIndex> starts_;
+};
+
 }  // namespace
 
 std::vector<Edge> spatial_edges(const Shared<Spot>& curve, const SliceFrames& frames,
@@ -79,7 +131,7 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& curve, const SliceFrames& fr
   const auto places = [&](double gap) { return options.neighbours + (gap > 0 ? 2 : 0); };  // for above and below
   const Index most_places = places(std::ranges::max(gaps, {}, places));
   for (double& radius : radii) radius *= options.longest_pitches;
-  const std::vector<Patch> patches = cut_patches(spots, radii);
+  const std::vector<Patch> patches = cut_patches(spots, radii, spots.layout.own());
   const std::vector<Point> ghosts = swap_borders(spots, patches);
 
   const Index first_node = spots.layout.own().begin;
@@ -94,11 +146,14 @@ std::vector<Edge> spatial_edges(const Shared<Spot>& curve, const SliceFrames& fr
       if (patch.overlaps(other)) for_each_placed(spots, other.nodes, consider);
     }
     std::ranges::for_each(ghosts, consider);
-    const nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3> tree(3, cloud);
+    const std::optional<SquareLists> squares = SquareLists::sort(cloud, patch, radii[patch.slice]);
+    std::optional<nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud, 3>> tree;
+    if (!squares) tree.emplace(3, cloud);
     Nearest nearest(cloud, places(gaps[patch.slice]), radii[patch.slice]);
     for_each_placed(spots, patch.nodes, [&](const Point& point) {
       nearest.restart(point.node);
-      tree.findNeighbors(nearest, point.at.data(), {});
+      if (squares) squares->search(cloud, point, nearest);
+      if (tree) tree->findNeighbors(nearest, point.at.data(), {});
       nearest.write_edges(&edges[(point.node - first_node) * most_places]);
     });
   });
