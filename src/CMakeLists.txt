@@ -223,6 +223,8 @@ add_library(spotwise_files OBJECT
   formats/h5ad/node.cpp
   formats/h5ad/stored_matrix.cpp
   formats/hdf5/array_cursor.cpp
+  formats/hdf5/chunk_index.cpp
+  formats/hdf5/chunk_packer.cpp
   formats/hdf5/filters.cpp
   formats/hdf5/hdf5.cpp
   formats/hdf5/text_heap.cpp
@@ -238,6 +240,7 @@ add_library(spotwise_files OBJECT
   formats/model_file.cpp
   formats/output/folder_lock.cpp
   formats/output/output_files.cpp
+  formats/output/packed_tables.cpp
   formats/output/results.cpp
   formats/output/spot_file.cpp
   formats/output/spot_tables.cpp

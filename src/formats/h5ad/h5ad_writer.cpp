@@ -1,5 +1,6 @@
 #include "formats/h5ad/h5ad_writer.hpp"
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -26,6 +27,26 @@ Hdf5Id timeless(hid_t kind) {
   return creation;
 }
 
+/// HDF5 2 would otherwise write headers with checksums, to which no chunks could be added behind its back.
+Hdf5Id oldest_formats() {
+  Hdf5Id access = hdf5_file_access();
+  H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
+  return access;
+}
+
+Index address_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  haddr_t address = HADDR_UNDEF;
+  H5Oget_info3(object, &info, H5O_INFO_BASIC);
+  H5VLnative_token_to_addr(object, info.token, &address);
+  return static_cast<Index>(address);
+#else
+  H5O_info_t info{};
+  return H5Oget_info2(object, &info, H5O_INFO_BASIC) < 0 ? -1 : static_cast<Index>(info.addr);
+#endif
+}
+
 hid_t index_type_for(Index entries) { return entries <= INT32_MAX ? hdf5_type<SmallIndex>() : hdf5_type<Index>(); }
 
 }  // namespace
@@ -39,8 +60,8 @@ Status H5adWriter::check(Status status) const {
 H5adWriter::H5adWriter(std::filesystem::path file, Start start)
     : path_(std::move(file)),
       file_(check(start == Start::empty
-                      ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), hdf5_file_access())
-                      : H5Fopen(path_.c_str(), H5F_ACC_RDWR, hdf5_file_access()))),
+                      ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), oldest_formats())
+                      : H5Fopen(path_.c_str(), H5F_ACC_RDWR, oldest_formats()))),
       text_type_(H5Tcopy(H5T_C_S1)) {
   H5Tset_size(text_type_, H5T_VARIABLE);
   H5Tset_cset(text_type_, H5T_CSET_UTF8);
@@ -75,6 +96,18 @@ void H5adWriter::add_dataset(const std::string& path, hid_t type, const std::vec
   const Hdf5Id dataset(
       check(H5Dcreate2(file_, path.c_str(), type, space_of(shape), H5P_DEFAULT, creation, H5P_DEFAULT)));
   set_encoding(dataset, encoding, "0.2.0");
+}
+
+Index H5adWriter::add_packed_table(const std::string& path, Index rows, Index columns, Index chunk_rows) {
+  const Hdf5Id creation = timeless(H5P_DATASET_CREATE);
+  const std::array chunk{static_cast<hsize_t>(chunk_rows), static_cast<hsize_t>(columns)};
+  H5Pset_chunk(creation, 2, chunk.data());
+  H5Pset_shuffle(creation);
+  H5Pset_deflate(creation, 1);
+  const Hdf5Id dataset(check(H5Dcreate2(file_, path.c_str(), hdf5_type<Real>(), space_of({rows, columns}), H5P_DEFAULT,
+                                        creation, H5P_DEFAULT)));
+  set_encoding(dataset, "array", "0.2.0");
+  return check(address_of(dataset));
 }
 
 void H5adWriter::add_dict(const std::string& path) { add_group(path, "dict", "0.1.0"); }

@@ -25,6 +25,8 @@ class H5adWriter {
   void add_array(const std::string& path, const std::vector<Index>& shape) {
     add_dataset(path, hdf5_type<T>(), shape, "array");
   }
+  /// A table in shuffled, deflated chunks of whole rows, none of which is there yet. Returns the address of its header.
+  [[nodiscard]] Index add_packed_table(const std::string& path, Index rows, Index columns, Index chunk_rows);
   /// A matrix of that many entries, whose three arrays are stored as those above.
   void add_whole_sparse(const std::string& path, Index rows, Index columns, Index entries);
   /// A matrix to be filled by append_rows(). SciPy needs its indices and its offsets to be of one type, which is
