@@ -21,6 +21,7 @@ add_library(spotwise_kernels OBJECT
   base/views.cpp
   base/workers.cpp
   methods/graph/tile_rows.cpp
+  methods/stats/final_form.cpp
   methods/calibrate/calibrate.cpp
   methods/calibrate/dispersion.cpp
   methods/calibrate/spillover.cpp

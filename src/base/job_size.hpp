@@ -20,9 +20,13 @@ struct JobSize {
   double ranks = 1;
   double learners = 1;
   double own_spots = 0;
+  double tile_spots = 0;  ///< Of those, in a tile with its margin.
+  double held_bytes = 0;  ///< The most that stays in memory of what is set aside.
 
   /// Of a rank's spots × types.
   [[nodiscard]] double table_bytes() const { return real_bytes * types * own_spots; }
+  /// What stays in memory of so many of those that are set aside.
+  [[nodiscard]] double stored_bytes(double tables) const { return std::min(held_bytes, tables * table_bytes()); }
   /// Of a learner's share of so many spots, in the shared genes.
   [[nodiscard]] double sample_bytes(double count) const { return entry_bytes * count * spot_entries / learners; }
   /// Of the entries, as the chosen genes are commoner than most.

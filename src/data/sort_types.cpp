@@ -3,21 +3,11 @@
 #include <algorithm>
 
 namespace spotwise {
-namespace {
 
 std::vector<Index> order_by_name(const std::vector<std::string>& types) {
   std::vector<Index> order = indices_of({0, std::ssize(types)});
   std::ranges::sort(order, {}, [&](Index k) -> const std::string& { return types[k]; });
   return order;
-}
-
-}  // namespace
-
-void sort_types(Fractions& estimates) {
-  const std::vector<Index> order = order_by_name(estimates.types);
-  reorder(estimates.types, order);
-  reorder(estimates.values.values, order);
-  for (Fractions::Layer& layer : estimates.layers) reorder(layer.values.values, order);
 }
 
 Model with_sorted_types(Model model) {

@@ -6,9 +6,9 @@
 // number. Results list them sorted by bytes.
 namespace spotwise {
 
-void sort_types(Fractions& estimates);
+[[nodiscard]] std::vector<Index> order_by_name(const std::vector<std::string>& types);
 
-/// What describes those estimates: a copy without the networks' weights for each type, which cannot be applied.
+/// What describes the results: a copy without the networks' weights for each type, which cannot be applied.
 [[nodiscard]] Model with_sorted_types(Model model);
 
 }  // namespace spotwise

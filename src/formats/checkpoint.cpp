@@ -88,15 +88,13 @@ std::shared_ptr<const OutputFile> CheckpointFolder::open(const fs::path& file, b
 }
 
 void CheckpointFolder::save(const Series& series, Index number, Parts parts) const {
-  auto [name, offset] = place_of(series, number);
-  const auto file = open(name, true);
-  for (const auto& part : parts) {
-    bytes_saved_ += std::ssize(part);
-    file->write(offset, part.data(), part.size());
-    offset += std::ssize(part);
-  }
+  const auto [name, offset] = place_of(series, number);
   const std::uint32_t sum = checksum(digest_ + series.name, number, parts);
-  file->write(offset, &sum, sizeof(sum));
+  std::string record;  // in one write, as each takes the file's lock
+  record.reserve(series.most_bytes + sizeof(sum));
+  for (const auto& part : parts) record.append(reinterpret_cast<const char*>(part.data()), part.size());
+  bytes_saved_ += std::ssize(record);
+  open(name, true)->write(offset, record.append(reinterpret_cast<const char*>(&sum), sizeof(sum)));
 }
 
 bool CheckpointFolder::load(const Series& series, Index number, Parts parts) const {

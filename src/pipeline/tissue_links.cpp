@@ -3,45 +3,78 @@
 #include "methods/graph/curve_order.hpp"
 
 namespace spotwise {
+namespace {
 
-Shared<Spot> order_spots(const TissueReader& tissue) {
-  const Layout& layout = tissue.layout();
-  return order_along_curve(layout.comm(), layout.owners(), tissue.own_spots(), std::ssize(tissue.slices()));
-}
-
-std::vector<Index> find_nodes(const Layout& curve, const std::vector<SmallIndex>& input_rows, const Layout& input) {
-  std::vector<Edge> pairs(input_rows.size());
-  const Index first_node = curve.own().begin;
-  for (Index i = 0; i < std::ssize(pairs); ++i) pairs[i] = {first_node + i, input_rows[i]};
-  std::vector<Index> nodes(input.own_rows());
-  const Index first_row = input.own().begin;
-  for (const auto& [node, row] :
-       input.comm().route(std::move(pairs), [&](const Edge& pair) { return input.owner(pair.to); }))
-    nodes[row - first_row] = node;
-  return nodes;
-}
-
-std::vector<SmallIndex> input_rows_of(const Shared<Spot>& spots) {
-  return transformed(spots.own, [](const Spot& spot) { return static_cast<SmallIndex>(spot.input_row); });
-}
-
-std::vector<Index> find_empty_nodes(const std::vector<Index>& nodes, const std::vector<Real>& totals) {
-  std::vector<Index> empty;
+std::vector<SmallIndex> find_empty_nodes(const std::vector<SmallIndex>& nodes, std::span<const Real> totals) {
+  std::vector<SmallIndex> empty;
   for (std::size_t i = 0; i < totals.size(); ++i) {
     if (totals[i] == 0) empty.push_back(nodes[i]);
   }
   return empty;
 }
 
-void unplace_nodes(Shared<Spot>& curve, const std::vector<Index>& nodes) {
+void unplace_nodes(Shared<Spot>& curve, const std::vector<SmallIndex>& nodes) {
   const Layout& layout = curve.layout;
   const Index first = layout.own().begin;
   for (const Index node : layout.comm().route(nodes, [&](Index n) { return layout.owner(n); }))
     curve.own[node - first].unplace();
 }
 
+}  // namespace
+
+Shared<Spot> order_spots(const TissueReader& tissue) {
+  const Layout& layout = tissue.layout();
+  return order_along_curve(layout.comm(), layout.owners(), tissue.own_spots(), std::ssize(tissue.slices()));
+}
+
+std::vector<SmallIndex> find_nodes(const Shared<Spot>& curve, const Layout& input) {
+  std::vector<SmallIndex> nodes(input.own_rows());
+  const Index first_node = curve.layout.own().begin;
+  const Index first_row = input.own().begin;
+  for_each_piece({0, curve.layout.most_rows()}, 1 << 20, [&](Range piece) {
+    std::vector<Edge> pairs;
+    for (Index i = piece.begin; i < std::min(piece.end, std::ssize(curve.own)); ++i)
+      pairs.emplace_back(first_node + i, curve.own[i].input_row);
+    for (const auto& [node, row] :
+         input.comm().route(std::move(pairs), [&](const Edge& pair) { return input.owner(pair.to); }))
+      nodes[row - first_row] = node;
+  });
+  return nodes;
+}
+
 GraphMatrix link_spots(const Shared<Spot>& curve, const SliceFrames& frames, const SpatialEdgeOptions& options) {
   return assemble_graph(curve.layout, spatial_edges(curve, frames, options), Normalisation::neighbour_mean);
+}
+
+PlacedCurve::PlacedCurve(Shared<Spot> curve, std::vector<SmallIndex> nodes, Index num_slices,
+                         std::span<const Real> totals, std::optional<TissueLinks> ahead)
+    : spots_(std::move(curve)), nodes_(std::move(nodes)), last_(std::move(ahead)) {
+  const Communicator& comm = spots_.layout.comm();
+  const std::vector<SmallIndex> empty = find_empty_nodes(nodes_, totals);
+  unplace_nodes(spots_, empty);
+  frames_ = slice_frames(spots_, num_slices);
+  left_out_ = comm.sum(std::ssize(empty));
+  if (comm.sum(last_ && last_->empty_nodes == empty ? 0 : 1) > 0) last_.reset();
+}
+
+const GraphMatrix& PlacedCurve::link(const Tile& tile, const SpatialEdgeOptions& options) {
+  if (!last_ || last_->options != options || !tile.is_whole || !last_is_whole_) {
+    last_.reset();
+    last_ = {options, {}, link_spots(tile.spots, frames_, options)};
+    last_is_whole_ = tile.is_whole;
+  }
+  const std::vector<Index>& offsets = last_->graph.offsets;
+  if (tile.number == 0) own_links_ = 0;
+  for (const SmallIndex row : tile.core) own_links_ += offsets[row + 1] - offsets[row];
+  return last_->graph;
+}
+
+Index PlacedCurve::count_links(const SpatialEdgeOptions& options, Index tile_rows) {
+  if (own_links_ < 0 || !last_ || last_->options != options) {
+    const Tiling tiles(spots_, frames_, tile_rows, graph_reach(options, 1));
+    for (Index number = 0; number < tiles.size(); ++number) std::ignore = link(tiles.cut(number), options);
+  }
+  return spots_.layout.comm().sum(own_links_);
 }
 
 std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& tissue, const GeneMaps& genes,
@@ -60,7 +93,7 @@ std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& ti
 
   log.begin("link ahead");
   Shared<Spot> spots{input, curve.own};
-  std::vector<Index> empty = find_empty_nodes(find_nodes(input, input_rows_of(spots), input), totals);
+  std::vector<SmallIndex> empty = find_empty_nodes(find_nodes(spots, input), totals);
   unplace_nodes(spots, empty);
   TissueLinks links{options, std::move(empty),
                     link_spots(spots, slice_frames(spots, std::ssize(tissue.slices())), options)};

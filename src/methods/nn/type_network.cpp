@@ -252,6 +252,11 @@ PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, const Sl
                       pooling_side(model));
 }
 
+double pooling_reach(const Model& model) {
+  const double edge = model.settings.spatial.longest_pitches;
+  return edge + std::max(2 * edge, pyramid_reach(pooling_side(model)));
+}
+
 PooledEvidence::PooledEvidence(const Model& model, Matrix evidence, GraphOperator& graph, Pyramid& pyramid)
     : types(std::ssize(model.types)),
       own(std::move(evidence)),

@@ -17,6 +17,9 @@ namespace spotwise {
 /// Without spatial edges, no spot has a place in it. Collective.
 [[nodiscard]] PyramidPlan plan_pooling(const Model& model, const Shared<Spot>& curve, const SliceFrames& frames);
 
+/// How far, in pitches, a spot's fractions can depend on other spots' evidence.
+[[nodiscard]] double pooling_reach(const Model& model);
+
 /// The evidence of this rank's spots, and of what lies around them.
 struct PooledEvidence {
   /// Uses up the `evidence`. It takes two halo exchanges. Collective.

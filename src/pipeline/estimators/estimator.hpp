@@ -1,4 +1,5 @@
 #pragma once
+#include "data/estimates.hpp"
 #include "methods/calibrate/binding.hpp"
 #include "pipeline/material.hpp"
 #include "pipeline/tissue_links.hpp"
@@ -25,11 +26,37 @@ struct Application {
   const Binding& binding;
   TissueReader& tissue;
   const Checkpoint* checkpoint;  ///< May be null.
+  Workspace space{};
+};
+
+/// A number or two for each of this rank's spots.
+struct SpotFits {
+  std::vector<Real> totals;
+  std::vector<Real> divergences;
+  Index resumed_spots = 0;
+  Table embedding{};  ///< Only where there is no model to make it from.
+};
+
+struct RawEstimate {
+  SpotFits fits;
+  /// Sets a piece of the fractions, and then of each layer, with the types in the model's order. It is called once for
+  /// each piece of for_each_own_piece(), in order. Spots without counts may get anything.
+  std::function<void(Range rows, std::span<Table> tables)> read;
+  std::shared_ptr<PlacedCurve> curve{};  ///< If it linked the spots.
 };
 
 struct Estimate {
-  Fractions fractions;
-  std::shared_ptr<TissueGraph> graph{};  ///< If it linked the spots.
+  Estimates estimates;
+  std::shared_ptr<PlacedCurve> curve;
+};
+
+/// Is lent the outputs of one piece of for_each_own_piece() after another. Collective.
+using PieceTaker = std::function<void(Range rows, const Outputs& piece)>;
+
+/// What becomes of an estimator's layers.
+struct LayerUse {
+  std::vector<std::string> kept{};
+  PieceTaker take{};
 };
 
 /// A way to get fractions. It has no state. Its functions are collective, and a `curve` is from order_spots().
@@ -56,12 +83,13 @@ class Estimator {
   [[nodiscard]] virtual Memory memory(const JobSize& size, const Settings& settings) const = 0;
   [[nodiscard]] virtual Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& curve,
                                       RunLog& log) const = 0;
-  /// Gives the types in the model's order, and each spot's divergence from its fit as its misfit.
-  [[nodiscard]] virtual Estimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
-                                       RunLog& log) const = 0;
+  /// The job must outlive the result.
+  [[nodiscard]] virtual RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
+                                          RunLog& log) const = 0;
 
   /// Applies the model, checks that only spots without counts lack an answer, and puts that in its final form.
-  [[nodiscard]] Estimate estimate(const Application& job, Shared<Spot> curve, WorkAhead ahead, RunLog& log) const;
+  [[nodiscard]] Estimate estimate(const Application& job, Shared<Spot> curve, WorkAhead ahead, const LayerUse& layers,
+                                  RunLog& log) const;
   /// How many of `ranks` learn from a tissue of so many spots. The rest would only add messages to its small steps.
   [[nodiscard]] Index count_learners(const Settings& settings, Index spots, Index ranks) const;
   /// How many hold no spots, so that the others can read and link theirs while those learn: all learners, or none.

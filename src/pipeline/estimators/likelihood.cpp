@@ -31,7 +31,7 @@ class LikelihoodEstimator final : public Estimator {
 
   [[nodiscard]] Memory memory(const JobSize& size, const Settings& settings) const override {
     return {material_bytes(size, std::min(size.spots, static_cast<double>(settings.sample_spots)), 0),
-            round_bytes(size, 0) + 3 * size.table_bytes() + 70 * size.own_spots, size.table_bytes() / 0.9};
+            round_bytes(size, 0) + size.stored_bytes(2) + 8 * size.own_spots};
   }
 
   [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& /*curve*/,
@@ -39,23 +39,16 @@ class LikelihoodEstimator final : public Estimator {
     return learn_likelihood(material, tissue, log);
   }
 
-  [[nodiscard]] Estimate apply(const Application& job, Shared<Spot> curve, WorkAhead /*ahead*/,
-                               RunLog& log) const override {
+  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead /*ahead*/,
+                                  RunLog& log) const override {
     curve.own = std::vector<Spot>();
     log.begin("stream");
-    Streamed streamed = stream_spots(job, nullptr, log.progress());
-    Fractions fractions{job.model.types,
-                        to_host(std::exchange(streamed.likelihood, {})),
-                        {},
-                        std::move(streamed.totals),
-                        to_host(streamed.divergences),
-                        {},
-                        streamed.resumed_spots};
-    for (Index i = 0; i < fractions.values.rows; ++i) {
-      if (fractions.total_counts[i] == 0) std::fill_n(&fractions.values(i, 0), fractions.values.columns, NAN);
-    }
-    fractions.layers.push_back({"likelihood", fractions.values});
-    return {std::move(fractions)};
+    auto [rows, fits] = stream_spots(job, nullptr, log.progress());
+    return {std::move(fits),
+            [likelihood = std::make_shared<RowStore>(std::move(rows))](Range piece, std::span<Table> tables) {
+              tables[1] = likelihood->read(piece, tables[0]);
+              likelihood->release({0, piece.end});
+            }};
   }
 };
 

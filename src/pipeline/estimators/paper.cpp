@@ -30,7 +30,8 @@ Table measure_divergences(const Cells& cells, const LearningSample& sample, Mode
 /// Moves a row for each spot of a sample to the rank and place of its input row. Other spots get NaN.
 Table to_input_order(const Table& rows, const Shared<Spot>& spots, const Layout& input) {
   const Matrix placed = to_device("spotwise::pipeline::in_input_order", Table(input.own_rows(), rows.columns, NAN));
-  push_all_rows(spots.layout, to_device("spotwise::pipeline::rows", rows), input_rows_of(spots), input, placed);
+  push_all_rows(spots.layout, to_device("spotwise::pipeline::rows", rows), transformed(spots.own, &Spot::input_row),
+                input, placed);
   return to_host(placed);
 }
 
@@ -103,9 +104,13 @@ class PaperEstimator final : public Estimator {
     for (Real& total : fractions.total_counts) total = std::isnan(total) ? 0 : total;
     return {std::move(material.model), {}, {.fractions = std::move(fractions)}};
   }
-  [[nodiscard]] Estimate apply(const Application& /*job*/, Shared<Spot> /*curve*/, WorkAhead ahead,
-                               RunLog& /*log*/) const override {
-    return {std::move(ahead.fractions)};
+  [[nodiscard]] RawEstimate apply(const Application& /*job*/, Shared<Spot> /*curve*/, WorkAhead ahead,
+                                  RunLog& /*log*/) const override {
+    Fractions& all = ahead.fractions;
+    return {{std::move(all.total_counts), std::move(all.misfit), 0, std::move(all.embedding)},
+            [values = std::move(all.values)](Range rows, std::span<Table> tables) {
+              RowStore(values).read(rows, tables[0]);
+            }};
   }
 };
 

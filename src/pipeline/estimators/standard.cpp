@@ -1,25 +1,25 @@
 #include <cmath>
 
+#include "base/changed_table.hpp"
 #include "base/freed_memory.hpp"
 #include "base/parallel/for_each.hpp"
+#include "methods/graph/tile_rows.hpp"
 #include "methods/nn/corrector.hpp"
 #include "methods/nn/type_network.hpp"
 #include "methods/settings_at_scale.hpp"
 #include "pipeline/estimators/learning.hpp"
 #include "pipeline/estimators/stream_spots.hpp"
-#include "pipeline/tissue_graph.hpp"
 
 namespace spotwise {
 namespace {
 
-/// Blanks the rows of empty spots in both estimates, and sets their weighted mean.
-void blend(const Matrix& gcn, const Matrix& likelihood, const Vector& totals, Real gcn_weight, const Matrix& blended) {
-  for_each(
-      "spotwise::pipeline::blend", num_rows(gcn), KOKKOS_LAMBDA(Index i) {
-        for (Index k = 0; k < num_columns(gcn); ++k) {
-          if (totals(i) == 0) gcn(i, k) = likelihood(i, k) = NAN;
-          blended(i, k) = gcn_weight * gcn(i, k) + (1 - gcn_weight) * likelihood(i, k);
-        }
+void blend(const Matrix& gcn, const Matrix& likelihood, Real gcn_weight, const Matrix& blended) {
+  for_each_row(
+      "spotwise::pipeline::blend", num_rows(gcn), SPOTWISE_ROW_LAMBDA(lanes, i) {
+        const Real* of_gcn = row_of(gcn, i);
+        const Real* fitted = row_of(likelihood, i);
+        Real* row = row_of(blended, i);
+        lanes.each(num_columns(gcn), [=](Index k) { row[k] = gcn_weight * of_gcn[k] + (1 - gcn_weight) * fitted[k]; });
       });
 }
 
@@ -29,6 +29,7 @@ class PoolingNetwork final : public GraphNetwork {
   explicit PoolingNetwork(const Model& model) : model_(model) {}
 
   [[nodiscard]] Index message_width() const override { return evidence_width(std::ssize(model_.types)); }
+  [[nodiscard]] double reach() const override { return pooling_reach(model_); }
   [[nodiscard]] Maker maker(Index rows) const override {
     return std::bind_front(&EvidenceMaker::make, EvidenceMaker(model_, rows));
   }
@@ -52,6 +53,27 @@ std::unique_ptr<GraphNetwork> network_of(const Model& model) {
   return stored_gcn(model);
 }
 
+/// Runs the network on one tile after another, and sends its fractions to their input rows. Collective.
+RowShuffle propagate(const Application& job, GraphNetwork& network, PlacedCurve& curve, RowStore messages,
+                     RunLog& log) {
+  const Settings& settings = job.model.settings;
+  const Index types = std::ssize(job.model.types);
+  const Tiling tiles(curve.spots(), curve.frames(), job.space.tile_rows(types), network.reach());
+  RowShuffle to_input(job.tissue.layout(), types, piece_rows(types), job.space);
+  const Progress progress = log.progress();
+  for (Index number = 0; number < tiles.size(); ++number) {
+    progress(number, tiles.size());
+    const Tile tile = tiles.cut(number);
+    if (!tile.is_whole) log.begin("propagate");
+    network.place(tile.spots, curve.frames());
+    if (tile.is_whole) log.begin("link");
+    GraphOperator graph(tile.spots.layout, curve.link(tile, settings.spatial), settings.graph_operator);
+    if (tile.is_whole) log.begin("propagate");
+    send_core(tile, network.run(load_messages(tiles, tile, messages, network.widest()), graph), to_input);
+  }
+  return to_input;
+}
+
 class StandardEstimator final : public Estimator {
  public:
   [[nodiscard]] Traits traits() const override { return {.layers = {"gcn", "likelihood"}}; }
@@ -66,13 +88,12 @@ class StandardEstimator final : public Estimator {
     const double messages = real_bytes * static_cast<double>(evidence_width(static_cast<Index>(size.types)));
     const double pyramid = 20 + (fine ? 0.25 : 0.65) * real_bytes * 16 * std::ceil((size.types + 1) / 16);
     const auto edges = static_cast<double>(settings.spatial.neighbours);
-    const double linking = messages / 2 + 60 + 17 * edges;
     const double propagating = messages + fractions + pyramid + 12 + 9 * edges;
-    const double blending = 4 * fractions + 70;
+    const double graph = 60 + 9 * edges;  // on the host
     return {material_bytes(size, sample, twin_bytes(size, settings, sample, twin)),
-            round_bytes(size, messages) +
-                size.own_spots * std::max(blending, fractions + 12 + std::max(linking, propagating)),
-            size.own_spots * (propagating + fractions) / 0.9};  // a round takes a tenth
+            round_bytes(size, messages) + size.tile_spots * (propagating + graph) + size.stored_bytes(2.1) +
+                46 * size.own_spots,
+            size.tile_spots * propagating / 0.9};  // a round takes a tenth
   }
 
   [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& curve,
@@ -87,54 +108,36 @@ class StandardEstimator final : public Estimator {
     return learned;
   }
 
-  [[nodiscard]] Estimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead, RunLog& log) const override;
+  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
+                                  RunLog& log) const override;
 };
 
-Estimate StandardEstimator::apply(const Application& job, Shared<Spot> curve, WorkAhead ahead, RunLog& log) const {
+RawEstimate StandardEstimator::apply(const Application& job, Shared<Spot> curve, WorkAhead ahead, RunLog& log) const {
   const Model& model = job.model;
-  const Settings& settings = model.settings;
-  std::optional<TissueLinks>& links = ahead.links;
-  const Layout& input = job.tissue.layout();
-  const Layout layout = curve.layout;
-  const std::unique_ptr<GraphNetwork> network = network_of(model);
+  const std::shared_ptr<GraphNetwork> network = network_of(model);
   log.begin("stream");
-  std::vector<Index> nodes = find_nodes(layout, input_rows_of(curve), input);
-  const Addresses addresses{*network, layout, nodes};
+  std::vector<SmallIndex> nodes = find_nodes(curve, job.tissue.layout());
+  RowShuffle to_curve(curve.layout, network->message_width() / 2, piece_rows(network->message_width() / 2), job.space);
+  const Addresses addresses{*network, nodes, to_curve};
   Streamed streamed = stream_spots(job, &addresses, log.progress());
+  RowStore messages = std::move(to_curve).take_all();
 
-  // The messages are most of an atlas's memory, so nothing outlives its use while they are held.
   log.begin("pyramid");
-  std::vector<Index> empty = find_empty_nodes(std::exchange(nodes, {}), streamed.totals);
-  std::vector<SmallIndex> input_rows = input_rows_of(curve);
-  unplace_nodes(curve, empty);
-  const SliceFrames frames = slice_frames(curve, std::ssize(job.tissue.slices()));
-  network->place(curve, frames);
-  log.begin("link");
-  if (layout.comm().sum(links && links->serve(settings.spatial, empty) ? 0 : 1) > 0)
-    links = TissueLinks{settings.spatial, std::move(empty), link_spots(curve, frames, settings.spatial)};
-  curve.own = std::vector<Spot>();
-  auto graph = std::make_shared<TissueGraph>(layout, std::move(input_rows), *links, settings.graph_operator);
-  links.reset();
-
-  log.begin("propagate");
   release_freed_memory();
-  Matrix on_curve = network->run(streamed.messages.value().widen(), graph->mean);
-  Fractions estimates{model.types,           {}, {}, std::move(streamed.totals), to_host(streamed.divergences), {},
-                      streamed.resumed_spots};
-  const Index types = std::ssize(model.types);
-  Table of_gcn = filled_table(input.own_rows(), types, [&](const Matrix& gcn) {
-    push_all_rows(layout, std::exchange(on_curve, {}), graph->input_rows, input, gcn);
-    release_freed_memory();
-    network->finish(streamed.likelihood, gcn);
-    const Vector totals = to_device("spotwise::pipeline::totals", estimates.total_counts);
-    estimates.values = filled_table(input.own_rows(), types, [&](const Matrix& blended) {
-      blend(gcn, streamed.likelihood, totals, static_cast<Real>(settings_at_scale(model).gcn_weight), blended);
-    });
-  });
-  estimates.layers.push_back({"gcn", std::move(of_gcn)});
-  estimates.layers.push_back({"likelihood", to_host(streamed.likelihood)});
-  if (settings.graph_operator == OperatorKind::petsc) graph.reset();  // its matrix must not outlive the call
-  return {std::move(estimates), graph};
+  auto placed = std::make_shared<PlacedCurve>(std::move(curve), std::move(nodes), std::ssize(job.tissue.slices()),
+                                              streamed.fits.totals, std::move(ahead.links));
+  auto of_gcn = std::make_shared<RowShuffle>(propagate(job, *network, *placed, std::move(messages), log));
+  auto fitted = std::make_shared<RowStore>(std::move(streamed.likelihood));
+  const auto gcn_weight = static_cast<Real>(settings_at_scale(model).gcn_weight);
+  const auto read = [=](Range rows, std::span<Table> tables) {
+    const ChangedTable gcn(of_gcn->take(rows, tables[1]));
+    const Matrix likelihood = borrow(fitted->read(rows, tables[2]));
+    fitted->release({0, rows.end});
+    network->finish(likelihood, gcn.matrix());
+    const ChangedTable blended(reshape(tables[0], rows.size(), fitted->columns()));
+    blend(gcn.matrix(), likelihood, gcn_weight, blended.matrix());
+  };
+  return {std::move(streamed.fits), read, std::move(placed)};
 }
 
 }  // namespace

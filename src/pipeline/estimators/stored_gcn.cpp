@@ -14,6 +14,7 @@ class StoredGcn final : public GraphNetwork {
 
   [[nodiscard]] Index message_width() const override { return gcn_.layers[0].weights.columns; }
   [[nodiscard]] Index widest() const override { return std::max(message_width(), gcn_.layers.back().weights.columns); }
+  [[nodiscard]] double reach() const override { return graph_reach(model_.settings.spatial, std::ssize(gcn_.layers)); }
 
   [[nodiscard]] Maker maker(Index rows) const override {
     const Matrix first_layer = to_device("spotwise::pipeline::first_layer", gcn_.layers[0].weights);

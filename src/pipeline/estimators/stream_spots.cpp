@@ -5,16 +5,21 @@
 #include "base/host_tasks.hpp"
 #include "base/math.hpp"
 #include "base/parallel/for_each.hpp"
-#include "base/parallel/push_rows.hpp"
 #include "methods/calibrate/spot_solver.hpp"
+#include "methods/graph/tile_rows.hpp"
 
 namespace spotwise {
 namespace {
 
 /// A rank reads this many spots, works on them and hands them on before it reads more: few enough for a CPU's caches,
 /// or as many as a tenth of the emptiest GPU's free memory holds. Collective.
-Index choose_round_rows(const Communicator& comm, const Model& model, Index message_width) {
-  if (!device::is_separate()) return 64 * default_block_rows;
+Index choose_round_rows(const TissueReader& tissue, const Model& model, Index message_width) {
+  constexpr double cached_entries = 5e5;
+  if (!device::is_separate()) {
+    const Index rows = std::min(tissue.rows_holding(cached_entries), piece_rows(std::ssize(model.types)));
+    return std::max<Index>(64, rows / default_block_rows) * default_block_rows;
+  }
+  const Communicator& comm = tissue.layout().comm();
   const Index floats = 3 * std::ssize(model.genes) + std::ssize(model.encoder.centre) + 4 * message_width;
   std::array negated{-device::free_bytes() / 10 / static_cast<double>(floats * default_block_rows) / sizeof(Real)};
   comm.maximise(negated);
@@ -46,83 +51,72 @@ void widen_rows(const Matrix& packed, const Matrix& rows) {
       });
 }
 
-/// The rows of one round.
+/// The rows of one round, on the host.
 struct Round {
   Index first_row;
-  Half* messages;
-  Matrix likelihood;
-  Vector divergences;
+  Real* messages;
+  Real* likelihood;
+  Real* divergences;
   std::span<Real> totals;
 };
 
 /// Keeps a record for each block of the input, which is the same on any number of ranks.
 class SavedBlocks {
  public:
-  SavedBlocks(const Checkpoint* checkpoint, Index width, Index types)
+  SavedBlocks(const Checkpoint* checkpoint, Index packed_width, Index types)
       : checkpoint_(checkpoint),
-        series_{"spots", default_block_rows * (width * Index{sizeof(Half)} + (types + 2) * Index{sizeof(Real)})},
-        width_(width) {}
+        series_{"spots", default_block_rows * (packed_width + types + 2) * Index{sizeof(Real)}},
+        packed_width_(packed_width),
+        types_(types) {}
 
-  void save(const Round& round) {
+  void save(const Round& round) const {
     if (checkpoint_ == nullptr) return;
-    for_each_block(round, messages_.read(round.messages, std::ssize(round.totals) * width_),
-                   likelihood_.read(round.likelihood.data(), std::ssize(round.likelihood)),
-                   divergences_.read(round.divergences.data(), std::ssize(round.divergences)),
-                   [&](Index block, auto... parts) { checkpoint_->save(series_, block, {parts...}); });
+    for_each_block(round, [&](Index block, auto... parts) { checkpoint_->save(series_, block, {parts...}); });
   }
 
-  [[nodiscard]] bool load(const Round& round) {
+  [[nodiscard]] bool load(const Round& round) const {
     if (checkpoint_ == nullptr || !checkpoint_->resumed()) return false;
     std::atomic<bool> whole = true;
-    for_each_block(round, messages_.open(round.messages, std::ssize(round.totals) * width_),
-                   likelihood_.open(round.likelihood.data(), std::ssize(round.likelihood)),
-                   divergences_.open(round.divergences.data(), std::ssize(round.divergences)),
-                   [&](Index block, auto... parts) {
-                     if (whole && !checkpoint_->load(series_, block, {parts...})) whole = false;
-                   });
-    messages_.write_back();
-    likelihood_.write_back();
-    divergences_.write_back();
+    for_each_block(round, [&](Index block, auto... parts) {
+      if (whole && !checkpoint_->load(series_, block, {parts...})) whole = false;
+    });
     return whole;
   }
 
  private:
   template <class Visit>
-  void for_each_block(const Round& round, Half* messages, Real* likelihood, Real* divergences,
-                      const Visit& visit) const {
+  void for_each_block(const Round& round, const Visit& visit) const {
     const Range all{0, std::ssize(round.totals)};
     const Index blocks = divide_up(all.size(), default_block_rows);
     run_host_tasks(host_threads(), [&](Index task) {
       for (const Index block : indices_of(even_part(blocks, host_threads(), task))) {
         const Range rows = fixed_piece(all, default_block_rows, block);
-        const auto bytes = [&]<class T>(T* values, Index width) {
-          return std::as_writable_bytes(std::span<T>(values + rows.begin * width, rows.size() * width));
+        const auto bytes = [&](Real* values, Index width) {
+          return std::as_writable_bytes(std::span(values + rows.begin * width, rows.size() * width));
         };
-        visit(round.first_row / default_block_rows + block, bytes(messages, width_),
-              bytes(likelihood, num_columns(round.likelihood)), bytes(divergences, 1), bytes(round.totals.data(), 1));
+        visit(round.first_row / default_block_rows + block, bytes(round.messages, packed_width_),
+              bytes(round.likelihood, types_), bytes(round.divergences, 1), bytes(round.totals.data(), 1));
       }
     });
   }
 
   const Checkpoint* checkpoint_;
   Checkpoint::Series series_;
-  Index width_;
-  HostWindow<Half> messages_;
-  HostWindow<Real> likelihood_;
-  HostWindow<Real> divergences_;
+  Index packed_width_;
+  Index types_;
 };
 
 }  // namespace
 
-Messages::Messages(Index rows, Index width, Index widest)
-    : room_(allocate_matrix("spotwise::pipeline::messages", rows + 1, widest)), width_(width) {}
-
-// In place: past the spare first row, the later half of the rows lands beyond all that is still packed.
-Matrix Messages::widen() {
-  const Matrix from = packed();
-  const Matrix rows = slice_rows(std::exchange(room_, {}), {1, num_rows(from) + 1});
-  for (Index end = num_rows(rows); end > 0; end /= 2)
-    widen_rows(slice_rows(from, {end / 2, end}), slice_rows(rows, {end / 2, end}));
+// In place: past a spare first row, the later half of the rows lands beyond all that is still packed.
+Matrix load_messages(const Tiling& tiles, const Tile& tile, RowStore& on_curve, Index widest) {
+  const Index count = tile.spots.layout.own_rows();
+  const Matrix room = allocate_matrix("spotwise::pipeline::messages", count + 1, widest);
+  const Matrix packed(room.data(), count, on_curve.columns());
+  load_tile(tiles, tile, on_curve, packed);
+  const Matrix rows = slice_rows(room, {1, count + 1});
+  for (Index end = count; end > 0; end /= 2)
+    widen_rows(slice_rows(packed, {end / 2, end}), slice_rows(rows, {end / 2, end}));
   return rows;
 }
 
@@ -130,22 +124,19 @@ Streamed stream_spots(const Application& job, const Addresses* addresses, const 
   const Model& model = job.model;
   const GeneMaps genes = job.binding.to_chosen();
   const Layout& input = job.tissue.layout();
-  const Communicator& comm = input.comm();
   const Index width = addresses != nullptr ? addresses->network.message_width() : 0;
-  const Index round_rows = choose_round_rows(comm, model, width);
+  const Index round_rows = std::min(input.most_rows(), choose_round_rows(job.tissue, model, width));
   const SpotSolver solver(model);
   const Index types = std::ssize(model.types);
   const Matrix messages = zero_matrix("spotwise::pipeline::round_messages", round_rows, width);
   const Matrix packed = allocate_matrix("spotwise::pipeline::round_packed", round_rows, width / 2);
-  SavedBlocks saved(job.checkpoint, width, types);
-  Streamed streamed{allocate_matrix("spotwise::pipeline::likelihood", input.own_rows(), types),
-                    allocate_array<Real>("spotwise::pipeline::divergences", input.own_rows()),
-                    std::vector<Real>(input.own_rows())};
-  GraphNetwork::Maker make_messages;
-  if (addresses != nullptr) {
-    make_messages = addresses->network.maker(round_rows);
-    streamed.messages.emplace(addresses->curve.own_rows(), width, addresses->network.widest());
-  }
+  const Matrix likelihood = allocate_matrix("spotwise::pipeline::likelihood", round_rows, types);
+  const Vector divergences = allocate_array<Real>("spotwise::pipeline::divergences", round_rows);
+  std::array<HostWindow<Real>, 2> windows;
+  const SavedBlocks saved(job.checkpoint, width / 2, types);
+  Streamed streamed{{input.own_rows(), types, job.space},
+                    {std::vector<Real>(input.own_rows()), std::vector<Real>(input.own_rows())}};
+  const GraphNetwork::Maker make_messages = addresses != nullptr ? addresses->network.maker(round_rows) : nullptr;
 
   const Index rounds = divide_up(input.most_rows(), round_rows);
   const auto rows_in = [&](Index number) {
@@ -163,32 +154,40 @@ Streamed stream_spots(const Application& job, const Addresses* addresses, const 
     job.binding.correct(std::span(job.tissue.own_spots()).subspan(rows.begin), counts.rows);
     round_read = number;
   };
+  const auto work_out = [&](Index number, const Round& round) {
+    const Index count = std::ssize(round.totals);
+    read(number);
+    std::ranges::copy(counts.totals, round.totals.begin());
+    const SparseMatrix sparse = feeder.feed(counts.rows);
+    const Matrix fitted = slice_rows(likelihood, {0, count});
+    solver.solve(sparse, fitted, divergences);
+    if (make_messages) {
+      make_messages(sparse, fitted, messages);
+      narrow(slice_rows(messages, {0, count}), packed);
+    }
+    if (device::is_separate()) read(number + 1);  // while the kernels run
+    std::ignore = windows[0].read(packed.data(), count * width / 2);
+    std::ignore = windows[1].read(likelihood.data(), count * types);
+    device::copy(round.divergences, divergences.data(), count * sizeof(Real));
+    saved.save(round);
+  };
   for (Index number = 0; number < rounds; ++number) {
     progress(number, rounds);
     const Range rows = rows_in(number);
-    const Round round{input.own().begin + rows.begin, halves_of(packed, 0), slice_rows(streamed.likelihood, rows),
-                      Kokkos::subview(streamed.divergences, std::pair(rows.begin, rows.end)),
-                      std::span(streamed.totals).subspan(rows.begin, rows.size())};
-    comm.together([&] {
+    const Round round{input.own().begin + rows.begin, windows[0].open(packed.data(), round_rows * width / 2),
+                      windows[1].open(likelihood.data(), round_rows * types),
+                      streamed.fits.divergences.data() + rows.begin,
+                      std::span(streamed.fits.totals).subspan(rows.begin, rows.size())};
+    input.comm().together([&] {
       if (saved.load(round)) {
-        streamed.resumed_spots += rows.size();
-        return;
+        streamed.fits.resumed_spots += rows.size();
+      } else {
+        work_out(number, round);
       }
-      read(number);
-      std::copy(counts.totals.begin(), counts.totals.end(), round.totals.begin());
-      const SparseMatrix sparse = feeder.feed(counts.rows);
-      solver.solve(sparse, round.likelihood, round.divergences);
-      if (make_messages) {
-        make_messages(sparse, round.likelihood, messages);
-        narrow(slice_rows(messages, {0, rows.size()}), packed);
-      }
-      if (device::is_separate()) read(number + 1);  // while the kernels run
-      saved.save(round);
+      streamed.likelihood.write(rows, round.likelihood);
     });
-    if (addresses == nullptr) continue;
-    std::vector<RowMove> moves(rows.size());
-    for (Index i = 0; i < rows.size(); ++i) moves[i] = {i, addresses->nodes[rows.begin + i]};
-    push_rows(packed, moves, addresses->curve, streamed.messages.value().packed());
+    if (addresses != nullptr)
+      addresses->to_curve.send(round.messages, std::span(addresses->nodes).subspan(rows.begin, rows.size()));
   }
   return streamed;
 }

@@ -1,0 +1,59 @@
+#include "methods/stats/final_form.hpp"
+
+#include "base/changed_table.hpp"
+#include "base/math.hpp"
+#include "base/parallel/for_each.hpp"
+
+namespace spotwise {
+namespace {
+
+struct FinishRow {
+  Matrix fractions;
+  Vector totals;
+  Array<SmallIndex> order;
+  bool rounded;
+  Vector failed;
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index i) const {
+    const auto types = static_cast<SmallIndex>(num_columns(fractions));
+    Real* row = row_of(fractions, i);
+    if (totals(i) == 0) return lanes.each(types, [=](Index k) { row[k] = NAN; });
+    Real* given = lanes.scratch(types);
+    int wrong = 0;
+    for (SmallIndex k = 0; k < types; ++k) wrong |= row[k] >= 0 && row[k] < 1.001F ? 0 : 1;
+    if (wrong != 0) return lanes.once([&] { failed(0) = 1; });
+    lanes.each(types, [=](Index k) { given[k] = row[k]; });
+    if (rounded) round(lanes, types, given);
+    const SmallIndex* from = order.data();
+    lanes.each(types, [=](Index k) { row[k] = given[from[k]]; });
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION static void round(const Lanes& lanes, SmallIndex types, Real* row) {
+    constexpr int type_bits = 16;
+    const auto steps_of = [=](Index k) { return static_cast<int>(rintf(row[k] * fraction_steps)); };
+    int left = static_cast<int>(fraction_steps);
+    int best = 0;  // the most steps, and then the type that has them
+    for (SmallIndex k = 0; k < types; ++k) {
+      left -= steps_of(k);
+      best = larger(best, steps_of(k) << type_bits | k);
+    }
+    lanes.each(types, [=](Index k) { row[k] = static_cast<Real>(steps_of(k)) * (1 / fraction_steps); });
+    lanes.once([=] { row[best % (1 << type_bits)] += static_cast<Real>(left) * (1 / fraction_steps); });
+  }
+};
+
+}  // namespace
+
+bool put_in_final_form(Table& fractions, std::span<const Real> totals, const std::vector<Index>& order, bool rounded) {
+  const ChangedTable changed(fractions);
+  const FinishRow kernel{changed.matrix(),
+                         to_device("spotwise::stats::totals", std::vector(totals.begin(), totals.end())),
+                         to_device("spotwise::stats::order", std::vector<SmallIndex>(order.begin(), order.end())),
+                         rounded, zero_array<Real>("spotwise::stats::failed", 1)};
+  launch("spotwise::stats::final_form", fractions.rows, fractions.columns, kernel);
+  return to_host(kernel.failed)[0] == 0;
+}
+
+}  // namespace spotwise
