@@ -22,6 +22,7 @@ add_library(spotwise_kernels OBJECT
   base/workers.cpp
   methods/graph/tile_rows.cpp
   methods/stats/final_form.cpp
+  methods/stats/nearest_centres.cpp
   methods/calibrate/calibrate.cpp
   methods/calibrate/dispersion.cpp
   methods/calibrate/spillover.cpp

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <ranges>
 
 #include "base/session.hpp"
 #include "data/sort_types.hpp"
@@ -43,27 +42,53 @@ SharedGenes match_model(const Model& model, const Plan& plan) {
 }
 
 /// The labels and a study do better with the likelihood's fractions.
-void free_layers(const Plan& plan, Fractions& fractions) {
-  if (plan.request.keeps_layers) return;
-  const bool needed = plan.request.study || labels_cells(plan.request.details, plan.tissue.samples());
-  std::erase_if(fractions.layers, [&](const Fractions::Layer& layer) { return !needed || layer.name != "likelihood"; });
+std::vector<std::string> layers_to_keep(const Plan& plan) {
+  const Request& request = plan.request;
+  if (request.keeps_layers) return request.estimator().traits().layers;
+  if (request.study || labels_cells(request.details, plan.tissue.samples())) return {"likelihood"};
+  return {};
 }
 
-Outputs derive(const Derivation& derivation, const Plan& plan, const Deconvolution& done) {
-  Outputs outputs = derivation.outputs;
-  derivation.fill(plan, done, outputs);
-  return outputs;
+/// Makes all that follows from the fractions, a piece at a time.
+void derive_outputs(const Plan& plan, Analysis& done, const TypeGroups& groups, const PieceTaker& take,
+                    const Progress& progress) {
+  const Request& request = plan.request;
+  const Layout& input = plan.tissue.layout();
+  Estimates& estimates = done.estimates;
+  std::vector<Derivation> derivations = request.methods.derivations;
+  derivations.push_back(derive_groups(groups, request.wants_intervals()));
+  std::erase_if(derivations, [&](const Derivation& derivation) { return !derivation.is_wanted(request); });
+  const auto fillers =
+      transformed(derivations, [&](const Derivation& derivation) { return derivation.prepare(plan, done); });
+  Outputs piece = as_outputs(Fractions());
+  const std::size_t given = piece.size();
+  for (const Derivation& derivation : derivations) append(piece, derivation.outputs);
+  for_each_own_piece(input, piece_rows(estimates.values.columns()), [&](Range rows) {
+    progress(rows.begin, input.own_rows());
+    const auto part_of = [&](const std::vector<Real>& all) {
+      return std::vector(all.begin() + rows.begin, all.begin() + rows.end);
+    };
+    *find_output<std::vector<Real>>(piece, "total_counts") = part_of(estimates.total_counts);
+    *find_output<std::vector<Real>>(piece, "misfit") = part_of(estimates.misfit);
+    input.comm().together([&] {
+      const Table& fractions = estimates.values.read(rows, *find_output<Table>(piece, "fractions"));
+      for (std::size_t n = 0, first = given; n < fillers.size(); first += derivations[n++].outputs.size())
+        fillers[n](rows, fractions, std::span(piece).subspan(first, derivations[n].outputs.size()));
+    });
+    if (!request.study && !request.keeps_layers) estimates.values.release({0, rows.end});
+    take(rows, piece);
+  });
 }
 
 }  // namespace
 
-Deconvolution analyse(const Context& context, Plan& plan, Sink& sink) {
+Analysis analyse(const Context& context, Plan& plan, Sink& sink) {
   const Call call(context);
   RunLog& log = call.log();
   const Request& request = plan.request;
   const Estimator& estimator = request.estimator();
   TissueReader& tissue = plan.tissue;
-  Deconvolution done;
+  Analysis done;
   Binding binding;
   std::optional<Factor> niches;
 
@@ -72,7 +97,7 @@ Deconvolution analyse(const Context& context, Plan& plan, Sink& sink) {
   sink.take_curve(curve);
   if (plan.given) {
     curve.own = std::vector<Spot>();
-    done.fractions = std::move(*plan.given);
+    done.estimates = Estimates(*plan.given);
   } else {
     auto [model, correction, ahead] = obtain_model(plan, curve, sink, log);
     done.model = std::move(model);
@@ -81,33 +106,39 @@ Deconvolution analyse(const Context& context, Plan& plan, Sink& sink) {
                            done.model.cell_width));
     binding = bind_model(done.model, match_model(done.model, plan), tissue, log, std::move(correction));
     const std::vector<std::string> types = with_sorted_types(done.model).types;
-    sink.expect(done.model, types, list_outputs(plan, types, log));
+    const TypeGroups groups = group_types(types, request.details, log);
+    sink.expect(done.model, types, groups.names, list_outputs(plan, types, log));
     std::optional<LearningSample> pools = draw_reviewed_pools(done.model, binding, tissue, curve);
 
-    auto [fractions, graph] = estimator.estimate({binding.adapt(done.model), binding, tissue, sink.open_checkpoint()},
-                                                 std::move(curve), std::move(ahead), log);
-    sink.take_fractions(done.fractions = std::move(fractions));
-    free_layers(plan, done.fractions);
+    const Model adapted = binding.adapt(done.model);
+    const LayerUse layers{layers_to_keep(plan), request.wants_layers ? sink.take_layers() : nullptr};
+    auto [estimates, placed] = estimator.estimate({adapted, binding, tissue, sink.open_checkpoint(), request.space},
+                                                  std::move(curve), std::move(ahead), layers, log);
+    done.estimates = std::move(estimates);
     done.diagnosis =
-        diagnose(done.model, binding, tissue, done.fractions, std::move(pools), estimator.traits().caveat, log);
+        diagnose(done.model, binding, tissue, done.estimates, std::move(pools), estimator.traits().caveat, log);
 
-    Details details = read_surroundings(done, binding, tissue, std::move(graph), request.details, log);
+    Details details = read_surroundings(done.model, done.estimates, binding, tissue, std::move(placed), request.details,
+                                        request.space, log);
     if (plan.tested_niches > 0 && details.niches) niches = details.niches->of_spots;
-    if (request.split_counts) sink.take_counts(CountSplitter(done, binding, tissue, log), types);
-    sink.take(as_outputs(std::move(details)));
-    if (const TypeGroups groups = group_types(types, request.details, log); !groups.names.empty())
-      sink.take_groups(sum_groups(done, groups, request.wants_intervals()));
-    for (const Derivation& derivation : request.methods.derivations | std::views::reverse) {
-      if (derivation.is_wanted(request)) sink.take(derive(derivation, plan, done));
+    if (request.split_counts) {
+      const CountSplitter splitter(done.load(), binding, tissue, log);
+      sink.take_counts(splitter, types);
     }
+    sink.take_details(as_outputs(std::move(details)));
+    if (const PieceTaker take = sink.take_pieces(done.estimates))
+      derive_outputs(plan, done, groups, take, log.progress());
   }
   if (!request.study) return done;
 
   // The model that made the fractions knows their unknown types, and the sizes that it gave the cells.
   const bool by_model = !plan.given && !estimator.traits().transductive;
-  Expression expression =
-      estimate_expression(by_model ? &done.model : request.types, by_model ? binding.shared : request.genes, tissue,
-                          done.fractions, *request.study, sink.open_checkpoint(), niches ? &*niches : nullptr, log);
+  const Fractions loaded = plan.given ? Fractions() : done.estimates.load();
+  done.estimates.values = {};
+  done.estimates.layers.clear();
+  Expression expression = estimate_expression(
+      by_model ? &done.model : request.types, by_model ? binding.shared : request.genes, tissue,
+      plan.given ? *plan.given : loaded, *request.study, sink.open_checkpoint(), niches ? &*niches : nullptr, log);
   Tests tests = test_expression(context, expression);
   sink.take_study(std::move(expression), std::move(tests));
   return done;

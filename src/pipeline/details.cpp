@@ -9,8 +9,6 @@
 #include "base/parallel/exact_sums.hpp"
 #include "data/names.hpp"
 #include "data/sort_types.hpp"
-#include "methods/details/niches.hpp"
-#include "methods/stats/intervals.hpp"
 #include "methods/verdict/reviewed_spots.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/surroundings.hpp"
@@ -42,19 +40,22 @@ std::vector<double> read_cell_counts(const TissueReader& tissue, const std::stri
 }
 
 /// By their depths, for their types' sizes. Each slice has that mean, as slices are sequenced more or less deeply.
-std::vector<double> spread_mean(const Calibration& calibration, const TissueReader& tissue, const Fractions& fractions,
+std::vector<double> spread_mean(const Calibration& calibration, const TissueReader& tissue, const Estimates& fractions,
                                 double mean) {
   const std::vector<Real> sizes = calibration.counts_per_cell();
   const double typical = std::accumulate(sizes.begin(), sizes.end(), 0.0) / static_cast<double>(sizes.size());
-  std::vector<double> counts(fractions.values.rows);
+  std::vector<double> counts(fractions.values.rows());
   ExactSums sums(std::ssize(tissue.slices()), 2, 0x1p16);
-  for (Index i = 0; i < std::ssize(counts); ++i) {
-    const double size = std::inner_product(sizes.begin(), sizes.end(), fractions.values.row(i).begin(), 0.0) / typical;
-    counts[i] = std::pow(fractions.total_counts[i] / size, depth_power);
-    if (std::isnan(counts[i])) continue;
-    sums.add_rounded(tissue.own_spots()[i].slice, 0, counts[i]);
-    sums.add(tissue.own_spots()[i].slice, 1, 1);
-  }
+  fractions.read_pieces([&](Range rows, const Table& values) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double size =
+          std::inner_product(sizes.begin(), sizes.end(), values.row(i - rows.begin).begin(), 0.0) / typical;
+      counts[i] = std::pow(fractions.total_counts[i] / size, depth_power);
+      if (std::isnan(counts[i])) continue;
+      sums.add_rounded(tissue.own_spots()[i].slice, 0, counts[i]);
+      sums.add(tissue.own_spots()[i].slice, 1, 1);
+    }
+  });
   sums.add_up(tissue.layout().comm());
   for (Index i = 0; i < std::ssize(counts); ++i)
     counts[i] *= mean * sums(tissue.own_spots()[i].slice, 1) / sums(tissue.own_spots()[i].slice, 0);
@@ -100,46 +101,44 @@ bool finds_niches(const DetailOptions& options, const TissueReader& tissue) {
   return options.niches > 0 && has_positions(tissue);
 }
 
+void weigh_by_size(const std::vector<Real>& sizes, Range rows, const Table& fractions, Table& rna) {
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    const Real total = std::inner_product(sizes.begin(), sizes.end(), fractions.row(i).begin(), Real{0});
+    for (Index k = 0; k < rna.columns; ++k) rna(i, k) = fractions(i, k) * (sizes[k] / total);
+  }
+}
+
 Table rna_fractions(const Model& model, const Fractions& fractions) {
   const Model sorted = with_sorted_types(model);
   require_predicted(fractions, sorted, fractions.values.rows);
-  const std::vector<Real> sizes = sorted.calibration.counts_per_cell();
-  Table rna = fractions.values;
-  for (Index i = 0; i < rna.rows; ++i) {
-    const Real total = std::inner_product(sizes.begin(), sizes.end(), rna.row(i).begin(), Real{0});
-    for (Index k = 0; k < rna.columns; ++k) rna(i, k) *= sizes[k] / total;
-  }
+  Table rna(fractions.values.rows, fractions.values.columns);
+  weigh_by_size(sorted.calibration.counts_per_cell(), {0, rna.rows}, fractions.values, rna);
   return rna;
 }
 
-Table count_cells(const Deconvolution& done, const TissueReader& tissue, const DetailOptions& options) {
-  const Fractions& fractions = done.fractions;
-  const std::vector<double> counts = names_column(options)
-                                         ? read_cell_counts(tissue, options.cells_per_spot)
-                                         : spread_mean(with_sorted_types(done.model).calibration, tissue, fractions,
-                                                       to_number(options.cells_per_spot));
-  Table cells = fractions.values;
-  for (Index i = 0; i < cells.rows; ++i) {
-    for (Index k = 0; k < cells.columns; ++k) cells(i, k) *= static_cast<Real>(counts[i]);
-  }
-  return cells;
+std::vector<Real> count_cells(const Model& model, const Estimates& estimates, const TissueReader& tissue,
+                              const DetailOptions& options) {
+  const std::vector<double> counts = names_column(options) ? read_cell_counts(tissue, options.cells_per_spot)
+                                                           : spread_mean(with_sorted_types(model).calibration, tissue,
+                                                                         estimates, to_number(options.cells_per_spot));
+  return {counts.begin(), counts.end()};
 }
 
-Fractions sum_groups(const Deconvolution& done, const TypeGroups& groups, bool with_intervals) {
-  const Fractions& fine = done.fractions;
-  Fractions coarse{groups.names, Table(fine.values.rows, std::ssize(groups.names)), {}, fine.total_counts, fine.misfit};
-  for (Index i = 0; i < fine.values.rows; ++i) {
-    for (Index k = 0; k < fine.values.columns; ++k) {
-      Real& sum = coarse.values(i, groups.of_types[k]);
-      sum = std::min<Real>(sum + fine.values(i, k), 1);
+void share_cells(std::span<const Real> counts, const Table& fractions, Table& cells) {
+  reshape(cells, fractions.rows, fractions.columns);
+  for (Index i = 0; i < cells.rows; ++i) {
+    for (Index k = 0; k < cells.columns; ++k) cells(i, k) = fractions(i, k) * counts[i];
+  }
+}
+
+void sum_groups(const TypeGroups& groups, const Table& fine, Table& coarse) {
+  coarse = Table(fine.rows, std::ssize(groups.names));
+  for (Index i = 0; i < fine.rows; ++i) {
+    for (Index k = 0; k < fine.columns; ++k) {
+      Real& sum = coarse(i, groups.of_types[k]);
+      sum = std::min<Real>(sum + fine(i, k), 1);
     }
   }
-  if (!with_intervals) return coarse;
-  Intervals intervals = fraction_intervals(with_sorted_types(done.model), coarse.values,
-                                           {fine.total_counts, fine.misfit, done.diagnosis.trust}, groups.of_types);
-  coarse.layers.push_back({"lower", std::move(intervals.lower)});
-  coarse.layers.push_back({"upper", std::move(intervals.upper)});
-  return coarse;
 }
 
 void check_details(const std::vector<std::string>& types, const TissueReader& tissue, const DetailOptions& options,
@@ -149,35 +148,28 @@ void check_details(const std::vector<std::string>& types, const TissueReader& ti
   if (names_column(options)) std::ignore = read_cell_counts(tissue, options.cells_per_spot);
 }
 
-Details read_surroundings(const Deconvolution& done, const Binding& binding, TissueReader& tissue,
-                          std::shared_ptr<TissueGraph> graph, const DetailOptions& options, RunLog& log) {
-  const Fractions& fractions = done.fractions;
-  const Settings& settings = done.model.settings;
-  const TypeGroups groups = group_types(fractions.types, options, log);
+Details read_surroundings(const Model& model, const Estimates& estimates, const Binding& binding, TissueReader& tissue,
+                          std::shared_ptr<PlacedCurve> curve, const DetailOptions& options, const Workspace& space,
+                          RunLog& log) {
   const bool labelled = labels_cells(options, tissue.samples());
+  std::optional<NicheFinder> niches;
+  if (finds_niches(options, tissue)) niches.emplace(tissue, estimates, model.settings.seed, space);
+  RowStore near;
+  if (niches || (labelled && has_positions(tissue))) {
+    log.begin("neighbours");
+    Surroundings around(tissue, estimates, model, space, std::move(curve));
+    if (labelled) near = around.find_near_cells(niches ? &*niches : nullptr);
+    if (!labelled) around.show_to(niches.value());
+  }
+  curve.reset();
   Details details;
-  const bool of_cells = done.model.has_fine_bins();  // a bin's neighbours hold the same cell as itself
-  const bool with_niches = finds_niches(options, tissue);
-  const auto add_niches = [&](Table wide, const Table& near) {
+  if (niches) {
     log.begin("niches");
-    details.niches = find_niches(tissue, fractions.values, std::move(wide), options.niches, settings.seed);
-    details.niches->colocation = measure_colocation(tissue, fractions.values, near);
-  };
-  Surroundings around;
-  if ((labelled && has_positions(tissue)) || (with_niches && !of_cells)) {
-    log.begin("neighbours");
-    around = find_surroundings(tissue, std::exchange(graph, {}), settings, fractions,
-                               labelled ? EmptySpots::linked : EmptySpots::alone);
-    if (with_niches && !of_cells) add_niches(std::move(around.wide), around.near);
+    details.niches = niches->finish(options.niches);
   }
-  graph.reset();
-  if (labelled) details.labels = label_cells(done.model, binding, tissue, fractions, around.near, groups, log);
-  if (with_niches && of_cells) {
-    around = {};
-    log.begin("neighbours");
-    around = find_cells_surroundings(tissue, done.model.cell_width, fractions);
-    add_niches(std::move(around.wide), around.near);
-  }
+  if (labelled)
+    details.labels =
+        label_cells(model, binding, tissue, estimates, near, group_types(estimates.types, options, log), log);
   return details;
 }
 

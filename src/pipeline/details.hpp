@@ -16,14 +16,21 @@ namespace spotwise {
 void check_details(const std::vector<std::string>& types, const TissueReader& tissue, const DetailOptions& options,
                    RunLog& log);
 
-/// The niches and the labels, if they are asked for. Both read each spot's surroundings, over the estimator's `graph`
-/// if that serves. Collective.
-[[nodiscard]] Details read_surroundings(const Deconvolution& done, const Binding& binding, TissueReader& tissue,
-                                        std::shared_ptr<TissueGraph> graph, const DetailOptions& options, RunLog& log);
+/// The niches and the labels, if they are asked for. Both read each spot's surroundings, on the estimator's `curve` if
+/// that serves. Collective.
+[[nodiscard]] Details read_surroundings(const Model& model, const Estimates& estimates, const Binding& binding,
+                                        TissueReader& tissue, std::shared_ptr<PlacedCurve> curve,
+                                        const DetailOptions& options, const Workspace& space, RunLog& log);
 
-/// Collective.
-[[nodiscard]] Table count_cells(const Deconvolution& done, const TissueReader& tissue, const DetailOptions& options);
+/// How many cells each of this rank's spots holds. Collective.
+[[nodiscard]] std::vector<Real> count_cells(const Model& model, const Estimates& estimates, const TissueReader& tissue,
+                                            const DetailOptions& options);
+/// Shares those out among the types.
+void share_cells(std::span<const Real> counts, const Table& fractions, Table& cells);
 
-[[nodiscard]] Fractions sum_groups(const Deconvolution& done, const TypeGroups& groups, bool with_intervals);
+/// Turns `rows` of fractions of cells, whose types have those `sizes`, into fractions of RNA.
+void weigh_by_size(const std::vector<Real>& sizes, Range rows, const Table& fractions, Table& rna);
+
+void sum_groups(const TypeGroups& groups, const Table& fine, Table& coarse);
 
 }  // namespace spotwise

@@ -5,7 +5,6 @@
 #include "base/parallel/memory_allowance.hpp"
 #include "methods/details/count_splitter.hpp"
 #include "methods/verdict/reviewed_spots.hpp"
-#include "pipeline/outputs.hpp"
 #include "pipeline/study_tables.hpp"
 #include "pipeline/surroundings.hpp"
 
@@ -78,6 +77,9 @@ JobSize MemoryPlan::size_on(Index ranks) const {
   size.ranks = number(ranks);
   size.learners = number(request_.estimator().count_learners(request_.settings, spots, ranks));
   size.own_spots = std::ceil(size.spots / number(ranks - request_.count_spare_ranks(spots, ranks)));
+  const double tiles = std::ceil(size.own_spots / number(request_.space.tile_rows(static_cast<Index>(size.types))));
+  size.tile_spots = size.own_spots / tiles * (tiles > 1 ? 1.2 : 1);
+  size.held_bytes = request_.space.stash->spills() ? number(request_.space.held_bytes()) : HUGE_VAL;
   return size;
 }
 
@@ -90,19 +92,18 @@ double MemoryPlan::peak_bytes(Index ranks) const {
   const JobSize size = size_on(ranks);
   const Estimator::Memory estimator = request_.estimator().memory(size, request_.settings);
   const double spots = size.own_spots * sizeof(Spot);
-  const double estimates = 3 * size.table_bytes();
-  double derived = 0;
-  for (const Derivation& derivation : request_.methods.derivations) {
-    if (derivation.is_wanted(request_)) derived = std::max(derived, output_bytes(size, derivation.outputs));
-  }
+  const double estimates = size.stored_bytes(2) + 44 * size.own_spots;
   return library_bytes + spots + sample_bytes_ +
-         std::max(
-             {request_.model() != nullptr ? 0 : spots + estimator.learning,  // they are on the curve too
-              estimator.applying, 2 * size.table_bytes() + derived, estimates + diagnosis_bytes(size),
-              request_.details.niches > 0 || request_.details.mode != Mode::spots ? surroundings_bytes(size) : 0,
-              request_.split_counts ? estimates + 1.3 * reviewed_bytes(size) + CountSplitter::bytes(size) : 0,
-              design_ ? size.table_bytes() + study_bytes(size, first_genes_, *design_, *request_.study, niches_) : 0,
-              request_.sink_bytes(size)});
+         std::max({request_.model() != nullptr ? 0 : spots + estimator.learning,  // they are on the curve too
+                   estimator.applying, estimates + diagnosis_bytes(size),
+                   request_.details.niches > 0 || request_.details.mode != Mode::spots ? surroundings_bytes(size) : 0,
+                   request_.split_counts
+                       ? estimates + 2 * size.table_bytes() + 1.3 * reviewed_bytes(size) + CountSplitter::bytes(size)
+                       : 0,
+                   design_
+                       ? 2 * size.table_bytes() + study_bytes(size, first_genes_, *design_, *request_.study, niches_)
+                       : 0,
+                   request_.sink_bytes(size)});
 }
 
 void MemoryPlan::require(const Communicator& comm) const {

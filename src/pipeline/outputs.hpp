@@ -1,19 +1,19 @@
 #pragma once
+#include "methods/details/label_cells.hpp"
 #include "pipeline/plan.hpp"
 
 namespace spotwise {
 
-/// "fractions", "total_counts", "misfit", and then the layers.
+/// "fractions", "total_counts" and "misfit".
 [[nodiscard]] Outputs as_outputs(Fractions fractions);
 /// Of its labels and niches.
 [[nodiscard]] Outputs as_outputs(Details details);
 
-/// All that a deconvolution into these types will give, but for any groups, and without values for the spots.
-/// Collective.
-[[nodiscard]] Outputs list_outputs(const Plan& plan, const std::vector<std::string>& types, RunLog& log);
+/// The fractions of those groups of types and any intervals of them, as the part "groups".
+[[nodiscard]] Derivation derive_groups(const TypeGroups& groups, bool with_intervals);
 
-/// Of a rank's values of them.
-[[nodiscard]] double output_bytes(const JobSize& size, const Outputs& outputs);
+/// All that a deconvolution into these types will give, without values for the spots. Collective.
+[[nodiscard]] Outputs list_outputs(const Plan& plan, const std::vector<std::string>& types, RunLog& log);
 
 inline void append(Outputs& all, Outputs more) { std::ranges::move(more, std::back_inserter(all)); }
 

@@ -10,10 +10,13 @@ struct Plan;
 
 /// Outputs that follow from the fractions.
 struct Derivation {
-  Outputs outputs;  ///< Without values, but for a category's levels. Their kinds say how much memory they take.
+  Outputs outputs;  ///< Without values, but for a category's levels.
   std::function<bool(const Request&)> is_wanted;
-  /// Gives a copy of those its values. Collective.
-  std::function<void(const Plan&, const Deconvolution&, Outputs&)> fill;
+  /// Gives a copy of those its values for a piece of the spots, from their fractions. It may find the last piece's
+  /// there.
+  using Filler = std::function<void(Range rows, const Table& fractions, std::span<Output> outputs)>;
+  /// Both of its arguments outlive the result. Collective.
+  std::function<Filler(const Plan&, const Analysis&)> prepare;
 };
 
 /// The intervals, the fractions of RNA, and the numbers of cells.
@@ -21,9 +24,8 @@ struct Derivation {
 
 /// The parts that a job is put together from.
 struct Methods {
-  const Estimator* estimator = nullptr;  ///< If null, the settings choose it.
-  /// In the files' order. They are made from the last to the first, as the first stays in memory for the report.
-  std::vector<Derivation> derivations = standard_derivations();
+  const Estimator* estimator = nullptr;                          ///< If null, the settings choose it.
+  std::vector<Derivation> derivations = standard_derivations();  ///< In the files' order.
 };
 
 /// What a job asks for, whether on files or on objects.
@@ -36,11 +38,12 @@ struct Request {
   std::optional<StudyOptions> study{};                         ///< It takes the settings' seed.
   std::function<Fractions(const TissueReader&)> read_given{};  ///< For a study, in place of deconvolving.
   bool wants_layers = true;   ///< The estimator's, the intervals, and the fractions of RNA.
-  bool keeps_layers = false;  ///< Or else the estimator's are freed once the sink has seen them.
+  bool keeps_layers = false;  ///< Or else only the sink sees the estimator's.
   Index memory_limit = 0;
   /// At the peak of what takes the results.
   std::function<double(const JobSize&)> sink_bytes = [](const JobSize&) { return 0.0; };
   Methods methods{};
+  Workspace space{};
 
   /// Null if there is a reference to learn from.
   [[nodiscard]] const Model* model() const {

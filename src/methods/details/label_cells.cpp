@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/parallel/exact_sums.hpp"
+#include "base/parallel/threaded_sums.hpp"
 #include "data/sort_types.hpp"
 #include "methods/details/cell_reader.hpp"
 #include "methods/fitted_weights.hpp"
@@ -13,31 +13,22 @@ namespace spotwise {
 namespace {
 
 constexpr Real least_sure_probability = 0.7F;
-constexpr Index piece_rows = 8192;
+constexpr Index cells_at_once = 8192;
 
 enum Class : std::uint8_t { singlet, doublet, unsure };
 
-std::vector<Real> mean_fractions(const Communicator& comm, const Table& fractions) {
-  ExactSums sums(1, fractions.columns, 0x1p28);
-  for (Index i = 0; i < fractions.rows; ++i) {
-    if (!std::isnan(fractions(i, 0))) sums.add_scaled(0, 0, 1, fractions.row(i));
-  }
-  sums.add_up(comm);
-  std::vector<Real> means(fractions.columns);
-  for (Index k = 0; k < fractions.columns; ++k) means[k] = static_cast<Real>(sums(0, k));
+std::vector<Real> mean_fractions(const Communicator& comm, const Estimates& fractions) {
+  ThreadedSums parts(1, fractions.values.columns(), 0x1p28);
+  fractions.read_pieces([&](Range /*rows*/, const Table& values) {
+    parts.add_each(values.rows, [&](ExactSums& part, Index i) {
+      if (!std::isnan(values(i, 0))) part.add_scaled(0, 0, 1, values.row(i));
+    });
+  });
+  const std::vector<double> sums = parts.total(comm).table().values;
+  std::vector<Real> means(sums.begin(), sums.end());
   const Real total = std::accumulate(means.begin(), means.end(), Real{0});
   for (Real& mean : means) mean /= total;
   return means;
-}
-
-const Table& likelihood_layer(const Fractions& fractions) {
-  const auto layer = std::ranges::find(fractions.layers, "likelihood", &Fractions::Layer::name);
-  return layer != fractions.layers.end() ? layer->values : fractions.values;
-}
-
-std::span<const Real> piece_of(const Table& table, Range rows) {
-  if (table.rows == 0) return {};
-  return std::span(table.values).subspan(rows.begin * table.columns, rows.size() * table.columns);
 }
 
 /// Takes the cells' readings as they come. Their classes must wait until each type's usual depth is known.
@@ -119,15 +110,15 @@ Outputs as_outputs(CellLabels labels) {
   return outputs;
 }
 
-CellLabels label_cells(const Model& model, const Binding& binding, TissueReader& tissue, const Fractions& fractions,
-                       const Table& near, const TypeGroups& groups, RunLog& log, LabelEvidence* evidence) {
+CellLabels label_cells(const Model& model, const Binding& binding, TissueReader& tissue, const Estimates& fractions,
+                       const RowStore& near, const TypeGroups& groups, RunLog& log, LabelEvidence* evidence) {
   log.begin("label");
   const Communicator& comm = tissue.layout().comm();
-  const Table& values = fractions.values;
-  const Table& fitted = likelihood_layer(fractions);
-  const LabelTables tables = tabulate_labels(with_sorted_types(binding.adapt(model)), mean_fractions(comm, values));
+  const RowStore& values = fractions.values;
+  const RowStore& fitted = fractions.layers.contains("likelihood") ? fractions.layers.at("likelihood") : values;
+  const LabelTables tables = tabulate_labels(with_sorted_types(binding.adapt(model)), mean_fractions(comm, fractions));
   if (evidence != nullptr)
-    *evidence = {Table(values.rows, values.columns * num_label_signs), Table(values.rows, num_doublet_signs)};
+    *evidence = {Table(values.rows(), values.columns() * num_label_signs), Table(values.rows(), num_doublet_signs)};
   Labeller labeller(fractions.types, groups, fractions.total_counts);
   comm.together([&] {
     const Progress progress = log.progress();
@@ -135,12 +126,14 @@ CellLabels label_cells(const Model& model, const Binding& binding, TissueReader&
     const Index first = tissue.layout().own().begin;
     CellReader reader(tables, groups.of_types);
     Counts counts;
-    for_each_piece({0, values.rows}, piece_rows, [&](Range rows) {
-      progress(rows.end, values.rows);
+    std::array<Table, 3> pieces;
+    for_each_piece({0, values.rows()}, cells_at_once, [&](Range rows) {
+      progress(rows.end, values.rows());
       tissue.read_counts(indices_of({first + rows.begin, first + rows.end}), genes, counts);
       binding.correct(std::span(tissue.own_spots()).subspan(rows.begin), counts.rows);
       const CellPiece piece{counts.rows, std::span(fractions.total_counts).subspan(rows.begin, rows.size()),
-                            piece_of(values, rows), piece_of(fitted, rows), piece_of(near, rows)};
+                            values.read(rows, pieces[0]).values, fitted.read(rows, pieces[1]).values,
+                            near.read(rows, pieces[2]).values};
       Real* signs = evidence != nullptr ? &evidence->of_types(rows.begin, 0) : nullptr;
       for (const CellReading& cell : reader.read(piece, signs)) labeller.add(cell);
     });

@@ -1,4 +1,5 @@
 #pragma once
+#include "data/estimates.hpp"
 #include "methods/calibrate/binding.hpp"
 #include "spotwise/results.hpp"
 
@@ -21,9 +22,9 @@ struct LabelEvidence {
   Table of_doublets;
 };
 
-/// `near` has the fractions of each cell's neighbours, or no rows. Collective.
+/// `near` has the fractions of each cell's neighbours, or no columns. Collective.
 [[nodiscard]] CellLabels label_cells(const Model& model, const Binding& binding, TissueReader& tissue,
-                                     const Fractions& fractions, const Table& near, const TypeGroups& groups,
+                                     const Estimates& fractions, const RowStore& near, const TypeGroups& groups,
                                      RunLog& log, LabelEvidence* evidence = nullptr);
 
 }  // namespace spotwise

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "base/host_tasks.hpp"
-#include "base/parallel/exact_sums.hpp"
-#include "base/parallel/fetch_rows.hpp"
 #include "methods/stats/k_means.hpp"
 
 namespace spotwise {
@@ -17,8 +15,6 @@ constexpr Index clusterings = 4;  ///< Of which the tightest is kept.
 constexpr Index most_products = 50'000'000;
 constexpr double prior_pairs = 0.5;  ///< Keeps types that are all but absent near zero.
 
-bool is_filled(const Table& fractions, Index spot) { return !std::isnan(fractions(spot, 0)); }
-
 double scatter(const Table& points, const Table& centres) {
   double sum = 0;
   for (Index i = 0; i < points.rows; ++i) {
@@ -28,21 +24,69 @@ double scatter(const Table& points, const Table& centres) {
   return sum;
 }
 
-Table choose_centres(const Layout& spots, const Table& points, Index count, std::uint64_t seed) {
-  const Communicator& comm = spots.comm();
-  std::vector<Index> rows = indices_of({0, points.rows});
-  std::erase_if(rows, [&](Index i) { return !is_filled(points, i); });
-  const Index filled = comm.sum(std::ssize(rows));
-  const Index first = spots.own().begin;
-  std::erase_if(
-      rows, [&](Index i) { return Random(seed, Purpose::niche_sample, first + i).below(filled) >= clustered_spots; });
-  const Table some = gather_rows(comm, points, rows);
+Index count_filled(const TissueReader& tissue, const std::vector<Real>& totals) {
+  Index filled = 0;
+  for (std::size_t i = 0; i < totals.size(); ++i) filled += totals[i] != 0 && tissue.own_spots()[i].placed() ? 1 : 0;
+  return tissue.layout().comm().sum(filled);
+}
+
+}  // namespace
+
+NicheFinder::NicheFinder(const TissueReader& tissue, const Estimates& estimates, std::uint64_t seed, Workspace space)
+    : tissue_(tissue),
+      estimates_(estimates),
+      seed_(seed),
+      space_(std::move(space)),
+      filled_(count_filled(tissue, estimates.total_counts)),
+      pairs_(estimates.values.columns(), estimates.values.columns(), units),
+      by_slice_(std::ssize(tissue.slices()), 2 * estimates.values.columns() + 1, units) {}
+
+std::vector<SmallIndex> NicheFinder::pick_paired(const Tile& tile, std::span<const SmallIndex> listed) const {
+  const Index stride = divide_up(tissue_.layout().total_rows() * pairs_.rows() * pairs_.rows(), most_products);
+  std::vector<SmallIndex> paired;
+  std::ranges::copy_if(listed, std::back_inserter(paired),
+                       [&](SmallIndex row) { return tile.spots.own[row].input_row / 64 % stride == 0; });
+  return paired;
+}
+
+void NicheFinder::add_pairs(const Tile& tile, std::span<const SmallIndex> paired, const Table& own, const Table& near) {
+  const Index types = own.columns;
+  for (Index i = 0; i < own.rows; ++i) {
+    if (std::ranges::max(own.row(i)) == 0 || std::ranges::max(near.row(i)) == 0) continue;
+    const Index slice = tile.spots.own[paired[i]].slice;
+    for (Index k = 0; k < types; ++k) pairs_.add_scaled(k, 0, own(i, k), near.row(i));
+    by_slice_.add_scaled(slice, 0, 1, own.row(i));
+    by_slice_.add_scaled(slice, types, 1, near.row(i));
+    by_slice_.add(slice, 2 * types, 1);
+  }
+}
+
+void NicheFinder::add_points(const Tile& tile, std::span<const SmallIndex> listed, const Table& points) {
+  Piece& piece =
+      pieces_.emplace_back(Piece{std::vector<SmallIndex>(listed.size(), -1), {points.rows, points.columns, space_}});
+  piece.points.write({0, points.rows}, points.values.data());
+  for (Index i = 0; i < points.rows; ++i) {
+    const Spot& spot = tile.spots.own[listed[i]];
+    if (!spot.placed() || std::isnan(points(i, 0))) continue;
+    piece.input_rows[i] = static_cast<SmallIndex>(spot.input_row);
+    if (Random(seed_, Purpose::niche_sample, spot.input_row).below(filled_) >= clustered_spots) continue;
+    sampled_rows_.push_back(piece.input_rows[i]);
+    std::ranges::copy(points.row(i), std::back_inserter(sampled_points_));
+  }
+}
+
+Table NicheFinder::choose_centres(Index count) const {
+  const Communicator& comm = tissue_.layout().comm();
+  const std::vector<SmallIndex> rows = comm.gather(sampled_rows_);
+  Table some(std::ssize(rows), pairs_.rows());
+  some.values = comm.gather(sampled_points_);
   Table best;
   comm.on_root([&] {
+    reorder(some.values, highest_first(transformed(rows, [](double row) { return -row; }), some.rows), some.columns);
     std::vector<Table> tries(clusterings);
     std::vector<double> fits(clusterings);
     run_host_tasks(clusterings, [&](Index n) {
-      tries[n] = find_centres(some, count, Random(seed, Purpose::niche_centres, n));
+      tries[n] = find_centres(some, count, Random(seed_, Purpose::niche_centres, n));
       fits[n] = -scatter(some, tries[n]);
     });
     best = tries[highest_first(fits, 1)[0]];
@@ -51,33 +95,46 @@ Table choose_centres(const Layout& spots, const Table& points, Index count, std:
   return best;
 }
 
-}  // namespace
-
-Niches find_niches(const TissueReader& tissue, const Table& fractions, Table wide, Index count, std::uint64_t seed) {
-  const Layout& spots = tissue.layout();
-  for (Index i = 0; i < wide.rows; ++i) {
-    if (!is_filled(fractions, i) || !tissue.own_spots()[i].placed()) wide(i, 0) = NAN;
+std::vector<SmallIndex> NicheFinder::assign(const Table& centres) {
+  struct Member {
+    SmallIndex row;
+    SmallIndex code;
+  };
+  const Layout& input = tissue_.layout();
+  const Index first = input.own().begin;
+  std::vector<SmallIndex> codes(input.own_rows(), -1);
+  Table points;
+  for (const Piece& piece : std::exchange(pieces_, {})) {
+    const std::vector<SmallIndex> nearest =
+        nearest_centres(centres, piece.points.read({0, piece.points.rows()}, points));
+    std::vector<Member> members;
+    for (Index i = 0; i < points.rows; ++i) {
+      if (piece.input_rows[i] >= 0) members.push_back({piece.input_rows[i], nearest[i]});
+    }
+    const auto owner = [&](const Member& member) { return input.owner(member.row); };
+    for (const auto& [row, code] : input.comm().route(std::move(members), owner)) codes[row - first] = code;
   }
-  for (Real& value : wide.values) value = std::sqrt(value);  // a rare type then has its say
-  const Table centres = choose_centres(spots, wide, count, seed);
-  std::vector<SmallIndex> codes(fractions.rows);
-  run_host_tasks({0, fractions.rows}, 1 << 12, [&](Range part) {
-    for (Index i = part.begin; i < part.end; ++i)
-      codes[i] = is_filled(wide, i) ? nearest_centre(centres, wide.row(i)) : -1;
+  return codes;
+}
+
+Niches NicheFinder::finish(Index count) {
+  const Layout& spots = tissue_.layout();
+  std::vector<SmallIndex> codes = assign(choose_centres(count));
+  const Index types = pairs_.rows();
+  ThreadedSums parts(count, types + 1, units);
+  estimates_.read_pieces([&](Range rows, const Table& fractions) {
+    parts.add_each(rows.size(), [&](ExactSums& part, Index i) {
+      const SmallIndex code = codes[rows.begin + i];
+      if (code < 0) return;
+      part.add_scaled(code, 0, 1, fractions.row(i));
+      part.add(code, types, 1);
+    });
   });
-
-  const Index types = fractions.columns;
-  ExactSums sums(count, types + 1, units);
-  for (Index i = 0; i < fractions.rows; ++i) {
-    if (codes[i] < 0) continue;
-    sums.add_scaled(codes[i], 0, 1, fractions.row(i));
-    sums.add(codes[i], types, 1);
-  }
-  sums.add_up(spots.comm());
+  const ExactSums sums = parts.total(spots.comm());
   std::vector<double> sizes(count);
   for (Index n = 0; n < count; ++n) sizes[n] = sums(n, types);
   const auto found = static_cast<SmallIndex>(count - std::ranges::count(sizes, 0));
-  Niches niches{{{}, std::move(codes)}, Table(types, count), {}};
+  Niches niches{{{}, std::move(codes)}, Table(types, count), measure_colocation()};
   std::vector<SmallIndex> ranks(count);
   for (SmallIndex rank = 0; const Index n : highest_first(sizes, count)) {
     for (Index k = 0; k < types; ++k) niches.compositions(k, rank) = static_cast<Real>(sums(n, k) / sizes[n]);
@@ -90,30 +147,19 @@ Niches find_niches(const TissueReader& tissue, const Table& fractions, Table wid
   return niches;
 }
 
-Table measure_colocation(const TissueReader& tissue, const Table& fractions, const Table& near) {
-  const Index types = fractions.columns;
-  const Index stride = divide_up(tissue.layout().total_rows() * types * types, most_products);
-  ExactSums pairs(types, types, units);
-  ExactSums by_slice(std::ssize(tissue.slices()), 2 * types + 1, units);  // own fractions, those nearby, and spots
-  for (Index i = 0; i < fractions.rows; ++i) {
-    const Spot& spot = tissue.own_spots()[i];
-    if (spot.input_row / 64 % stride != 0 || !is_filled(fractions, i) || std::ranges::max(near.row(i)) == 0) continue;
-    for (Index k = 0; k < types; ++k) pairs.add_scaled(k, 0, fractions(i, k), near.row(i));
-    by_slice.add_scaled(spot.slice, 0, 1, fractions.row(i));
-    by_slice.add_scaled(spot.slice, types, 1, near.row(i));
-    by_slice.add(spot.slice, 2 * types, 1);
-  }
-  pairs.add_up(tissue.layout().comm());
-  by_slice.add_up(tissue.layout().comm());
+Table NicheFinder::measure_colocation() {
+  const Index types = pairs_.rows();
+  pairs_.add_up(tissue_.layout().comm());
+  by_slice_.add_up(tissue_.layout().comm());
   Table colocation(types, types);
   for (Index a = 0; a < types; ++a) {
     for (Index b = 0; b <= a; ++b) {
       double expected = prior_pairs;
-      for (Index s = 0; s < by_slice.rows(); ++s)
-        expected += (by_slice(s, a) * by_slice(s, types + b) + by_slice(s, b) * by_slice(s, types + a)) /
-                    std::max(1.0, by_slice(s, 2 * types));
+      for (Index s = 0; s < by_slice_.rows(); ++s)
+        expected += (by_slice_(s, a) * by_slice_(s, types + b) + by_slice_(s, b) * by_slice_(s, types + a)) /
+                    std::max(1.0, by_slice_(s, 2 * types));
       colocation(a, b) = colocation(b, a) =
-          static_cast<Real>(std::log2((pairs(a, b) + pairs(b, a) + prior_pairs) / expected));
+          static_cast<Real>(std::log2((pairs_(a, b) + pairs_(b, a) + prior_pairs) / expected));
     }
   }
   return colocation;

@@ -73,7 +73,4 @@ SPOTWISE_PORTABLE void add_loans(const Loan* loans, Index count, const Real* fra
   for (Index n = 0; n < count; ++n) most[loans[n].taker] += loans[n].share * fractions[loans[n].giver];
 }
 
-[[nodiscard]] Intervals reach_intervals(const IntervalTables& tables, const Table& fractions,
-                                        const SpotEvidence& evidence);
-
 }  // namespace spotwise

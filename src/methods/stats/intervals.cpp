@@ -87,10 +87,10 @@ IntervalTables tabulate(const Model& model, Index columns, double agreement, std
 
 }  // namespace
 
-Intervals fraction_intervals(const Model& model, const Table& fractions, const SpotEvidence& evidence,
-                             std::span<const SmallIndex> groups) {
-  return reach_intervals(tabulate(model, fractions.columns, evidence.agreement, groups), fractions, evidence);
-}
+IntervalMaker::IntervalMaker(const Model& model, double agreement, std::span<const SmallIndex> groups)
+    : tables_(std::make_shared<IntervalTables>(
+          tabulate(model, groups.empty() ? std::ssize(model.types) : std::ranges::max(groups) + 1, agreement, groups))),
+      rounded_(model.has_fine_bins()) {}
 
 Table list_interval_signs(const Model& model, const Table& fractions, const SpotEvidence& evidence) {
   const Index types = fractions.columns;

@@ -1,13 +1,10 @@
 #pragma once
+#include <memory>
+
 #include "base/host_arrays.hpp"
 #include "spotwise/model.hpp"
 
 namespace spotwise {
-
-struct Intervals {
-  Table lower;
-  Table upper;
-};
 
 /// What makes spots' fractions more or less certain.
 struct SpotEvidence {
@@ -29,12 +26,23 @@ enum IntervalSign : std::uint8_t {
   num_interval_signs
 };
 
+struct IntervalTables;
+
 /// 90% intervals of spots × types fractions. They start from all that the reference cannot tell from a type, and reach
 /// further by the signs. A real tissue's errors are mostly not counting noise, so the signs' weights were fitted to
-/// tissues with known truth (docs/method.md). NaN stays NaN. With each type's group in `groups`, the fractions are of
-/// those.
-[[nodiscard]] Intervals fraction_intervals(const Model& model, const Table& fractions, const SpotEvidence& evidence,
-                                           std::span<const SmallIndex> groups = {});
+/// tissues with known truth (docs/method.md). NaN stays NaN.
+class IntervalMaker {
+ public:
+  /// The `agreement` is as above. With each type's group in `groups`, the fractions are of those.
+  IntervalMaker(const Model& model, double agreement, std::span<const SmallIndex> groups = {});
+
+  void make(const Table& fractions, std::span<const Real> depths, std::span<const Real> misfit, Table& lower,
+            Table& upper) const;
+
+ private:
+  std::shared_ptr<const IntervalTables> tables_;
+  bool rounded_;
+};
 
 /// For fitting those weights. Each fraction has a row: its signs, and then the two ends that its interval starts from.
 [[nodiscard]] Table list_interval_signs(const Model& model, const Table& fractions, const SpotEvidence& evidence);

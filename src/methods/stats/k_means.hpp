@@ -9,5 +9,7 @@ namespace spotwise {
 
 /// Ties go to the lower centre.
 [[nodiscard]] SmallIndex nearest_centre(const Table& centres, std::span<const Real> point);
+/// Likewise for many points, in a kernel.
+[[nodiscard]] std::vector<SmallIndex> nearest_centres(const Table& centres, const Table& points);
 
 }  // namespace spotwise

@@ -1,6 +1,6 @@
 #include "base/error.hpp"
-#include "base/parallel/exact_sums.hpp"
 #include "base/parallel/fetch_rows.hpp"
+#include "base/parallel/threaded_sums.hpp"
 #include "base/random.hpp"
 #include "data/reference.hpp"
 #include "data/sort_types.hpp"
@@ -17,7 +17,7 @@ constexpr Real telling_fraction = 0.15F;
 constexpr double spots_per_telling_one = 1000;
 constexpr double least_seen_share = 0.02;
 
-void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fractions, ReviewedSpots& some) {
+void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Estimates& fractions, ReviewedSpots& some) {
   const Layout& layout = tissue.layout();
   const Communicator& comm = layout.comm();
   const std::vector<Real>& totals = fractions.total_counts;
@@ -37,7 +37,7 @@ void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fr
   comm.together([&] { tissue.read_counts(rows, genes, counts); });
   some.spots = comm.gather(some.spots);
   some.counts = gather_rows(comm, std::move(counts.rows));
-  some.fractions = gather_rows(comm, fractions.values, places);
+  some.fractions = gather_rows(comm, fractions.values.select(places), indices_of({0, std::ssize(places)}));
   some.embedding = gather_rows(comm, fractions.embedding, places);
 }
 
@@ -45,18 +45,21 @@ void pick_spots(TissueReader& tissue, const GeneMaps& genes, const Fractions& fr
 class Tallies {
  public:
   /// Collective.
-  Tallies(const Communicator& comm, const Fractions& fractions) : sums_(rows, fractions.values.columns, 0x1p20) {
-    const Table& values = fractions.values;
-    for (Index i = 0; i < values.rows; ++i) {
-      if (fractions.total_counts[i] == 0) continue;
-      sums_.add(spots, 0, 1);
-      for (Index k = 0; k < values.columns; ++k) {
-        sums_.add(telling, k, values(i, k) >= telling_fraction ? 1 : 0);
-        sums_.add(leading, k, values(i, k) > 0.5F ? 1 : 0);
-        sums_.add(summed, k, values(i, k));
-      }
-    }
-    sums_.add_up(comm);
+  Tallies(const Communicator& comm, const Estimates& fractions) {
+    ThreadedSums parts(rows, fractions.values.columns(), 0x1p20);
+    fractions.read_pieces([&](Range piece, const Table& values) {
+      parts.add_each(piece.size(), [&](ExactSums& sums, Index i) {
+        if (fractions.total_counts[piece.begin + i] == 0) return;
+        sums.add(spots, 0, 1);
+        for (Index k = 0; k < values.columns; ++k) {
+          sums.add(summed, k, values(i, k));
+          if (values(i, k) < telling_fraction) continue;
+          sums.add(telling, k, 1);
+          sums.add(leading, k, values(i, k) > 0.5F ? 1 : 0);
+        }
+      });
+    });
+    sums_ = parts.total(comm);
   }
 
   [[nodiscard]] double mean(Index k) const { return sums_(summed, k) / sums_(spots, 0); }
@@ -122,13 +125,12 @@ std::optional<LearningSample> draw_reviewed_pools(const Model& model, const Bind
                    bins);
 }
 
-Diagnosis diagnose(const Model& model, const Binding& binding, TissueReader& tissue, const Fractions& fractions,
+Diagnosis diagnose(const Model& model, const Binding& binding, TissueReader& tissue, const Estimates& fractions,
                    std::optional<LearningSample> pools, const std::string& caveat, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
   log.begin("review");
   const auto some = std::make_shared<ReviewedSpots>();
   some->model = with_sorted_types(binding.adapt(model));
-  comm.together([&] { require_predicted(fractions, some->model, tissue.layout().own_rows()); });
   some->slices = tissue.slices();
   if (pools) {
     some->spots = std::move(pools->spots.own);

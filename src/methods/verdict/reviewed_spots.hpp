@@ -1,5 +1,6 @@
 #pragma once
 #include "base/job_size.hpp"
+#include "data/estimates.hpp"
 #include "data/learning_sample.hpp"
 #include "methods/calibrate/binding.hpp"
 #include "spotwise/results.hpp"
@@ -33,7 +34,7 @@ void require_predicted(const Fractions& fractions, const Model& model, Index spo
 
 /// Any `caveat` of the estimator's is the last finding. Collective.
 [[nodiscard]] Diagnosis diagnose(const Model& model, const Binding& binding, TissueReader& tissue,
-                                 const Fractions& fractions, std::optional<LearningSample> pools,
+                                 const Estimates& fractions, std::optional<LearningSample> pools,
                                  const std::string& caveat, RunLog& log);
 
 /// Of the reviewed spots' counts, which stay for the report.
