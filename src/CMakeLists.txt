@@ -245,6 +245,7 @@ add_library(spotwise_files OBJECT
   formats/output/packed_tables.cpp
   formats/output/results.cpp
   formats/output/spot_file.cpp
+  formats/output/spot_names.cpp
   formats/output/spot_tables.cpp
   formats/output/staged_files.cpp
   formats/parquet/byte_cursor.cpp

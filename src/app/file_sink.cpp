@@ -4,7 +4,6 @@
 #include "app/report/expression_views.hpp"
 #include "app/report/fit_views.hpp"
 #include "app/report/page.hpp"
-#include "app/report/tissue_maps.hpp"
 #include "app/run_json.hpp"
 #include "app/split_files.hpp"
 #include "formats/model_file.hpp"
@@ -13,6 +12,15 @@
 #include "methods/graph/spatial_edges.hpp"
 
 namespace spotwise {
+namespace {
+
+bool is_of_types(const Output& output) { return output.part != "groups"; }
+/// The spots' counts and misfit are in both files.
+bool is_of_groups(const Output& output) {
+  return !is_of_types(output) || output.name == "total_counts" || output.name == "misfit";
+}
+
+}  // namespace
 
 void FileSink::take_curve(const Shared<Spot>& curve) {
   pitches_ = slice_pitches(curve, std::ssize(open_.plan.tissue.slices()));
@@ -35,31 +43,39 @@ const Checkpoint& FileSink::begin_checkpoint(const Model* learned) {
   return checkpoint_;
 }
 
-std::unique_ptr<ResultFiles> FileSink::lay_out(const std::vector<std::string>& types, const Outputs& outputs,
-                                               const char* csv, const char* h5ad) {
-  const ResultPlan plan{types, outputs, [&](Index slice) { return pictures_->for_h5ad(slice); }};
-  return std::make_unique<ResultFiles>(open_.plan.tissue, plan, out_.has(csv) ? out_.file(csv) : StagedFile(),
-                                       out_.file(h5ad), log_);
+std::unique_ptr<ResultFiles> FileSink::lay_out(ResultPlan plan, const char* csv, const char* h5ad) {
+  plan.picture_of = [&](Index slice) { return pictures_->for_h5ad(slice); };
+  return std::make_unique<ResultFiles>(open_.plan.tissue, names_.value(), plan,
+                                       out_.has(csv) ? out_.file(csv) : StagedFile(), out_.file(h5ad));
 }
 
-void FileSink::expect(const Model& model, const std::vector<std::string>& types, const Outputs& outputs) {
+void FileSink::expect(const Model& model, const std::vector<std::string>& types, const std::vector<std::string>& groups,
+                      const Outputs& outputs) {
   begin_checkpoint(out_.has("model.h5ad") ? &model : nullptr);
   log_.begin("lay out");
-  results_ = lay_out(types, outputs, "proportions.csv", "result.h5ad");
+  names_.emplace(open_.plan.tissue, log_, open_.plan.request.space);
+  const auto pick = [&](bool (*belongs)(const Output&)) {
+    Outputs some;
+    std::ranges::copy_if(outputs, std::back_inserter(some), belongs);
+    return some;
+  };
+  results_ = lay_out({types, pick(is_of_types), model.has_fine_bins()}, "proportions.csv", "result.h5ad");
+  if (!groups.empty()) groups_ = lay_out({groups, pick(is_of_groups)}, "groups.csv", "groups.h5ad");
 }
 
-void FileSink::take_fractions(const Fractions& fractions) {
-  log_.begin("write");
-  results_->write_fractions(fractions);
+PieceTaker FileSink::take_layers() {
+  return [this](Range rows, const Outputs& piece) {
+    for (const Output& layer : piece) results_->write(rows, layer);
+  };
 }
 
 void FileSink::take_counts(const CountSplitter& splitter, const std::vector<std::string>& types) {
   write_split_files(splitter, open_.plan.tissue, types, open_.plan.request.types, out_, log_);
 }
 
-void FileSink::take(Outputs outputs) {
-  log_.begin("write details");
-  results_->write(outputs);
+void FileSink::take_details(Outputs outputs) {
+  log_.begin("write");
+  for (const Output& output : outputs) results_->write({0, open_.plan.tissue.layout().own_rows()}, output);
   if (const Table* pairs = find_output<Table>(outputs, "colocation")) colocation_ = describe_colocation(*pairs);
   if (const Factor* classes = find_output<Factor>(outputs, "class")) {
     for (SmallIndex code = 0; const std::string& name : classes->levels)
@@ -73,12 +89,19 @@ void FileSink::take(Outputs outputs) {
   append(mapped_, std::move(outputs));
 }
 
-void FileSink::take_groups(Fractions groups) {
-  Fractions blank;
-  for (const Fractions::Layer& layer : groups.layers) blank.layers.push_back({layer.name, {}});
-  const std::unique_ptr<ResultFiles> files = lay_out(groups.types, as_outputs(blank), "groups.csv", "groups.h5ad");
-  files->write_fractions(groups);
-  files->close();
+PieceTaker FileSink::take_pieces(const Estimates& estimates) {
+  const std::vector<Real>& totals = estimates.total_counts;
+  results_->expect_fractions(totals);
+  if (groups_) groups_->expect_fractions(totals);
+  maps_.emplace(
+      open_.plan.tissue, estimates.types, [&](Index i) { return totals[i] != 0; }, std::move(mapped_), pitches_);
+  return [this](Range rows, const Outputs& piece) {
+    for (const Output& output : piece) {
+      if (is_of_types(output)) results_->write(rows, output);
+      if (groups_ && is_of_groups(output)) groups_->write(rows, output);
+    }
+    maps_->add(rows, piece);
+  };
 }
 
 void FileSink::take_study(Expression expression, Tests tests) {
@@ -90,7 +113,13 @@ void FileSink::take_study(Expression expression, Tests tests) {
   });
 }
 
-void FileSink::write_report(const Deconvolution& done, Json maps) {
+Json FileSink::describe_given() const {
+  const Fractions& given = open_.plan.given.value();
+  return describe_maps(open_.plan.tissue, given.types, {{"fractions", Output::Kind::by_type, true, "", given.values}},
+                       pitches_);
+}
+
+void FileSink::write_report(const Analysis& done, Json maps) {
   for (Index s = 0; Json & slice : maps["slices"]) {
     if (Json picture = pictures_->for_report(s++); !picture.is_null()) slice["picture"] = std::move(picture);
   }
@@ -102,26 +131,27 @@ void FileSink::write_report(const Deconvolution& done, Json maps) {
   OutputFile(out_.path("report.html")).write(0, render_page(std::move(report), log_.warnings()));
 }
 
-void FileSink::finish(const Deconvolution& done) {
+void FileSink::finish(const Analysis& done) {
   log_.begin("report");
   Json facts = open_.plan.given ? Json::object() : describe_verdict(done.diagnosis);
   facts.update(describe_run(comm_, open_, checkpoint_, done));
   for (std::size_t s = 0; s < pitches_.size() && done.model.has_fine_bins(); ++s)
     facts["scale"]["cell_width"][open_.plan.tissue.slices()[s]] = done.model.cell_width * pitches_[s];
   facts.update(facts_, true);
-  Json maps = describe_maps(open_.plan.tissue, done.fractions, std::move(mapped_), pitches_);
+  Json maps = maps_ ? std::move(*maps_).describe() : describe_given();
   const auto& similar = done.diagnosis.similar_types;
   if (comm_.sum(std::ssize(similar)) > 0 && out_.add("similar_types.csv"))
     comm_.on_root([&] {
-      OutputFile(out_.path("similar_types.csv")).write(0, format_type_groups(done.fractions.types, similar));
+      OutputFile(out_.path("similar_types.csv")).write(0, format_type_groups(done.estimates.types, similar));
     });
   comm_.together([&] {
     if (comm_.rank() == comm_.size() - 1 && out_.has("model.h5ad")) write_model(done.model, out_.path("model.h5ad"));
     if (comm_.is_root()) write_report(done, std::move(maps));
   });
   log_.begin("flush");
-  if (results_) results_->close();
-  results_.reset();
+  for (std::unique_ptr<ResultFiles>* files : {&results_, &groups_}) {
+    if (*files) std::exchange(*files, nullptr)->close();
+  }
   out_.commit(make_run_json(comm_, facts, log_));
 }
 

@@ -172,6 +172,10 @@ Request make_request(const DeconvolveJob& job, const Inputs& inputs, std::option
   request.wants_layers = job.write_layers;
   request.memory_limit = job.memory_limit;
   request.sink_bytes = map_bytes;
+  constexpr Index tables_in_limit = 16;  // of a tile's size, which leaves half of the limit for all else
+  if (job.memory_limit > 0)
+    request.space.tile_bytes = std::min(request.space.tile_bytes, job.memory_limit / tables_in_limit);
+  request.space.stash = std::make_shared<Stash>(request.space.held_bytes());
   return request;
 }
 

@@ -72,6 +72,7 @@ void work_in_folder(const Context& context, const DeconvolveJob& job, const Inpu
     std::vector<std::filesystem::path> readable = inputs.files;
     readable.push_back(checkpoint.path("model.h5ad"));
     const InputWatch watch(readable);
+    plan.request.space.stash->use_folder(out.path(""));
     FileSink sink(open, out, checkpoint, call.log());
     try {
       sink.finish(analyse(context, plan, sink));

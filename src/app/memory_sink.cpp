@@ -11,19 +11,30 @@ namespace {
 
 using Kind = Output::Kind;
 
-Outputs describe_spots(Fractions fractions, Factor slices) {
-  fractions.layers.clear();
-  Outputs outputs = as_outputs(std::move(fractions));
+/// As the objects name them.
+Outputs describe_spots(Outputs outputs, Factor slices) {
   std::ranges::find(outputs, "total_counts", &Output::name)->name = "counts";
-  outputs.push_back({"slice", Kind::category, true, "", std::move(slices)});
+  outputs.insert(std::ranges::find(outputs, "misfit", &Output::name) + 1,
+                 {"slice", Kind::category, true, "", std::move(slices)});
   return outputs;
 }
 
-Outputs describe_groups(Fractions groups) {
-  Outputs outputs = as_outputs(std::move(groups));
-  std::erase_if(outputs, [](const Output& output) { return output.kind != Kind::by_type; });
-  for (Output& output : outputs) std::tie(output.part, output.mapped) = std::pair("groups", false);
-  return outputs;
+template <class T>
+void join_values(std::vector<T>& all, const std::vector<T>& piece, Index total) {
+  all.reserve(total);
+  all.insert(all.end(), piece.begin(), piece.end());
+}
+
+void join_piece(Output& all, const Output& piece, Index spots) {
+  if (const auto* table = std::get_if<Table>(&piece.values)) {
+    auto& joined = std::get<Table>(all.values);
+    join_values(joined.values, table->values, spots * table->columns);
+    joined.rows += table->rows;
+  }
+  if (const auto* numbers = std::get_if<std::vector<Real>>(&piece.values))
+    join_values(std::get<std::vector<Real>>(all.values), *numbers, spots);
+  if (const auto* factor = std::get_if<Factor>(&piece.values))
+    join_values(std::get<Factor>(all.values).codes, factor->codes, spots);
 }
 
 std::map<std::string, Fact> list_facts(const Diagnosis& diagnosis) {
@@ -58,26 +69,34 @@ void restore_order(const std::vector<Index>& rows, Outputs& outputs) {
 }  // namespace
 
 Outputs known_outputs() {
-  Outputs outputs = describe_spots({}, {});
+  Outputs outputs = describe_spots(as_outputs(Fractions()), {});
   for (const Derivation& derivation : standard_derivations()) append(outputs, derivation.outputs);
   append(outputs, as_outputs(Details{CellLabels(), Niches(), {}, {}}));
-  append(outputs, describe_groups({{}, {}, {{"lower", {}}, {"upper", {}}}}));
+  append(outputs, derive_groups({}, true).outputs);
   return outputs;
+}
+
+void MemorySink::expect(const Model& /*model*/, const std::vector<std::string>& types,
+                        const std::vector<std::string>& groups, const Outputs& /*outputs*/) {
+  results_.types = types;
+  results_.groups = groups;
 }
 
 void MemorySink::take_counts(const CountSplitter& splitter, const std::vector<std::string>& /*types*/) {
   results_.split = splitter.split_all();
 }
 
-void MemorySink::take(Outputs outputs) {
+void MemorySink::take_details(Outputs outputs) {
   if (const Table* pairs = find_output<Table>(outputs, "colocation"))
     results_.views.colocation = dump_json(describe_colocation(*pairs));
   append(results_.outputs, std::move(outputs));
 }
 
-void MemorySink::take_groups(Fractions groups) {
-  results_.groups = groups.types;
-  append(results_.outputs, describe_groups(std::move(groups)));
+PieceTaker MemorySink::take_pieces(const Estimates& estimates) {
+  return [this, spots = estimates.values.rows()](Range rows, const Outputs& piece) {
+    if (rows.begin == 0) pieces_ = piece;
+    for (std::size_t n = 0; rows.begin > 0 && n < piece.size(); ++n) join_piece(pieces_[n], piece[n], spots);
+  };
 }
 
 void MemorySink::take_study(Expression expression, Tests tests) {
@@ -86,15 +105,14 @@ void MemorySink::take_study(Expression expression, Tests tests) {
   results_.tables = name_tables(std::move(expression), std::move(tests));
 }
 
-ObjectResults MemorySink::finish(const Plan& plan, Deconvolution done, const std::vector<Index>& rows) {
+ObjectResults MemorySink::finish(const Plan& plan, Analysis done, const std::vector<Index>& rows) {
   if (plan.given) return std::move(results_);
   results_.views.fit = dump_json(describe_fit(done.diagnosis));
   results_.facts = list_facts(done.diagnosis);
-  results_.types = done.fractions.types;
   if (!plan.request.estimator().traits().transductive) results_.model = std::move(done.model);
   Factor slices{plan.tissue.slices(), transformed(plan.tissue.own_spots(), &Spot::slice)};
-  Outputs derived = std::exchange(results_.outputs, describe_spots(std::move(done.fractions), std::move(slices)));
-  append(results_.outputs, std::move(derived));
+  Outputs details = std::exchange(results_.outputs, describe_spots(std::move(pieces_), std::move(slices)));
+  append(results_.outputs, std::move(details));
   if (!rows.empty()) restore_order(rows, results_.outputs);
   return std::move(results_);
 }

@@ -56,7 +56,7 @@ Json describe_outputs(const OpenJob& open) {
 }
 
 Json describe_run(const Communicator& comm, const OpenJob& open, const CheckpointFolder& checkpoint,
-                  const Deconvolution& done) {
+                  const Analysis& done) {
   const auto& [job, inputs, plan] = open;
   const TissueReader& tissue = plan.tissue;
   const auto describe = [](const Input& file, const char* rows) {
@@ -78,14 +78,14 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
               {"spatial", spatial},
               {"spots", tissue.layout().total_rows()},
               {"by_rank", {{"spots", comm.gather(std::vector{tissue.own_spots().size()})}}},
-              {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(done.fractions.resumed_spots)}}},
+              {"resumed", {{"model", checkpoint.resumed()}, {"spots", comm.sum(done.estimates.resumed_spots)}}},
               {"checkpoint",
                {{"bytes", comm.sum(checkpoint.bytes_saved())}, {"files_opened", comm.sum(checkpoint.files_opened())}}},
               {"slices", tissue.slices()},
-              {"cell_types", done.fractions.types},
+              {"cell_types", done.estimates.types},
               {"shared_genes", inputs.genes.reference.num_columns}};
   if (job.proportions.empty()) {
-    record["empty_spots"] = comm.sum(std::ranges::count(done.fractions.total_counts, 0));
+    record["empty_spots"] = comm.sum(std::ranges::count(done.estimates.total_counts, 0));
     record.update(describe_model(done.model));
   } else {
     record["proportions"] = job.proportions.string();

@@ -14,7 +14,7 @@ struct OpenJob {
 /// These two are for run.json. The second is collective.
 [[nodiscard]] Json describe_study(const StudyEstimates& found);
 [[nodiscard]] Json describe_run(const Communicator& comm, const OpenJob& open, const CheckpointFolder& checkpoint,
-                                const Deconvolution& done);
+                                const Analysis& done);
 
 /// The options that change what is written, but not the fractions.
 [[nodiscard]] Json describe_outputs(const OpenJob& open);

@@ -22,6 +22,14 @@ Shared<Spot> partition(const TissueReader& tissue, const Settings& settings, Run
   return order_spots(tissue);
 }
 
+void append_intervals(const IntervalMaker& maker, Fractions& fractions) {
+  Table lower;
+  Table upper;
+  maker.make(fractions.values, fractions.total_counts, fractions.misfit, lower, upper);
+  fractions.layers.push_back({"lower", std::move(lower)});
+  fractions.layers.push_back({"upper", std::move(upper)});
+}
+
 struct CheckpointSink final : Sink {
   const Checkpoint* checkpoint = nullptr;
 
@@ -37,7 +45,7 @@ Deconvolution analyse(const Context& context, TypeSource types, const Tissue& ti
   Plan plan = plan_job(std::move(request), tissue.spots(), call.log());
   CheckpointSink sink;
   sink.checkpoint = checkpoint;
-  Deconvolution done = analyse(context, plan, sink);
+  Deconvolution done = analyse(context, plan, sink).load();
   if (plan.request.wants_intervals()) add_intervals(context, done.diagnosis, done.fractions);
   return done;
 }
@@ -77,17 +85,20 @@ Fractions predict(const Context& context, const Model& model, const Tissue& tiss
   require_reusable(model.settings);
   TissueReader reader = tissue.spots();
   const Binding binding = bind_anew(model, reader, call.log());
-  return choose_estimator(model.settings)
+  const Estimator& estimator = choose_estimator(model.settings);
+  return estimator
       .estimate({binding.adapt(model), binding, reader, checkpoint}, partition(reader, model.settings, call.log()), {},
-                call.log())
-      .fractions;
+                {estimator.traits().layers}, call.log())
+      .estimates.load();
 }
 
 Diagnosis diagnose(const Context& context, const Model& model, const Tissue& tissue, const Fractions& fractions) {
   const Call call(context);
   TissueReader reader = tissue.spots();
   const Binding binding = bind_anew(model, reader, call.log());
-  return diagnose(model, binding, reader, fractions, draw_reviewed_pools(model, binding, reader, order_spots(reader)),
+  call.comm().together([&] { require_predicted(fractions, with_sorted_types(model), reader.layout().own_rows()); });
+  return diagnose(model, binding, reader, Estimates(fractions),
+                  draw_reviewed_pools(model, binding, reader, order_spots(reader)),
                   choose_estimator(model.settings).traits().caveat, call.log());
 }
 
@@ -97,10 +108,7 @@ void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions
     if (!diagnosis.reviewed) refuse("the intervals need what diagnose() returns");
     require_predicted(fractions, diagnosis.reviewed->model, fractions.values.rows);
   });
-  Intervals intervals = fraction_intervals(diagnosis.reviewed->model, fractions.values,
-                                           {fractions.total_counts, fractions.misfit, diagnosis.trust});
-  fractions.layers.push_back({"lower", std::move(intervals.lower)});
-  fractions.layers.push_back({"upper", std::move(intervals.upper)});
+  append_intervals({diagnosis.reviewed->model, diagnosis.trust}, fractions);
 }
 
 Deconvolution deconvolve(const Context& context, const Model& model, const Tissue& tissue,
@@ -127,10 +135,17 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
       [&] { require_predicted(done.fractions, with_sorted_types(done.model), reader.layout().own_rows()); });
   const Binding binding =
       labels_cells(options, reader.samples()) ? bind_anew(done.model, reader, call.log()) : Binding();
-  Details details = read_surroundings(done, binding, reader, {}, options, call.log());
-  if (!options.cells_per_spot.empty()) details.cells = count_cells(done, reader, options);
-  if (const TypeGroups groups = group_types(done.fractions.types, options, call.log()); !groups.names.empty())
-    details.groups = sum_groups(done, groups, choose_estimator(done.model.settings).traits().has_intervals);
+  const Fractions& fine = done.fractions;
+  const Estimates estimates(fine);
+  Details details = read_surroundings(done.model, estimates, binding, reader, {}, options, {}, call.log());
+  if (!options.cells_per_spot.empty())
+    share_cells(count_cells(done.model, estimates, reader, options), fine.values, details.cells.emplace());
+  if (const TypeGroups groups = group_types(fine.types, options, call.log()); !groups.names.empty()) {
+    Fractions& coarse = details.groups.emplace(Fractions{groups.names, {}, {}, fine.total_counts, fine.misfit});
+    sum_groups(groups, fine.values, coarse.values);
+    if (choose_estimator(done.model.settings).traits().has_intervals)
+      append_intervals({with_sorted_types(done.model), done.diagnosis.trust, groups.of_types}, coarse);
+  }
   return details;
 }
 

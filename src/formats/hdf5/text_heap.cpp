@@ -18,17 +18,17 @@ void store(Index value, char* place) {
   std::memcpy(place, &narrowed, sizeof(T));
 }
 
-Index object_bytes(const std::string& text) { return header_bytes + round_up(std::ssize(text), 8); }
+Index object_bytes(std::string_view text) { return header_bytes + round_up(std::ssize(text), 8); }
 
 }  // namespace
 
-Index text_heap_bytes(std::span<const std::string> text) {
+Index text_heap_bytes(std::span<const std::string_view> text) {
   Index bytes = 2 * header_bytes;  // the collection's, and that of object 0, which is the free space
-  for (const std::string& value : text) bytes += object_bytes(value);
+  for (const std::string_view value : text) bytes += object_bytes(value);
   return std::max(bytes, smallest_collection);
 }
 
-TextHeap encode_text_heap(std::span<const std::string> text, Index address) {
+TextHeap encode_text_heap(std::span<const std::string_view> text, Index address) {
   TextHeap heap{"GCOL\1", std::string(text.size() * text_reference_bytes, '\0')};
   const Index size = text_heap_bytes(text);
   heap.collection.resize(size);

@@ -12,7 +12,7 @@ namespace spotwise {
 inline constexpr Index text_reference_bytes = 16;
 
 /// The size of a collection of `text`, which may have up to 65,535 strings.
-[[nodiscard]] Index text_heap_bytes(std::span<const std::string> text);
+[[nodiscard]] Index text_heap_bytes(std::span<const std::string_view> text);
 
 struct TextHeap {
   std::string collection;
@@ -20,6 +20,6 @@ struct TextHeap {
 };
 
 /// For a collection that will start at `address` in a file with 8-byte addresses and lengths.
-[[nodiscard]] TextHeap encode_text_heap(std::span<const std::string> text, Index address);
+[[nodiscard]] TextHeap encode_text_heap(std::span<const std::string_view> text, Index address);
 
 }  // namespace spotwise

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/h5ad/h5ad_writer.hpp"
-#include "formats/output/spot_tables.hpp"
+#include "formats/text/csv.hpp"
 
 namespace spotwise {
 namespace {
@@ -68,7 +68,12 @@ void add_pictures(H5adWriter& file, const Names& slices, const ResultPlan& plan)
   }
 }
 
-Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& plan) {
+bool is_packed(const Output& output, const ResultPlan& plan, Index spots) {
+  return plan.is_rounded && output.kind == Kind::by_type && spots >= PackedTables::chunk_rows(std::ssize(plan.types));
+}
+
+/// Returns the plain arrays, and lists the `headers` of the packed ones.
+Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& plan, std::vector<Index>& headers) {
   const Index spots = tissue.layout().total_rows();
   const Index types = std::ssize(plan.types);
   file.add_frame("var", types, {});
@@ -79,6 +84,10 @@ Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& pl
     const std::string path = path_of(output);
     if (output.kind >= Kind::of_types && !std::exchange(has_type_tables, true)) {
       for (const char* dict : {"varm", "varp"}) file.add_dict(dict);
+    }
+    if (is_packed(output, plan, spots)) {
+      headers.push_back(file.add_packed_table(path, spots, types, PackedTables::chunk_rows(types)));
+      continue;
     }
     if (output.kind == Kind::by_type) file.add_array<Real>(path, {spots, types});
     if (output.kind == Kind::number) file.add_array<Real>(path, {spots});
@@ -93,61 +102,66 @@ Names lay_out(H5adWriter& file, const TissueReader& tissue, const ResultPlan& pl
 
 }  // namespace
 
-ResultFiles::ResultFiles(const TissueReader& tissue, const ResultPlan& plan, StagedFile csv, const StagedFile& h5ad,
-                         RunLog& log)
+ResultFiles::ResultFiles(const TissueReader& tissue, const SpotNames& names, const ResultPlan& plan, StagedFile csv,
+                         const StagedFile& h5ad)
     : tissue_(tissue),
+      names_(names),
+      types_(plan.types),
       csv_(std::move(csv)),
       h5ad_path_(h5ad.path),
       h5ad_(
-          tissue, SpotNames(tissue, log), columns_of(plan, tissue.slices()),
-          [&](H5adWriter& file) { return lay_out(file, tissue, plan); }, h5ad) {
-  for (const Output& output : plan.outputs) {
+          tissue, names, columns_of(plan, tissue.slices()),
+          [&](H5adWriter& file) { return lay_out(file, tissue, plan, headers_); }, h5ad) {
+  const Layout& layout = tissue.layout();
+  layout.comm().broadcast(headers_);
+  std::map<std::string, Index> packed;
+  for (auto header = headers_.begin(); const Output& output : plan.outputs) {
     if (output.kind == Kind::category && levels_of(output).empty()) late_levels_[path_of(output)] = {};
+    if (is_packed(output, plan, layout.total_rows())) packed[path_of(output)] = *header++;
   }
+  packed_.emplace(layout, std::ssize(types_), packed, h5ad_.size(), h5ad_.shared());
 }
 
-void ResultFiles::write_fractions(const Fractions& estimates) {
-  const auto write_arrays = [&] {
-    h5ad_.write_own("X", estimates.values.values, estimates.values.columns);
-    h5ad_.write_own("obs/total_counts", estimates.total_counts);
-    h5ad_.write_own("obs/misfit", estimates.misfit);
-    for (const auto& [name, table] : estimates.layers) {
-      if (h5ad_.has("layers/" + name)) h5ad_.write_own("layers/" + name, table.values, table.columns);
-    }
-  };
-  if (csv_.path.empty()) return tissue_.layout().comm().together(write_arrays);
-  tables_.push_back(write_fractions_csv(tissue_, estimates, csv_, write_arrays));
+void ResultFiles::expect_fractions(std::span<const Real> total_counts) {
+  if (csv_.path.empty()) return;
+  fractions_.emplace(tissue_, names_, csv_, proportions_header(types_),
+                     [&](Index i) { return fractions_length(std::ssize(types_), total_counts[i] == 0); });
 }
 
-void ResultFiles::write(const Outputs& outputs) {
+void ResultFiles::write(Range rows, const Output& output) {
   const Communicator& comm = tissue_.layout().comm();
+  const std::string path = path_of(output);
+  const Index first = tissue_.layout().own().begin + rows.begin;
+  const auto* table = std::get_if<Table>(&output.values);
+  const bool packed = packed_->has(path);
+  if (packed) packed_->write(path, rows, *table);
   comm.together([&] {
-    for (const Output& output : outputs) {
-      const std::string path = path_of(output);
-      const auto* table = std::get_if<Table>(&output.values);
-      if (output.kind == Kind::by_type) h5ad_.write_own(path, table->values, table->columns);
-      if (output.kind == Kind::number) h5ad_.write_own(path, std::get<std::vector<Real>>(output.values));
-      if (output.kind == Kind::category) h5ad_.write_own(path + "/codes", std::get<Factor>(output.values).codes);
-      if (output.kind >= Kind::of_types && comm.is_root()) h5ad_.write(path, 0, table->values);
-      if (late_levels_.contains(path)) late_levels_[path] = levels_of(output);
-    }
+    if (output.kind == Kind::by_type && !packed) h5ad_.write(path, first * table->columns, table->values);
+    if (output.kind == Kind::number) h5ad_.write(path, first, std::get<std::vector<Real>>(output.values));
+    if (output.kind == Kind::category) h5ad_.write(path + "/codes", first, std::get<Factor>(output.values).codes);
+    if (output.kind >= Kind::of_types && comm.is_root()) h5ad_.write(path, 0, table->values);
+    if (late_levels_.contains(path)) late_levels_[path] = levels_of(output);
+    if (path == "X" && fractions_)
+      fractions_->write(rows, [&](Index i, std::string& text) { append_fractions(table->row(i - rows.begin), text); });
   });
 }
 
 void ResultFiles::write_table(std::span<const Output> columns, const StagedFile& csv) {
-  tables_.push_back(write_columns_csv(tissue_, columns, csv));
+  tables_.push_back(write_columns_csv(tissue_, names_, columns, csv));
 }
 
 void ResultFiles::close() {
+  packed_->write_indices();
   h5ad_.close();
-  if (!late_levels_.empty()) {
-    tissue_.layout().comm().on_root([&] {
-      H5adWriter file(h5ad_path_, H5adWriter::Start::from_file);
-      for (const auto& [path, levels] : late_levels_) file.replace_categories(path, levels);
-      file.close();
-    });
-  }
-  for (const std::unique_ptr<SharedFile>& table : tables_) table->close();
+  tissue_.layout().comm().on_root([&] {
+    H5adWriter file(h5ad_path_, H5adWriter::Start::from_file);
+    std::ignore = file.reserve(0);  // so that HDF5 learns where the file now ends
+    for (const auto& [path, levels] : late_levels_) file.replace_categories(path, levels);
+    file.close();
+    packed_->link_indices(h5ad_path_);
+  });
+  if (fractions_) fractions_->close();
+  for (SpotTable& table : tables_) table.close();
 }
 
 }  // namespace spotwise

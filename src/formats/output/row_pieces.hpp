@@ -1,19 +1,13 @@
 #pragma once
 #include <numeric>
+#include <utility>
 
-#include "base/host_tasks.hpp"
-#include "data/tissue_reader.hpp"
+#include "base/ordered_tasks.hpp"
+#include "base/parallel/layout.hpp"
 
 namespace spotwise {
 
-inline constexpr Index rows_per_task = 8192;
-
-/// Each file reads them anew, as an atlas's would take much memory in between. Collective.
-inline std::vector<std::string> read_own_names(const TissueReader& tissue) {
-  std::vector<std::string> names;
-  tissue.layout().comm().together([&] { names = tissue.read_names(tissue.layout().own()); });
-  return names;
-}
+inline constexpr Index rows_per_task = 4096;
 
 /// Where each task's piece of this rank's rows starts, when all ranks' pieces lie end to end; then where they end.
 template <class Measure>
@@ -26,14 +20,13 @@ std::vector<Index> place_pieces(const Layout& layout, const Measure& bytes_of) {
   return starts;
 }
 
-/// Makes the pieces of this rank's rows on all threads, and writes them in order from this one.
+/// Makes pieces of those rows on all threads. This one writes them in order, while the others go on.
 template <class Make, class Write>
-void make_and_write(const Layout& layout, const Make& make, const Write& write) {
-  for_each_piece({0, layout.own_rows()}, 2 * host_threads() * rows_per_task, [&](Range batch) {
-    std::vector<decltype(make(batch))> made(divide_up(batch.size(), rows_per_task));
-    run_host_tasks(std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(batch, rows_per_task, n)); });
-    for (Index n = 0; n < std::ssize(made); ++n) write(fixed_piece(batch, rows_per_task, n), made[n]);
-  });
+void make_and_write(Range rows, const Make& make, const Write& write) {
+  std::vector<decltype(make(rows))> made(divide_up(rows.size(), rows_per_task));
+  run_host_tasks_in_order(
+      std::ssize(made), [&](Index n) { made[n] = make(fixed_piece(rows, rows_per_task, n)); },
+      [&](Index n) { write(fixed_piece(rows, rows_per_task, n), std::exchange(made[n], {})); });
 }
 
 }  // namespace spotwise

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/parallel/any_repeat.hpp"
 #include "formats/h5ad/h5ad_writer.hpp"
 #include "formats/hdf5/text_heap.hpp"
 #include "formats/output/row_pieces.hpp"
@@ -12,19 +11,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// By way of 64-bit hashes.
-bool any_repeat(const Communicator& comm, const Names& names) {
-  std::vector<std::uint64_t> hashes = transformed(names, std::hash<std::string>());
-  return spotwise::any_repeat(comm, std::move(hashes));
-}
-
 struct Text {
   std::string path;
-  const Names* values;
-
-  [[nodiscard]] std::span<const std::string> of(Range rows) const {
-    return std::span(*values).subspan(rows.begin, rows.size());
-  }
+  NameList (SpotNames::*read)(Range) const;
 };
 
 void add_spots(H5adWriter& file, const TissueReader& tissue, bool with_keys, Names columns, Index axes) {
@@ -40,27 +29,16 @@ void add_spots(H5adWriter& file, const TissueReader& tissue, bool with_keys, Nam
 
 }  // namespace
 
-SpotNames::SpotNames(const TissueReader& tissue, RunLog& log) : barcodes(read_own_names(tissue)) {
-  const Communicator& comm = tissue.layout().comm();
-  if (!any_repeat(comm, barcodes)) return;
-  Names& joined = keys.emplace(barcodes);
-  for (std::size_t i = 0; i < joined.size(); ++i)
-    joined[i].insert(0, tissue.slices()[tissue.own_spots()[i].slice] + ':');
-  if (any_repeat(comm, joined))
-    log.warn("barcodes repeat within a slice, so join the results by row order; --slice-key names the slices' column");
-}
-
 SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Names& columns, const LayOut& lay_out,
-                   const StagedFile& staged)
-    : first_row_(tissue.layout().own().begin) {
+                   const StagedFile& staged) {
   const Layout& layout = tissue.layout();
   const Communicator& comm = layout.comm();
   const Index axes = comm.sum(std::ranges::count(tissue.own_spots(), 0, &Spot::z)) < layout.total_rows() ? 3 : 2;
-  std::vector<Text> text{{"obs/_index", names.keys ? &*names.keys : &names.barcodes}};
-  if (names.keys) text.push_back({"obs/spot", &names.barcodes});
+  std::vector<Text> text{{"obs/_index", names.repeat() ? &SpotNames::keys : &SpotNames::barcodes}};
+  if (names.repeat()) text.push_back({"obs/spot", &SpotNames::barcodes});
   const std::vector<Index> heap_starts = place_pieces(layout, [&](Range rows) {
     Index bytes = 0;
-    for (const Text& column : text) bytes += text_heap_bytes(column.of(rows));
+    for (const Text& column : text) bytes += text_heap_bytes((names.*column.read)(rows).names);
     return bytes;
   });
   const Index heap_bytes = comm.sum(heap_starts.back() - heap_starts.front());
@@ -69,7 +47,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
   std::vector<Index> offsets;  // of those, and then of the heap
   comm.on_root([&] {
     H5adWriter file(staged.path);
-    add_spots(file, tissue, names.keys.has_value(), columns, axes);
+    add_spots(file, tissue, names.repeat(), columns, axes);
     arrays = lay_out(file);
     arrays.insert(arrays.end(), {"obs/slice/codes", "obsm/spatial"});
     for (const Text& column : text) arrays.push_back(column.path);
@@ -78,6 +56,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
     file.close();
   });
   comm.broadcast(offsets);
+  size_ = offsets.back() + heap_bytes;
   for (auto offset = offsets.begin(); const std::string& array : comm.gather_all(arrays)) offsets_[array] = *offset++;
 
   file_ = open_shared_file(comm, staged);
@@ -85,11 +64,11 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
   const auto encode_text = [&](Range rows) {
     std::vector<TextHeap> heaps;
     for (Index address = heap_address(rows); const Text& column : text)
-      address += std::ssize(heaps.emplace_back(encode_text_heap(column.of(rows), address)).collection);
+      address += std::ssize(heaps.emplace_back(encode_text_heap((names.*column.read)(rows).names, address)).collection);
     return heaps;
   };
   const auto write_rows = [&](Range rows, const std::vector<TextHeap>& heaps) {
-    const Index first = first_row_ + rows.begin;
+    const Index first = layout.own().begin + rows.begin;
     Index address = heap_address(rows);
     for (std::size_t n = 0; n < heaps.size(); address += std::ssize(heaps[n++].collection)) {
       file_->write(address, heaps[n].collection);
@@ -105,7 +84,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
     write("obs/slice/codes", first, slices);
     write("obsm/spatial", first * axes, positions);
   };
-  comm.together([&] { make_and_write(layout, encode_text, write_rows); });
+  comm.together([&] { make_and_write({0, layout.own_rows()}, encode_text, write_rows); });
 }
 
 }  // namespace spotwise

@@ -1,22 +1,12 @@
 #pragma once
 #include <map>
 
-#include "base/run_log.hpp"
-#include "data/tissue_reader.hpp"
 #include "formats/output/output_files.hpp"
+#include "formats/output/spot_names.hpp"
 
 namespace spotwise {
 
 class H5adWriter;
-
-/// This rank's barcodes. Where any repeat, `keys` are the index.
-struct SpotNames {
-  /// Collective.
-  SpotNames(const TissueReader& tissue, RunLog& log);
-
-  std::vector<std::string> barcodes;
-  std::optional<std::vector<std::string>> keys;
-};
 
 /// An h5ad file with a row for each spot. The root lays it out through HDF5, and each rank fills in its rows of the
 /// arrays, which parallel HDF5 could not do for text of variable length. The disk works on it until close().
@@ -30,7 +20,9 @@ class SpotFile {
   SpotFile(const TissueReader& tissue, const SpotNames& names, const std::vector<std::string>& columns,
            const LayOut& lay_out, const StagedFile& staged);
 
-  [[nodiscard]] bool has(const std::string& array) const { return offsets_.contains(array); }
+  [[nodiscard]] const SharedFile& shared() const { return *file_; }
+  /// In bytes, as it was laid out.
+  [[nodiscard]] Index size() const { return size_; }
   /// From element `first` of that array on.
   template <class T>
   void write(const std::string& array, Index first, const std::vector<T>& values) const {
@@ -39,15 +31,10 @@ class SpotFile {
                    piece.size() * sizeof(T));
     });
   }
-  /// This rank's rows, each `width` long.
-  template <class T>
-  void write_own(const std::string& array, const std::vector<T>& values, Index width = 1) const {
-    write(array, first_row_ * width, values);
-  }
   void close() { file_->close(); }
 
  private:
-  Index first_row_;
+  Index size_ = 0;
   std::map<std::string, Index> offsets_;
   std::unique_ptr<SharedFile> file_;
 };

@@ -1,5 +1,6 @@
 #include "formats/output/spot_tables.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include "formats/output/row_pieces.hpp"
@@ -16,54 +17,47 @@ Names as_fields(Names names) {
   return names;
 }
 
-/// After a spot's name and slice, `append` adds the rest of its line, which is `length_of` it long.
-template <class Length, class Append>
-std::unique_ptr<SharedFile> write_table(const TissueReader& tissue, const StagedFile& staged, const std::string& header,
-                                        const Length& length_of, const Append& append,
-                                        const std::function<void()>& other_writes) {
-  const Layout& layout = tissue.layout();
-  const std::vector<Spot>& spots = tissue.own_spots();
-  const Names names = read_own_names(tissue);
-  const Names slices = as_fields(tissue.slices());
-  const std::vector<Index> starts = place_pieces(layout, [&](Range rows) {
-    Index bytes = 0;
-    for (Index i = rows.begin; i < rows.end; ++i)
-      bytes += std::ssize(csv_field(names[i])) + std::ssize(slices[spots[i].slice]) + length_of(i);
-    return bytes;
-  });
-  const auto format = [&](Range rows) {
-    const Index piece = rows.begin / rows_per_task;
-    std::string text;
-    text.reserve(starts[piece + 1] - starts[piece]);
-    for (Index i = rows.begin; i < rows.end; ++i)
-      append(i, text.append(csv_field(names[i])).append(slices[spots[i].slice]));
-    return text;
-  };
-  auto file = open_shared_file(layout.comm(), staged);
-  layout.comm().on_root([&] { file->write(0, header); });
-  layout.comm().together([&] {
-    const bool others_first = layout.comm().rank() % 2 == 0;
-    if (others_first) other_writes();
-    make_and_write(layout, format, [&](Range rows, const std::string& text) {
-      file->write(std::ssize(header) + starts[rows.begin / rows_per_task], text);
-    });
-    if (!others_first) other_writes();
-  });
-  return file;
-}
-
 }  // namespace
 
-std::unique_ptr<SharedFile> write_fractions_csv(const TissueReader& tissue, const Fractions& fractions,
-                                                const StagedFile& staged, const std::function<void()>& other_writes) {
-  return write_table(
-      tissue, staged, proportions_header(fractions.types),
-      [&](Index i) { return fractions_length(fractions.values.row(i)); },
-      [&](Index i, std::string& text) { append_fractions(fractions.values.row(i), text); }, other_writes);
+SpotTable::SpotTable(const TissueReader& tissue, const SpotNames& names, const StagedFile& staged,
+                     const std::string& header, const std::function<Index(Index row)>& length_of)
+    : tissue_(tissue),
+      names_(names),
+      slices_(as_fields(tissue.slices())),
+      file_(open_shared_file(tissue.layout().comm(), staged)) {
+  const Layout& layout = tissue.layout();
+  const bool is_last = layout.own().end == layout.total_rows();
+  const auto measure = [&](Range rows) {
+    Index bytes = 0;
+    if (!is_last) bytes += std::ssize(format(rows, [&](Index row, std::string&) { bytes += length_of(row); }));
+    return bytes;
+  };
+  offset_ = std::ssize(header) + place_pieces(layout, measure)[0];
+  layout.comm().on_root([&] { file_->write(0, header); });
 }
 
-std::unique_ptr<SharedFile> write_columns_csv(const TissueReader& tissue, std::span<const Output> columns,
-                                              const StagedFile& staged) {
+std::string SpotTable::format(Range rows, const std::function<void(Index, std::string&)>& append) const {
+  const NameList barcodes = names_.barcodes(rows);
+  std::string text;
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    append_csv_field(barcodes.names[i - rows.begin], text);
+    append(i, text.append(slices_[tissue_.own_spots()[i].slice]));
+    if (i == rows.begin) text.reserve(text.size() * rows.size() * 9 / 8);
+  }
+  return text;
+}
+
+void SpotTable::write(Range rows, const std::function<void(Index row, std::string& text)>& append) {
+  make_and_write(
+      rows, [&](Range some) { return format(some, append); },
+      [&](Range /*some*/, const std::string& text) {
+        file_->write(offset_, text);
+        offset_ += std::ssize(text);
+      });
+}
+
+SpotTable write_columns_csv(const TissueReader& tissue, const SpotNames& names, std::span<const Output> columns,
+                            const StagedFile& staged) {
   std::string header = "spot,slice";
   std::vector<Names> levels;
   for (const Output& column : columns) {
@@ -71,25 +65,23 @@ std::unique_ptr<SharedFile> write_columns_csv(const TissueReader& tissue, std::s
     const auto* factor = std::get_if<Factor>(&column.values);
     levels.push_back(factor != nullptr ? as_fields(factor->levels) : Names());
   }
-  const auto format = [&](Index i) {
-    fmt::memory_buffer line;
+  const auto append = [&](Index i, std::string& text) {
     for (std::size_t c = 0; c < columns.size(); ++c) {
       if (const auto* factor = std::get_if<Factor>(&columns[c].values)) {
-        line.append(factor->codes[i] < 0 ? std::string_view(",") : levels[c][factor->codes[i]]);
+        text.append(factor->codes[i] < 0 ? std::string_view(",") : levels[c][factor->codes[i]]);
       } else {
-        fmt::format_to(fmt::appender(line), ",{:.4f}", std::get<std::vector<Real>>(columns[c].values)[i]);
+        text.append(fmt::format(FMT_COMPILE(",{:.4f}"), std::get<std::vector<Real>>(columns[c].values)[i]));
       }
     }
-    line.push_back('\n');
-    return line;
+    text.push_back('\n');
   };
-  return write_table(
-      tissue, staged, header + '\n', [&](Index i) { return std::ssize(format(i)); },
-      [&](Index i, std::string& text) {
-        const fmt::memory_buffer line = format(i);
-        text.append(line.data(), line.size());
-      },
-      [] {});
+  SpotTable table(tissue, names, staged, header + '\n', [&](Index i) {
+    std::string rest;
+    append(i, rest);
+    return std::ssize(rest);
+  });
+  tissue.layout().comm().together([&] { table.write({0, tissue.layout().own_rows()}, append); });
+  return table;
 }
 
 }  // namespace spotwise

@@ -3,13 +3,23 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
+#include <cstring>
 
 namespace spotwise {
 namespace {
 
 constexpr Index fraction_length = sizeof(",0.123456") - 1;
+
+constexpr auto three_digits = [] {
+  std::array<std::array<char, 3>, 1000> digits{};
+  for (int n = 0; n < 1000; ++n)
+    digits[n] = {static_cast<char>('0' + n / 100), static_cast<char>('0' + n / 10 % 10),
+                 static_cast<char>('0' + n % 10)};
+  return digits;
+}();
 
 /// After its sign, a number that ends the text or runs straight into a word: no formula reads like that.
 bool is_signed_name(const std::string& text) {
@@ -47,29 +57,37 @@ std::string csv_field(std::string text, char delimiter) {
   return quoted;
 }
 
+void append_csv_field(std::string_view text, std::string& line) {
+  // Barcodes have only such letters, and an atlas has too many to copy each.
+  const auto is_plain = [](char letter) { return letter >= '-' && letter != ';'; };
+  if (!text.empty() && text[0] >= '0' && text[0] != '=' && text[0] != '@' && std::ranges::all_of(text, is_plain)) {
+    line.append(text);
+  } else {
+    line.append(csv_field(std::string(text)));
+  }
+}
+
 std::string proportions_header(const std::vector<std::string>& types) {
   std::string header = "spot,slice";
   for (const std::string& type : types) header += ',' + csv_field(type);
   return header + '\n';
 }
 
-Index fractions_length(std::span<const Real> fractions) {
-  return std::ssize(fractions) * (std::isnan(fractions[0]) ? 1 : fraction_length) + 1;
-}
+Index fractions_length(Index types, bool blank) { return types * (blank ? 1 : fraction_length) + 1; }
 
 void append_fractions(std::span<const Real> fractions, std::string& line) {
   const std::size_t start = line.size();
-  line.resize(start + fractions_length(fractions), ',');
+  line.resize(start + fractions_length(std::ssize(fractions), std::isnan(fractions[0])), ',');
   line.back() = '\n';
   if (std::isnan(fractions[0])) return;
   // A general formatter would take as long over an atlas as its whole likelihood fit.
   char* field = &line[start];
   for (const Real fraction : fractions) {
-    auto digits = static_cast<unsigned>(std::lrint(fraction * 1e6));
-    for (Index place = fraction_length - 1; place > 2; --place, digits /= 10)
-      field[place] = static_cast<char>('0' + digits % 10);
+    const auto millionths = static_cast<unsigned>(std::lrint(fraction * 1e6));
+    field[1] = static_cast<char>('0' + millionths / 1'000'000);
     field[2] = '.';
-    field[1] = static_cast<char>('0' + digits);
+    std::memcpy(field + 3, &three_digits[millionths / 1000 % 1000], 3);
+    std::memcpy(field + 6, &three_digits[millionths % 1000], 3);
     field += fraction_length;
   }
 }
