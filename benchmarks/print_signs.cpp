@@ -40,10 +40,11 @@ Json describe_programmes(const Inputs& inputs, TissueReader& tissue, RunLog& log
 }
 
 void save_label_signs(const Deconvolution& done, TissueReader& tissue, const std::filesystem::path& out, RunLog& log) {
-  const Table near = find_surroundings(tissue, {}, done.model.settings, done.fractions, EmptySpots::linked).near;
+  const Estimates estimates(done.fractions);
+  const RowStore near = Surroundings(tissue, estimates, done.model, {}).find_near_cells(nullptr);
   LabelEvidence evidence;
   std::ignore = label_cells(done.model, bind_model(done.model, tissue.match(genes_of(done.model)), tissue, log), tissue,
-                            done.fractions, near, {}, log, &evidence);
+                            estimates, near, {}, log, &evidence);
   save(out / "type_signs.f32", evidence.of_types);
   save(out / "doublet_signs.f32", evidence.of_doublets);
 }
@@ -56,6 +57,7 @@ void print_signs(const Context& context, const std::string& kind, DeconvolveJob 
   request.keeps_layers = true;
   request.details = {Mode::spots, 0, {}, {}};
   request.methods.derivations.clear();
+  request.space = {};
   Plan plan = plan_job(request, open_tissue(context, job, inputs, request), call.log());
   std::ofstream facts(job.out.folder / "facts.json");
   if (kind == "programmes") {
@@ -63,7 +65,7 @@ void print_signs(const Context& context, const std::string& kind, DeconvolveJob 
     return;
   }
   Sink nowhere;
-  const Deconvolution done = analyse(context, plan, nowhere);
+  const Deconvolution done = analyse(context, plan, nowhere).load();
   facts << dump_json({{"names", done.fractions.types}});
   save(job.out.folder / "fractions.f32", done.fractions.values);
   if (kind == "intervals")

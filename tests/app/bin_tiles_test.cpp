@@ -41,15 +41,17 @@ Json describe(const Communicator& comm, const std::vector<Leader>& leaders, Inde
   const Range own = even_part(std::ssize(leaders), comm.size(), comm.rank());
   Table fractions(own.size(), types);
   std::vector<Bin> bins;
+  std::vector<LeadingType> found;
   for (Index i = 0; i < own.size(); ++i) {
     const auto& [bin, type, share] = leaders[own.begin + i];
     std::fill_n(&fractions(i, 0), types, (1 - share) / (types - 1));
     fractions(i, type) = static_cast<Real>(share);
     bins.push_back(bin);
+    found.push_back(find_leader(fractions.row(i)));
   }
   std::vector<SmallIndex> rows(bins.size());
   std::iota(rows.begin(), rows.end(), 0);
-  return describe_tiles(comm, fractions, {{}, {bins, rows, square_side}}, most_bytes)[1];
+  return describe_tiles(comm, found, {{}, {bins, rows, square_side}}, most_bytes)[1];
 }
 
 Pixels read_pixels(const Json& tiles) {

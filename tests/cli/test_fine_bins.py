@@ -3,6 +3,7 @@
 import json
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,3 +146,23 @@ def test_bins_taken_for_cells_keep_their_wide_niches(tissue, found):
     labelled = tissue.run("--mode", "cells", "--leak-rounds", 3, spots=tissue.path)
     assert labelled.h5ad().obs["niche"].equals(found.h5ad().obs["niche"])
     assert "--leak-rounds has no effect" in labelled.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_its_tables_are_compressed_and_sum_to_one(tmp_path_factory, ranks):
+    """They have more chunks than one node of HDF5's index holds."""
+    sizes = ["--types", 130, "--genes", 400, "--reference-cells", 1300, "--cells-per-spot", 1, "--spot-counts", 100]
+    cells = Study(tmp_path_factory, "--spots", 4300, "--slices", 1, *sizes)
+    result = cells.run("--sample-spots", 400, "--epochs", 3, spots=cut(cells.load("spots"), 4), ranks=ranks)
+    with h5py.File(result.folder / "result.h5ad", "r+") as file:
+        for table in (file["X"], *file["layers"].values()):
+            assert table.id.get_num_chunks() > 64
+            assert table.id.get_storage_size() < 0.45 * table.nbytes
+        np.testing.assert_allclose(file["X"][-3000::7], result.fractions[-3000::7], atol=1e-6)
+        anndata.io.write_elem(file, "uns/added", np.arange(10**6))
+    data = result.h5ad()
+    np.testing.assert_allclose(data.X, result.fractions, atol=1e-6)
+    filled = data[data.obs["total_counts"] > 0]
+    for table in (filled.X, *(filled.layers[name] for name in ("gcn", "likelihood", "rna"))):
+        assert (table.sum(1) == 1).all() and table.min() >= 0
+    assert ((filled.layers["lower"] <= filled.X) & (filled.X <= filled.layers["upper"])).all()

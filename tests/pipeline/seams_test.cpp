@@ -29,15 +29,17 @@ class WinnerTakesAll final : public Estimator {
                               RunLog& log) const override {
     return learn_likelihood(material, tissue, log);
   }
-  [[nodiscard]] Estimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
-                               RunLog& log) const override {
-    Estimate estimate = likelihood_estimator().apply(job, std::move(curve), std::move(ahead), log);
-    estimate.fractions.layers[0].name = "before";
-    Table& values = estimate.fractions.values;
-    for (Index i = 0; i < values.rows; ++i) {
-      const Real most = std::ranges::max(values.row(i));
-      for (Index k = 0; k < values.columns; ++k) values(i, k) = values(i, k) == most ? 1 : 0;
-    }
+  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
+                                  RunLog& log) const override {
+    RawEstimate estimate = likelihood_estimator().apply(job, std::move(curve), std::move(ahead), log);
+    estimate.read = [read = estimate.read](Range rows, std::span<Table> tables) {
+      read(rows, tables);
+      Table& values = tables[0];
+      for (Index i = 0; i < values.rows; ++i) {
+        const Real most = std::ranges::max(values.row(i));
+        for (Index k = 0; k < values.columns; ++k) values(i, k) = values(i, k) == most ? 1 : 0;
+      }
+    };
     return estimate;
   }
 };
@@ -46,13 +48,15 @@ class WinnerTakesAll final : public Estimator {
 Derivation winner() {
   return {{{"winner", Output::Kind::category, true}},
           [](const Request&) { return true; },
-          [](const Plan& /*plan*/, const Deconvolution& done, Outputs& outputs) {
-            Factor winners{done.fractions.types, {}};
-            for (Index i = 0; i < done.fractions.values.rows; ++i) {
-              const std::span<const Real> row = done.fractions.values.row(i);
-              winners.codes.push_back(static_cast<SmallIndex>(std::ranges::max_element(row) - row.begin()));
-            }
-            outputs[0].values = winners;
+          [](const Plan& /*plan*/, const Analysis& done) {
+            return [&done](Range /*rows*/, const Table& fractions, std::span<Output> outputs) {
+              Factor winners{done.estimates.types, {}};
+              for (Index i = 0; i < fractions.rows; ++i) {
+                const std::span<const Real> row = fractions.row(i);
+                winners.codes.push_back(static_cast<SmallIndex>(std::ranges::max_element(row) - row.begin()));
+              }
+              outputs[0].values = winners;
+            };
           }};
 }
 

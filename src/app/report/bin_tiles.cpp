@@ -19,11 +19,10 @@ constexpr Index tile_pixels = tile_side * tile_side;
 constexpr Index most_tiles_across = Lattice::longest_side / tile_side;
 constexpr Index bytes_of_key = 19;  // ["column,row",""],
 
-/// A bin's pixel within its tile, its leading type plus one, and the sixteenth that this type's share lies in, as the
-/// digits of one number.
+/// A bin's pixel within its tile, as the digits before its LeadingType.
 using Vote = std::uint32_t;
 constexpr Vote share_levels = 16;
-constexpr Vote type_levels = 1 << 14;
+constexpr Vote type_levels = most_tiled_types + 1;
 constexpr Vote pixel_unit = type_levels * share_levels;
 
 /// Under the slice, row and column of their tile, likewise as one number.
@@ -34,23 +33,9 @@ struct PackedTile {
   std::string text;
 };
 
-/// Votes that still lack their pixels.
-std::vector<Vote> find_leaders(const Table& fractions, std::span<const SmallIndex> rows) {
-  std::vector<Vote> leaders(rows.size());
-  run_host_tasks({0, std::ssize(rows)}, 1 << 14, [&](Range part) {
-    for (Index n = part.begin; n < part.end; ++n) {
-      const std::span<const Real> shares = fractions.row(rows[n]);
-      const Real most = Eigen::ArrayX<Real>::Map(shares.data(), fractions.columns).maxCoeff();
-      const auto type = static_cast<Vote>(std::find(shares.begin(), shares.end() - 1, most) - shares.begin());
-      const Real level = most > 0 ? std::min<Real>(most * share_levels, share_levels - 1) : 0;
-      leaders[n] = (type + 1) * share_levels + static_cast<Vote>(level);
-    }
-  });
-  return leaders;
-}
-
-void cast_votes(Index slice, std::span<const Bin> bins, const std::vector<Vote>& leaders, SmallIndex factor,
+void cast_votes(Index slice, const SliceBins& own, std::span<const LeadingType> leaders, SmallIndex factor,
                 VotesByTile& tiles) {
+  const std::span<const Bin> bins = own.bins;
   auto tile = tiles.end();
   for (std::size_t n = 0; n < bins.size(); ++n) {
     const Index column = bins[n].column / factor;
@@ -58,7 +43,7 @@ void cast_votes(Index slice, std::span<const Bin> bins, const std::vector<Vote>&
     const Index key = (slice * most_tiles_across + row / tile_side) * most_tiles_across + column / tile_side;
     if (tile == tiles.end() || tile->first != key) tile = tiles.try_emplace(key).first;
     tile->second.push_back(static_cast<Vote>(row % tile_side * tile_side + column % tile_side) * pixel_unit +
-                           leaders[n]);
+                           leaders[own.rows[n]]);
   }
 }
 
@@ -186,18 +171,20 @@ std::vector<Json> gather_tiles(const Communicator& comm, std::vector<PackedTile>
 
 }  // namespace
 
-std::vector<Json> describe_tiles(const Communicator& comm, const Table& fractions, const std::vector<SliceBins>& slices,
-                                 Index most_bytes) {
+LeadingType find_leader(std::span<const Real> fractions) {
+  const Real most = Eigen::ArrayX<Real>::Map(fractions.data(), std::ssize(fractions)).maxCoeff();
+  const auto type = static_cast<Vote>(std::find(fractions.begin(), fractions.end() - 1, most) - fractions.begin());
+  const Real level = most > 0 ? std::min<Real>(most * share_levels, share_levels - 1) : 0;
+  return (type + 1) * share_levels + static_cast<Vote>(level);
+}
+
+std::vector<Json> describe_tiles(const Communicator& comm, std::span<const LeadingType> leaders,
+                                 const std::vector<SliceBins>& slices, Index most_bytes) {
   const Index count = std::ssize(slices);
-  if (fractions.columns >= type_levels) return std::vector<Json>(count);
-  std::vector<std::vector<Vote>> leaders(count);
-  for (Index s = 0; s < count; ++s) {
-    if (slices[s].square_side > 1) leaders[s] = find_leaders(fractions, slices[s].rows);
-  }
   for (SmallIndex factor = 1; factor <= most_tile_factor; ++factor) {
     VotesByTile votes;
     for (Index s = 0; s < count; ++s) {
-      if (slices[s].square_side > factor) cast_votes(s, slices[s].bins, leaders[s], factor, votes);
+      if (slices[s].square_side > factor) cast_votes(s, slices[s], leaders, factor, votes);
     }
     if (auto tiles = pack_tiles(comm, join_ranks(comm, std::move(votes)), most_bytes))
       return gather_tiles(comm, std::move(*tiles), count, factor);

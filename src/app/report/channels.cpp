@@ -20,7 +20,8 @@ Factor recode(Factor factor, const std::vector<std::string>& levels) {
   return {levels, std::move(factor.codes)};
 }
 
-/// The page draws a cell's label, which is its first type unless that is unsure, and then its class.
+}  // namespace
+
 void merge_labels(const std::vector<std::string>& types, Outputs& outputs) {
   Factor* firsts = find_output<Factor>(outputs, "first_type");
   Factor* classes = find_output<Factor>(outputs, "class");
@@ -40,18 +41,28 @@ void merge_labels(const std::vector<std::string>& types, Outputs& outputs) {
   std::erase_if(outputs, [](const Output& output) { return output.part == "labels"; });
 }
 
-}  // namespace
-
-Channels::Channels(const Communicator& comm, const Fractions& estimates, Outputs mapped) : estimates_(estimates) {
-  const Index types = estimates.values.columns;
-  merge_labels(estimates.types, mapped);
-  Index next = types + (comm.sum(std::ssize(estimates.misfit)) > 0 ? 2 : 0);  // given fractions have none
+Channels::Channels(const Outputs& piece, Index first_row, const Outputs& whole) {
+  std::vector<Source> mapped;
+  for (const Outputs* outputs : {&piece, &whole}) {
+    for (const Output& output : *outputs) {
+      if (output.mapped) mapped.push_back({&output, outputs == &piece ? first_row : 0, output.name == "total_counts"});
+    }
+  }
+  for (const char* name : {"fractions", "misfit", "total_counts"}) {  // given fractions lack the other two
+    const auto found = std::ranges::find(mapped, name, [](const Source& source) { return source.output->name; });
+    if (found == mapped.end()) continue;
+    sources_.push_back(*found);
+    mapped.erase(found);
+  }
+  const Index types = find_output<Table>(piece, "fractions")->columns;
+  Index next = types + std::ssize(sources_) - 1;
   const auto add_all = [&](Kind kind, Index width) {
-    for (Output& output : mapped) {
+    for (const Source& source : mapped) {
+      const Output& output = *source.output;
       if (output.kind != kind) continue;
       if (kind == Kind::category && std::ssize(std::get<Factor>(output.values).levels) >= most_kinds) continue;
       starts_[output.name] = std::exchange(next, next + width);
-      mapped_.push_back(std::move(output));
+      sources_.push_back(source);
     }
     return next;
   };
@@ -60,18 +71,16 @@ Channels::Channels(const Communicator& comm, const Fractions& estimates, Outputs
 }
 
 void Channels::read(Index spot, Real* values) const {
-  const auto known = [](Real value) { return std::isnan(value) ? 0 : value; };
-  values = std::ranges::copy(estimates_.values.row(spot), values).out;
-  if (measures_.size() > 0) {
-    *values++ = known(estimates_.misfit[spot]);
-    *values++ = std::log1p(estimates_.total_counts[spot]);
-  }
-  for (const Output& output : mapped_) {
-    if (const auto* numbers = std::get_if<std::vector<Real>>(&output.values)) *values++ = known((*numbers)[spot]);
-    if (const auto* table = std::get_if<Table>(&output.values))
-      values = std::ranges::copy(table->row(spot), values).out;
-    if (const auto* factor = std::get_if<Factor>(&output.values))
-      *values++ = static_cast<Real>(std::max(0, factor->codes[spot]));
+  for (const auto& [output, first_row, is_logged] : sources_) {
+    const Index i = spot - first_row;
+    if (const auto* table = std::get_if<Table>(&output->values)) {
+      values = std::ranges::copy(table->row(i), values).out;
+    } else if (const auto* factor = std::get_if<Factor>(&output->values)) {
+      *values++ = static_cast<Real>(std::max(0, factor->codes[i]));
+    } else {
+      const Real value = std::get<std::vector<Real>>(output->values)[i];
+      *values++ = std::isnan(value) ? 0 : is_logged ? std::log1p(value) : value;
+    }
   }
 }
 

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel/layout.hpp"
+
 namespace spotwise {
 namespace {
 
-Index square_of(const MapGrid& grid, double x, double y) {
-  return std::min(static_cast<Index>((y - grid.top) / grid.side), grid.rows - 1) * grid.columns +
-         std::min(static_cast<Index>((x - grid.left) / grid.side), grid.columns - 1);
-}
-
-/// Kinds cannot be summed, so a square has those of its last spot.
 void add_terms(const Index* terms, Range kinds, Index square, MapSquares& squares) {
   Index* sums = &squares.sums(square - squares.first, 0);
   for (Index c = 0; c < squares.sums.columns; ++c)
@@ -19,11 +15,11 @@ void add_terms(const Index* terms, Range kinds, Index square, MapSquares& square
 }
 
 /// Adds up all ranks' sums, and leaves each with an even run of the squares. Collective.
-MapSquares join_ranks(const SliceSpots& slice, MapSquares own) {
-  if (slice.comm().size() == 1) return own;
+MapSquares join_ranks(const Communicator& comm, const Channels& channels, MapSquares own) {
+  if (comm.size() == 1) return own;
   const Index stride = own.sums.columns;
-  const Layout layout(slice.comm(), own.grid.rows * own.grid.columns, 1);
-  Parcels<Index> parcels(slice.comm().size());  // each square's number, and then its sums
+  const Layout layout(comm, own.grid.rows * own.grid.columns, 1);
+  Parcels<Index> parcels(comm.size());  // each square's number, and then its sums
   for (Index i = 0; i < own.sums.rows; ++i) {
     if (own.sums(i, stride - 1) == 0) continue;
     std::vector<Index>& parcel = parcels[layout.owner(own.first + i)];
@@ -32,9 +28,9 @@ MapSquares join_ranks(const SliceSpots& slice, MapSquares own) {
   }
   own.sums = {};
   MapSquares joined{own.grid, layout.own().begin, TableOf<Index>(layout.own_rows(), stride)};
-  for (const std::vector<Index>& parcel : slice.comm().exchange(std::move(parcels))) {
+  for (const std::vector<Index>& parcel : comm.exchange(std::move(parcels))) {
     for (std::size_t next = 0; next < parcel.size(); next += 1 + stride)
-      add_terms(&parcel[next + 1], slice.channels.kinds(), parcel[next], joined);
+      add_terms(&parcel[next + 1], channels.kinds(), parcel[next], joined);
   }
   return joined;
 }
@@ -50,45 +46,30 @@ MapGrid lay_grid(std::span<const double> box, double pitch, double affordable) {
           static_cast<Index>(std::ceil(height / side - 1e-6))};
 }
 
-MapSquares sum_own_spots(const SliceSpots& slice, const MapGrid& grid) {
-  constexpr double units = 0x1p16;
-  const std::vector<Spot>& spots = slice.tissue.own_spots();
-  const Index stride = slice.channels.size() + 1;
-  if (slice.placed.empty()) return {grid, 0, TableOf<Index>(0, stride)};
-  std::vector<Index> squares(slice.placed.size());
-  if (slice.lattice) {
-    std::ranges::transform(slice.lattice->bins, squares.begin(),
-                           [&](Bin bin) { return square_of(grid, bin.column, bin.row); });
-  } else {
-    std::ranges::transform(slice.placed, squares.begin(),
-                           [&](SmallIndex i) { return square_of(grid, spots[i].x, spots[i].y); });
+void MapSquares::add(Index square, Index input_row, const Channels& channels, const Real* values) {
+  constexpr Real units = 0x1p16;
+  Index* row = &sums(square - first, 0);
+  const Range measures = channels.measures();
+  const Range kinds = channels.kinds();
+  for (const Range fractions : {Range{0, measures.begin}, Range{measures.end, kinds.begin}}) {
+    for (Index c = fractions.begin; c < fractions.end; ++c) row[c] += static_cast<SmallIndex>(units * values[c]);
   }
-  const auto [first, last] = std::ranges::minmax(squares);
-  const Range run = slice.comm().size() == 1 ? Range{0, grid.rows * grid.columns} : Range{first, last + 1};
-  MapSquares own{grid, run.begin, TableOf<Index>(run.size(), stride)};
-  const Range kinds = slice.channels.kinds();
-  std::vector<Real> values(stride, 1);
-  std::vector<Index> terms(stride);
-  for (std::size_t n = 0; n < squares.size(); ++n) {
-    slice.channels.read(slice.placed[n], values.data());
-    for (Index c = 0; c < stride; ++c) terms[c] = static_cast<Index>(units * values[c]);
-    for (Index c = kinds.begin; c < kinds.end; ++c)
-      terms[c] = (spots[slice.placed[n]].input_row + 1) * Channels::most_kinds + static_cast<Index>(values[c]);
-    add_terms(terms.data(), kinds, squares[n], own);
-  }
-  return own;
+  for (Index c = measures.begin; c < measures.end; ++c) row[c] += static_cast<Index>(units * values[c]);
+  for (Index c = kinds.begin; c < kinds.end; ++c)
+    row[c] = std::max(row[c], (input_row + 1) * Channels::most_kinds + static_cast<Index>(values[c]));
+  row[kinds.end] += static_cast<Index>(units);
 }
 
-Json describe_squares(const SliceSpots& slice, MapSquares own) {
-  const MapSquares joined = join_ranks(slice, std::move(own));
+Json describe_squares(const Communicator& comm, const Channels& channels, MapSquares own) {
+  const MapSquares joined = join_ranks(comm, channels, std::move(own));
   const TableOf<Index>& sums = joined.sums;
   const auto mean = [&](Index square, Index c) {
-    if (slice.channels.kinds().contains(c)) return static_cast<double>(sums(square, c) % Channels::most_kinds);
+    if (channels.kinds().contains(c)) return static_cast<double>(sums(square, c) % Channels::most_kinds);
     return static_cast<double>(sums(square, c)) / static_cast<double>(sums(square, sums.columns - 1));
   };
   const auto [left, top, side, columns, rows] = joined.grid;
   return {{"grid", {{"left", left}, {"top", top}, {"side", side}, {"columns", columns}, {"rows", rows}}},
-          {"channels", slice.channels.encode(slice.comm(), sums.rows, mean)}};
+          {"channels", channels.encode(comm, sums.rows, mean)}};
 }
 
 }  // namespace spotwise

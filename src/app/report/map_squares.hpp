@@ -1,20 +1,8 @@
 #pragma once
 #include "app/report/channels.hpp"
-#include "app/report/lattices.hpp"
-#include "data/tissue_reader.hpp"
 
 // A tissue with too many spots to draw each is drawn in squares.
 namespace spotwise {
-
-/// This rank's spots of one slice that have an answer.
-struct SliceSpots {
-  const TissueReader& tissue;
-  const Channels& channels;
-  std::vector<SmallIndex> placed;
-  std::optional<Lattice> lattice{};
-
-  [[nodiscard]] const Communicator& comm() const { return tissue.layout().comm(); }
-};
 
 /// In the positions' units, or in columns and rows if the slice has a lattice.
 struct MapGrid {
@@ -23,6 +11,11 @@ struct MapGrid {
   double side = 0;
   Index columns = 0;
   Index rows = 0;
+
+  [[nodiscard]] Index square_of(double x, double y) const {
+    return std::min(static_cast<Index>((y - top) / side), rows - 1) * columns +
+           std::min(static_cast<Index>((x - left) / side), columns - 1);
+  }
 };
 
 /// A run of a grid's squares, each with the sums of its spots' channels and then their number, in fixed point.
@@ -30,14 +23,15 @@ struct MapSquares {
   MapGrid grid;
   Index first = 0;
   TableOf<Index> sums;
+
+  /// A spot's `values` of the channels. Kinds cannot be summed, so a square has those of its last input row.
+  void add(Index square, Index input_row, const Channels& channels, const Real* values);
 };
 
 /// Of about `affordable` squares at most. `box` is -left, -top, right and bottom.
 MapGrid lay_grid(std::span<const double> box, double pitch, double affordable);
 
-MapSquares sum_own_spots(const SliceSpots& slice, const MapGrid& grid);
-
 /// The means over all ranks' spots, on the root. Collective.
-Json describe_squares(const SliceSpots& slice, MapSquares own);
+Json describe_squares(const Communicator& comm, const Channels& channels, MapSquares own);
 
 }  // namespace spotwise

@@ -44,18 +44,18 @@ std::string render_report(const Context& context, std::optional<MappedSpots> spo
     if (data["fit"]["types"] != spots->types)
       refuse("the fractions' columns have changed since they were made, so the report cannot show them");
   }
-  const Fractions fractions{spots->types,
-                            take_output<Table>(outputs, "fractions"),
-                            {},
-                            take_output<std::vector<Real>>(outputs, "counts"),
-                            take_output<std::vector<Real>>(outputs, "misfit")};
+  outputs.push_back({"fractions", Output::Kind::by_type, true, "", take_output<Table>(outputs, "fractions")});
+  outputs.push_back(
+      {"total_counts", Output::Kind::number, true, "", take_output<std::vector<Real>>(outputs, "counts")});
+  outputs.push_back({"misfit", Output::Kind::number, true, "", take_output<std::vector<Real>>(outputs, "misfit")});
+  for (Output& output : outputs) output.mapped = true;
   Dataset placed = make_dataset({"tissue", "", rows}, {}, std::move(spots->positions),
                                 {{"slice", take_output<Factor>(outputs, "slice")}});
   placed.read_names = [&](Range part) {
     return std::vector(spots->names.begin() + part.begin, spots->names.begin() + part.end);
   };
   const Tissue tissue(context, std::move(placed));
-  data["tissue"] = describe_maps(tissue.spots(), fractions, std::move(outputs),
+  data["tissue"] = describe_maps(tissue.spots(), spots->types, std::move(outputs),
                                  slice_pitches(order_spots(tissue.spots()), std::ssize(tissue.slices())));
   if (!views.colocation.empty()) data["colocation"] = Json::parse(views.colocation);
   return render_page(std::move(data), warnings);

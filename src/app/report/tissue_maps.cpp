@@ -2,11 +2,7 @@
 
 #include <algorithm>
 
-#include "app/report/bin_tiles.hpp"
-#include "app/report/map_squares.hpp"
 #include "app/report/page.hpp"
-#include "base/host_tasks.hpp"
-#include "base/parallel/exact_sums.hpp"
 #include "pipeline/outputs.hpp"
 
 namespace spotwise {
@@ -17,47 +13,7 @@ constexpr double most_map_values = 7e6;
 constexpr Index most_compared_types = 100;
 constexpr double most_squares = 400'000;       // of one slice
 constexpr Index most_tile_bytes = 16'000'000;  // beside those 20 MB
-
-Json describe_points(const SliceSpots& slice, const std::vector<std::string>& own_names) {
-  const Index width = slice.channels.size();
-  std::vector<Real> values(slice.placed.size() * width);
-  std::vector<Real> places;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < slice.placed.size(); ++i) {
-    const Spot& spot = slice.tissue.own_spots()[slice.placed[i]];
-    slice.channels.read(slice.placed[i], &values[i * width]);
-    places.insert(places.end(), {static_cast<Real>(spot.x), static_cast<Real>(spot.y)});
-    names.push_back(own_names[slice.placed[i]].substr(0, 40));
-  }
-  const Communicator& comm = slice.comm();
-  return {slice.lattice ? Json{"bins", encode_bytes(comm.gather(slice.lattice->bins))}
-                        : Json{"places", encode_bytes(comm.gather(places))},
-          {"names", comm.gather(names)},
-          {"channels",
-           slice.channels.encode(comm, std::ssize(names), [&](Index i, Index c) { return values[i * width + c]; })}};
-}
-
-/// -left, -top, right and bottom of each slice's placed spots; -infinity if it has none. Collective.
-DoubleTable find_boxes(const Communicator& comm, const std::vector<SliceSpots>& slices) {
-  DoubleTable boxes(std::ssize(slices), 4, -HUGE_VAL);
-  for (Index s = 0; s < boxes.rows; ++s) {
-    for (const SmallIndex i : slices[s].placed) {
-      const Spot& spot = slices[s].tissue.own_spots()[i];
-      std::ranges::transform(boxes.row(s), std::array{-spot.x, -spot.y, spot.x, spot.y}, &boxes(s, 0),
-                             std::ranges::max);
-    }
-  }
-  comm.maximise(boxes.values);
-  return boxes;
-}
-
-/// Collective.
-void add_lattices(const TissueReader& tissue, std::vector<SliceSpots>& slices) {
-  std::vector<std::span<const SmallIndex>> placed(slices.size());
-  std::ranges::transform(slices, placed.begin(), [](const SliceSpots& slice) { return std::span(slice.placed); });
-  std::vector<std::optional<Lattice>> lattices = find_lattices(tissue.layout().comm(), tissue.own_spots(), placed);
-  for (std::size_t s = 0; s < slices.size(); ++s) slices[s].lattice = std::move(lattices[s]);
-}
+constexpr double units = 0x1p24;
 
 /// Its step stands for the slice's pitch, which is longer where most bins are missing.
 Json describe_lattice(const Lattice& lattice) {
@@ -76,33 +32,11 @@ MapGrid lay_grid_along(const Lattice& lattice, double affordable) {
   return lay_grid(box, 1, affordable);
 }
 
-/// Slices × (types, then all spots with an answer).
-ExactSums sum_compositions(const TissueReader& tissue, const Table& fractions) {
-  ExactSums sums(std::ssize(tissue.slices()), fractions.columns + 1, 0x1p24);
-  for (Index i = 0; i < fractions.rows; ++i) {
-    if (std::isnan(fractions(i, 0))) continue;
-    const Index slice = tissue.own_spots()[i].slice;
-    for (Index k = 0; k < fractions.columns; ++k) sums.add(slice, k, fractions(i, k));
-    sums.add(slice, fractions.columns, 1);
-  }
-  sums.add_up(tissue.layout().comm());
-  return sums;
-}
-
 /// Each niche's mean fractions, and its spots in each slice.
-Json describe_niches(const TissueReader& tissue, const Table& fractions, const Factor& niches) {
-  const Index types = fractions.columns;
-  ExactSums sums(std::ssize(niches.levels), types + std::ssize(tissue.slices()), 0x1p24);
-  for (Index i = 0; i < fractions.rows; ++i) {
-    if (niches.codes[i] < 0 || std::isnan(fractions(i, 0))) continue;
-    sums.add_scaled(niches.codes[i], 0, 1, fractions.row(i));
-    sums.add(niches.codes[i], types + tissue.own_spots()[i].slice, 1);
-  }
-  sums.add_up(tissue.layout().comm());
-  const DoubleTable table = sums.table();
+Json describe_niches(const Factor& niches, const DoubleTable& sums, Index types) {
   Json described = Json::array();
-  for (Index n = 0; n < table.rows; ++n) {
-    const std::span<const double> row = table.row(n);
+  for (Index n = 0; n < sums.rows; ++n) {
+    const std::span<const double> row = sums.row(n);
     described.push_back({{"name", niches.levels[n]},
                          {"cells", std::vector(row.begin(), row.begin() + types)},
                          {"spots", std::vector(row.begin() + types, row.end())}});
@@ -112,82 +46,179 @@ Json describe_niches(const TissueReader& tissue, const Table& fractions, const F
 
 }  // namespace
 
-Json describe_maps(const TissueReader& tissue, const Fractions& estimates, Outputs mapped,
-                   const std::vector<double>& pitches) {
-  const Communicator& comm = tissue.layout().comm();
-  const Index types = estimates.values.columns;
-  const Index count = std::ssize(tissue.slices());
-  const auto total = static_cast<double>(tissue.layout().total_rows());
-  const Factor* of_spots = find_output<Factor>(mapped, "niche");
-  const Json niches = of_spots != nullptr ? describe_niches(tissue, estimates.values, *of_spots) : Json();
-  const Channels channels(comm, estimates, std::move(mapped));
-  std::vector<SliceSpots> slices(count, {tissue, channels, {}});
-  for (SmallIndex i = 0; i < estimates.values.rows; ++i) {
+TissueMaps::TissueMaps(const TissueReader& tissue, std::vector<std::string> types,
+                       const std::function<bool(Index)>& has_answer, Outputs whole, std::vector<double> pitches)
+    : tissue_(tissue),
+      types_(std::move(types)),
+      whole_(std::move(whole)),
+      pitches_(std::move(pitches)),
+      slices_(pitches_.size()),
+      answered_(pitches_.size()),
+      boxes_(std::ssize(pitches_), 4, -HUGE_VAL),
+      by_slice_(std::ssize(pitches_), std::ssize(types_), units) {
+  merge_labels(types_, whole_);
+  if (const Factor* niches = find_output<Factor>(whole_, "niche"))
+    by_niche_.emplace(std::ssize(niches->levels), std::ssize(types_) + std::ssize(slices_), units);
+  for (SmallIndex i = 0; i < tissue.layout().own_rows(); ++i) {
+    if (!has_answer(i)) continue;
     const Spot& spot = tissue.own_spots()[i];
-    if (spot.placed() && channels.has(i)) slices[spot.slice].placed.push_back(i);
+    ++answered_[spot.slice];
+    if (!spot.placed()) continue;
+    slices_[spot.slice].placed.push_back(i);
+    std::ranges::transform(boxes_.row(spot.slice), std::array{-spot.x, -spot.y, spot.x, spot.y}, &boxes_(spot.slice, 0),
+                           std::ranges::max);
   }
-  const ExactSums compositions = sum_compositions(tissue, estimates.values);
-  const bool by_spot = total * static_cast<double>(channels.size() + 45) <= most_map_values;
-  std::vector<std::string> names;
-  comm.together([&] { names = by_spot ? tissue.read_names(tissue.layout().own()) : names; });
+  comm().add_up(answered_);
+  comm().maximise(boxes_.values);
+  const auto placed = transformed(slices_, [](const Slice& slice) { return std::span(slice.placed); });
+  std::vector<std::optional<Lattice>> lattices = find_lattices(comm(), tissue.own_spots(), placed);
+  for (std::size_t s = 0; s < slices_.size(); ++s) slices_[s].lattice = std::move(lattices[s]);
+}
 
-  const DoubleTable boxes = find_boxes(comm, slices);
-  const auto is_placed = [&](Index s) { return boxes(s, 2) > -HUGE_VAL; };
-  const auto pitch = [&](Index s) { return pitches[s] > 0 ? pitches[s] : 1; };
-
-  add_lattices(tissue, slices);
-  std::vector<MapGrid> grids(count);
-  std::vector<SliceBins> bins(count);
-  for (Index s = 0; s < count && !by_spot; ++s) {
+void TissueMaps::lay_squares(Index channels) {
+  const Layout& layout = tissue_.layout();
+  const auto total = static_cast<double>(layout.total_rows());
+  by_spot_ = total * static_cast<double>(channels + 45) <= most_map_values;
+  if (by_spot_) {
+    points_ = Table(layout.own_rows(), channels);
+    return;
+  }
+  squares_.assign(layout.own_rows(), -1);
+  for (Index s = 0; s < std::ssize(slices_); ++s) {
     if (!is_placed(s)) continue;
-    const double share = most_map_values / static_cast<double>(channels.size()) * compositions(s, types) / total;
+    const auto& [placed, lattice, squares] = slices_[s];
+    const double share = most_map_values / static_cast<double>(channels) * static_cast<double>(answered_[s]) / total;
     const double affordable = std::clamp(share, 4.0, most_squares);
-    const std::optional<Lattice>& lattice = slices[s].lattice;
-    grids[s] = lattice ? lay_grid_along(*lattice, affordable) : lay_grid(boxes.row(s), pitch(s), affordable);
-    if (lattice) bins[s] = {lattice->bins, slices[s].placed, static_cast<Index>(grids[s].side)};
+    const MapGrid grid = lattice ? lay_grid_along(*lattice, affordable) : lay_grid(boxes_.row(s), pitch(s), affordable);
+    Range run{grid.rows * grid.columns, 0};
+    for (std::size_t n = 0; n < placed.size(); ++n) {
+      const Spot& spot = tissue_.own_spots()[placed[n]];
+      const Index square =
+          lattice ? grid.square_of(lattice->bins[n].column, lattice->bins[n].row) : grid.square_of(spot.x, spot.y);
+      squares_[placed[n]] = static_cast<SmallIndex>(square);
+      run = {std::min(run.begin, square), std::max(run.end, square + 1)};
+    }
+    if (comm().size() == 1) run = {0, grid.rows * grid.columns};
+    slices_[s].squares = {grid, run.begin, TableOf<Index>(std::max<Index>(0, run.size()), channels + 1)};
+    if (lattice && grid.side > 1 && std::ssize(types_) <= most_tiled_types) tiled_ = true;
   }
-  std::vector<Json> tiles = describe_tiles(comm, estimates.values, bins, most_tile_bytes);
+  if (tiled_) leaders_.resize(layout.own_rows());
+}
 
-  const auto sum_slice = [&](Index s) { return is_placed(s) ? sum_own_spots(slices[s], grids[s]) : MapSquares(); };
-  // A slice often lies on a few ranks, for which the others would wait at each turn. A lone rank saves the memory.
-  std::vector<MapSquares> summed(by_spot || comm.size() == 1 ? 0 : count);
-  run_host_tasks(std::ssize(summed), [&](Index s) { summed[s] = sum_slice(s); });
-  const auto own_squares = [&](Index s) { return summed.empty() ? sum_slice(s) : std::move(summed[s]); };
+void TissueMaps::add_to_sums(Range rows, const Table& fractions) {
+  const Spot* spots = tissue_.own_spots().data() + rows.begin;
+  by_slice_.add_each(rows.size(), [&](ExactSums& sums, Index i) {
+    if (std::isnan(fractions(i, 0))) return;
+    for (Index k = 0; k < fractions.columns; ++k) sums.add(spots[i].slice, k, fractions(i, k));
+    if (tiled_) leaders_[rows.begin + i] = find_leader(fractions.row(i));
+  });
+  if (!by_niche_) return;
+  const SmallIndex* niches = find_output<Factor>(whole_, "niche")->codes.data() + rows.begin;
+  by_niche_->add_each(rows.size(), [&](ExactSums& sums, Index i) {
+    if (niches[i] < 0 || std::isnan(fractions(i, 0))) return;
+    sums.add_scaled(niches[i], 0, 1, fractions.row(i));
+    sums.add(niches[i], fractions.columns + spots[i].slice, 1);
+  });
+}
+
+void TissueMaps::add(Range rows, const Outputs& piece) {
+  const bool is_first = !channels_;
+  const Channels& channels = channels_.emplace(piece, rows.begin, whole_);
+  if (is_first) lay_squares(channels.size());
+  add_to_sums(rows, *find_output<Table>(piece, "fractions"));
+  if (by_spot_) {
+    for (Index i = rows.begin; i < rows.end; ++i) channels.read(i, &points_(i, 0));
+    return;
+  }
+  const auto tasks = static_cast<SmallIndex>(host_threads());
+  run_host_tasks(tasks, [&](Index task) {
+    std::vector<Real> values(channels.size());
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      if (squares_[i] < 0 || squares_[i] / 8 % tasks != task) continue;
+      const Spot& spot = tissue_.own_spots()[i];
+      channels.read(i, values.data());
+      slices_[spot.slice].squares.add(squares_[i], spot.input_row, channels, values.data());
+    }
+  });
+}
+
+Json TissueMaps::describe_points(const Slice& slice, const std::vector<std::string>& own_names) const {
+  std::vector<Real> places;
+  std::vector<std::string> names;
+  for (const SmallIndex i : slice.placed) {
+    const Spot& spot = tissue_.own_spots()[i];
+    places.insert(places.end(), {static_cast<Real>(spot.x), static_cast<Real>(spot.y)});
+    names.push_back(own_names[i].substr(0, 40));
+  }
+  const auto value = [&](Index n, Index c) { return points_(slice.placed[n], c); };
+  return {slice.lattice ? Json{"bins", encode_bytes(comm().gather(slice.lattice->bins))}
+                        : Json{"places", encode_bytes(comm().gather(places))},
+          {"names", comm().gather(names)},
+          {"channels", channels_.value().encode(comm(), std::ssize(names), value)}};
+}
+
+Json TissueMaps::describe() && {
+  const Channels& channels = channels_.value();
+  const Index types = std::ssize(types_);
+  squares_ = std::vector<SmallIndex>();
+  std::vector<std::string> names;
+  comm().together([&] { names = by_spot_ ? tissue_.read_names(tissue_.layout().own()) : names; });
+  const std::vector<SliceBins> bins = transformed(slices_, [&](const Slice& slice) {
+    if (!slice.lattice || !tiled_) return SliceBins();
+    return SliceBins{slice.lattice->bins, slice.placed, static_cast<Index>(slice.squares.grid.side)};
+  });
+  std::vector<Json> tiles = describe_tiles(comm(), leaders_, bins, most_tile_bytes);
+  const ExactSums sums = by_slice_.total(comm());
 
   Json described = Json::array();
-  for (Index s = 0; s < count; ++s) {
-    const double spots = compositions(s, types);
+  for (Index s = 0; s < std::ssize(slices_); ++s) {
     std::vector<double> composition(types);
-    for (Index k = 0; k < types && spots > 0; ++k) composition[k] = compositions(s, k) / spots;
-    Json slice{{"name", tissue.slices()[s]}, {"spots", static_cast<Index>(spots)}, {"composition", composition}};
+    for (Index k = 0; k < types && answered_[s] > 0; ++k)
+      composition[k] = sums(s, k) / static_cast<double>(answered_[s]);
+    Json slice{{"name", tissue_.slices()[s]}, {"spots", answered_[s]}, {"composition", composition}};
     if (is_placed(s)) {
-      slice.update({{"pitch", pitch(s)}, {"box", {-boxes(s, 0), -boxes(s, 1), boxes(s, 2), boxes(s, 3)}}});
-      slice.update(by_spot ? describe_points(slices[s], names) : describe_squares(slices[s], own_squares(s)));
+      slice.update({{"pitch", pitch(s)}, {"box", {-boxes_(s, 0), -boxes_(s, 1), boxes_(s, 2), boxes_(s, 3)}}});
+      slice.update(by_spot_ ? describe_points(slices_[s], names)
+                            : describe_squares(comm(), channels, std::move(slices_[s].squares)));
     }
-    if (!comm.is_root()) continue;
-    if (const std::optional<Lattice>& lattice = slices[s].lattice) slice.update(describe_lattice(*lattice));
+    if (!comm().is_root()) continue;
+    if (const std::optional<Lattice>& lattice = slices_[s].lattice) slice.update(describe_lattice(*lattice));
     if (!tiles[s].is_null()) slice["tiles"] = std::move(tiles[s]);
     described.push_back(std::move(slice));
   }
-  Json maps{{"types", estimates.types},
-            {"spots", tissue.layout().total_rows()},
+  Json maps{{"types", types_},
+            {"spots", tissue_.layout().total_rows()},
             {"slices", std::move(described)},
             {"channels", channels.describe()}};
-  if (!niches.is_null()) maps["niches"] = niches;
+  if (by_niche_)
+    maps["niches"] = describe_niches(*find_output<Factor>(whole_, "niche"), by_niche_->total(comm()).table(), types);
   return maps;
+}
+
+Json describe_maps(const TissueReader& tissue, const std::vector<std::string>& types, Outputs outputs,
+                   const std::vector<double>& pitches) {
+  const auto is_category = [](const Output& output) { return output.kind == Output::Kind::category; };
+  Outputs whole;
+  std::ranges::copy_if(outputs, std::back_inserter(whole), is_category);
+  std::erase_if(outputs, is_category);
+  const Table& fractions = *find_output<Table>(outputs, "fractions");
+  TissueMaps maps(
+      tissue, types, [&](Index i) { return !std::isnan(fractions(i, 0)); }, std::move(whole), pitches);
+  maps.add({0, fractions.rows}, outputs);
+  return std::move(maps).describe();
 }
 
 double map_bytes(const JobSize& size) {
   const double values = std::min(most_map_values, size.spots * 3 * (size.types + 1));
   const double copies = size.ranks == 1 ? 1 : 2.5 / size.ranks;  // summed, sent and joined
   constexpr double page_copies = 3;
-  // Whether the spots are bins is not known yet. Their votes are gone before the squares are summed. A rank counts
+  // Whether the spots are bins is not known yet. A rank counts
   // whole tiles' votes, and pooling leaves about a hundred tiles at least.
   const double tile_bins = std::min(size.spots / 100, std::pow(tile_side * most_tile_factor, 2));
-  const double votes = (size.ranks == 1 ? 12 : 20) * std::max(size.own_spots, tile_bins);
+  const double votes = (size.ranks == 1 ? 6 : 14) * std::max(size.own_spots, tile_bins);
   const double tiles = std::min(static_cast<double>(most_tile_bytes), 1.5 * size.spots);
-  return 3 * size.table_bytes() + (30 + sizeof(Bin)) * size.own_spots +
-         std::max(votes, values * copies * sizeof(Index)) + (values + tiles) * page_copies;
+  return size.stored_bytes(1.2) + (24 + sizeof(Bin)) * size.own_spots + votes + values * copies * sizeof(Index) +
+         (values + tiles) * page_copies;
 }
 
 Json describe_colocation(const Table& colocation) {
