@@ -6,6 +6,7 @@ target_link_libraries(spotwise_sources INTERFACE fmt::fmt nlohmann_json::nlohman
 target_compile_options(spotwise_sources INTERFACE -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
 
 # Vector types cross only calls that are inlined, so the warning about their calling convention does not apply.
+set_source_files_properties(base/linalg/host_products.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
 add_library(spotwise_kokkos INTERFACE)
 target_link_libraries(spotwise_kokkos INTERFACE spotwise_sources Kokkos::kokkos)
 target_compile_options(spotwise_kokkos INTERFACE -Wno-psabi)
@@ -65,6 +66,7 @@ add_library(spotwise_host OBJECT
   base/context.cpp
   base/host_arrays.cpp
   base/host_tasks.cpp
+  base/linalg/host_products.cpp
   base/parallel/any_repeat.cpp
   base/parallel/communicator.cpp
   base/parallel/exact_sums.cpp

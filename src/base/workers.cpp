@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/linalg/simd_width.hpp"
 #include "base/views.hpp"
 
 namespace spotwise {
@@ -64,16 +65,7 @@ std::unique_lock<std::recursive_mutex> take_gpu() {
   return lock;
 }
 
-int widest_simd() {
-  if (device::is_separate()) return 1;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-    return 16;
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) return 8;
-#endif
-  return 4;
-}
+int widest_simd() { return device::is_separate() ? 1 : processor_simd_width(); }
 
 }  // namespace
 

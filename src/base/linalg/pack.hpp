@@ -7,7 +7,7 @@
 #ifdef __CUDACC__
 #define SPOTWISE_UNROLL
 #else
-#define SPOTWISE_UNROLL _Pragma("GCC unroll 16")
+#define SPOTWISE_UNROLL _Pragma("GCC unroll 32")
 #endif
 
 // For the CPU versions of the row primitives.

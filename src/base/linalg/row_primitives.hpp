@@ -1,6 +1,7 @@
 #pragma once
 #include <cstring>
 
+#include "base/linalg/host_products.hpp"
 #include "base/linalg/pack.hpp"
 #include "base/parallel/lanes.hpp"
 
@@ -221,6 +222,20 @@ KOKKOS_INLINE_FUNCTION void transpose_rows(const TeamLanes& lanes, const Rows& r
                                            Real* out) {
   lanes.each(count, [&](Index r) {
     for (Index k = 0; k < columns; ++k) out[k * count + r] = rows(r)[k];
+  });
+}
+
+/// For several rows at once, which share their loads.
+template <int Width>
+void multiply_together(const SimdLanes<Width>& /*lanes*/, const Product<Real>& product) {
+  multiply_on_host(product);
+}
+
+KOKKOS_INLINE_FUNCTION void multiply_together(const TeamLanes& lanes, const Product<Real>& p) {
+  lanes.each(p.m * p.n, [&](Index e) {
+    Real sum = 0;
+    for (Index i = 0; i < p.k; ++i) sum += p.a[e / p.n * p.a_pitch + i * p.a_step] * p.b[i * p.b_pitch + e % p.n];
+    p.c[e / p.n * p.c_pitch + e % p.n] = sum;
   });
 }
 

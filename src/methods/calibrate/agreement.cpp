@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/eigen_views.hpp"
+#include "base/linalg/eigen_products.hpp"
 #include "base/parallel/share_tasks.hpp"
 #include "methods/calibrate/expression_clusters.hpp"
 #include "methods/calibrate/profiles.hpp"
@@ -42,11 +43,11 @@ ArrayXXd type_parts(const Calibration& calibration, const std::vector<Index>& ge
 MatrixXd fit_amounts(const MatrixXd& sums, const MatrixXd& basis) {
   constexpr int steps = 40;
   MatrixXd amounts = (sums.rowwise().sum() / basis.sum()).replicate(1, basis.rows());
-  const ArrayXXd weights = 1 / (1 + excess_variance * (amounts * basis).array());
-  const ArrayXXd exposure = (weights.matrix() * basis.transpose()).array() + 1e-30;
+  const ArrayXXd weights = 1 / (1 + excess_variance * product(amounts, basis).array());
+  const ArrayXXd exposure = product(weights, basis.transpose()).array() + 1e-30;
   for (int step = 0; step < steps; ++step) {
-    const MatrixXd ratios = weights * sums.array() / ((amounts * basis).array() + 1e-9);
-    amounts.array() *= ((ratios * basis.transpose()).array() / exposure).pow(over_relaxation);
+    const MatrixXd ratios = weights * sums.array() / (product(amounts, basis).array() + 1e-9);
+    amounts.array() *= (product(ratios, basis.transpose()).array() / exposure).pow(over_relaxation);
   }
   return amounts;
 }

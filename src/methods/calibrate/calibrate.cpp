@@ -89,15 +89,15 @@ class Calibrator {
   /// Without a platform effect, the summed counts alone give the composition, and clusters would only add their own
   /// biases.
   void fit_profiles() {
-    const MixedFit whole = fit_mixed_model(totals_, reference_, options_.mixed);
+    const MixedModel model(reference_, options_.mixed);
+    const MixedFit whole = model.fit(totals_);
     std::vector<DoubleTable> sums;
     for (const MixedFit& guess : {unfitted(reference_), whole}) {
       adopt(guess);
       sum_clusters(sums);
     }
-    const Parcels<double> fits = share_tasks(spots_.comm(), std::ssize(sums), [&](Index n) {
-      return flatten(fit_mixed_model(sums[n], reference_, options_.mixed, whole.composition));
-    });
+    const Parcels<double> fits = share_tasks(spots_.comm(), std::ssize(sums),
+                                             [&](Index n) { return flatten(model.fit(sums[n], whole.composition)); });
     MixedFit mean = unflatten(fits[0], whole);
     for (std::size_t n = 1; n < fits.size(); ++n)
       mean = blend(mean, unflatten(fits[n], whole), 1 / static_cast<double>(n + 1));
@@ -161,7 +161,11 @@ class Calibrator {
  private:
   [[nodiscard]] DoubleTable sum_groups(const std::vector<SmallIndex>& groups, Index count) const {
     CountSums sums(count, own_spots_.num_columns);
-    for (Index i = 0; i < own_spots_.rows(); ++i) sums.add(groups[i], own_spots_, i);
+    run_host_tasks(count, [&](Index group) {
+      for (Index i = 0; i < own_spots_.rows(); ++i) {
+        if (groups[i] == group) sums.add(group, own_spots_, i);
+      }
+    });
     return sums.total(spots_.comm());
   }
 
@@ -197,13 +201,11 @@ class Calibrator {
     const Parcels<Real> all_centres = share_tasks(spots_.comm(), clusterings, [&](Index clustering) {
       return find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering)).values;
     });
-    Parcels<SmallIndex> groups(clusterings);
-    run_host_tasks(clusterings, [&](Index clustering) {
-      Table centres(std::ssize(all_centres[clustering]) / points.columns, points.columns);
-      centres.values = all_centres[clustering];
-      for (Index i = 0; i < points.rows; ++i) groups[clustering].push_back(nearest_centre(centres, points.row(i)));
-    });
-    for (const std::vector<SmallIndex>& of_spot : groups) sums.push_back(sum_groups(of_spot, clusters));
+    for (const std::vector<Real>& values : all_centres) {
+      Table centres(std::ssize(values) / points.columns, points.columns);
+      centres.values = values;
+      sums.push_back(sum_groups(nearest_centres(centres, points), clusters));
+    }
   }
 
   /// The platform factors are then what makes the fit add up to the sample's counts.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/eigen_views.hpp"
+#include "base/linalg/eigen_products.hpp"
 
 namespace spotwise {
 
@@ -23,7 +24,7 @@ std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table&
   const Index types = fractions.columns;
   const Eigen::VectorXd counts_per_cell = as_array(calibration.counts_per_cell()).cast<double>();
 
-  Eigen::MatrixXd gram = Eigen::MatrixXd::Zero(types, types);
+  Eigen::MatrixXd changes = Eigen::MatrixXd::Zero(types, fractions.rows);
   Eigen::VectorXd response = Eigen::VectorXd::Zero(types);
   double squares = 0;
   Eigen::VectorXd last_shares;
@@ -33,9 +34,8 @@ std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table&
     const Eigen::VectorXd shares = as_array(fractions.row(i)).cast<double>();
     const double log_cells = std::log(depths[i] / shares.dot(counts_per_cell));
     if (last_shares.size() > 0) {
-      const Eigen::VectorXd change = shares - last_shares;
-      gram += change * change.transpose();
-      response += (log_cells - last_log_cells) * change;
+      changes.col(i) = shares - last_shares;
+      response += (log_cells - last_log_cells) * changes.col(i);
       squares += std::pow(log_cells - last_log_cells, 2);
     }
     last_shares = shares;
@@ -44,6 +44,7 @@ std::vector<Real> refine_cell_sizes(const Calibration& calibration, const Table&
   // A ridge regression. The model is rough, so no sample counts as more than so many spots.
   constexpr double prior_variance = 0.25;
   constexpr double most_spots = 400;
+  Eigen::MatrixXd gram = product(changes, changes.transpose());
   gram.diagonal().array() +=
       squares * (1 / static_cast<double>(fractions.rows) + 1 / most_spots) / prior_variance + 1e-6;
   const Eigen::VectorXd log_errors = gram.llt().solve(response);

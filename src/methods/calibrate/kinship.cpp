@@ -3,6 +3,8 @@
 #include <Eigen/Eigenvalues>
 
 #include "base/eigen_views.hpp"
+#include "base/host_tasks.hpp"
+#include "base/linalg/eigen_products.hpp"
 
 namespace spotwise {
 namespace {
@@ -14,15 +16,15 @@ Eigen::ArrayXXd excess_over_chance(const Cells& cells) {
   const std::vector<Real> depths = row_totals(counts);
   Eigen::MatrixXd means = Eigen::MatrixXd::Zero(counts.num_columns, cells.num_types());
   Eigen::ArrayXd sizes = Eigen::ArrayXd::Zero(cells.num_types());
-  for (Index k = 0; k < cells.num_types(); ++k) {
+  run_host_tasks(cells.num_types(), [&](Index k) {
     for (Index i = cells.type_offsets[k]; i < cells.type_offsets[k + 1]; ++i) {
       sizes(k) += depths[i] > 0 ? 1 : 0;
       for (Index e = counts.offsets[i]; e < counts.offsets[i + 1]; ++e)
         means(counts.columns[e], k) += std::sqrt(counts.values[e] / depths[i]);
     }
     means.col(k) /= sizes(k) = std::max(sizes(k), 1.0);
-  }
-  const Eigen::MatrixXd products = means.transpose() * means;
+  });
+  const Eigen::MatrixXd products = product(means.transpose(), means);
   const Eigen::ArrayXd scatter = sizes * (1 - products.diagonal().array());  // as each cell's roots have length 1
   return Eigen::ArrayXXd::NullaryExpr(sizes.size(), sizes.size(), [&](Index k, Index l) {
     const double variance = (scatter(k) + scatter(l)) / std::max(1.0, sizes(k) + sizes(l) - 2);
@@ -42,22 +44,22 @@ TypeDistances measure_distances(const ReferenceProfiles& reference, const std::v
   const Eigen::ArrayXXd logs = shares.log();
   const DoubleTable zeros(shares.cols(), shares.cols());
   TypeDistances found{zeros, zeros, zeros};
-  Eigen::ArrayXd weights;
-  for (Index k = 0; k < zeros.rows; ++k) {
+  run_host_tasks(zeros.rows, [&](Index k) {
+    Eigen::ArrayXd weights;
     for (Index l = 0; l <= k; ++l) {
       weights = (shares.col(k) + shares.col(l)).sqrt() / (1 + variance.col(k) + variance.col(l));
-      weights /= weights.sum();
-      const double squared = (weights * (logs.col(k) - logs.col(l)).square()).sum();
+      const double all = weights.sum();
+      const double squared = (weights * (logs.col(k) - logs.col(l)).square()).sum() / all;
       // However deeply they are read, cells differ.
       const double noise =
-          (weights * (variance.col(k) + variance.col(l))).sum() + 1 / reference.cells[k] + 1 / reference.cells[l];
+          (weights * (variance.col(k) + variance.col(l))).sum() / all + 1 / reference.cells[k] + 1 / reference.cells[l];
       const double beyond = std::max(0.0, squared - noise);
       const double reach = least_distance + noise_allowance * std::min(noise, most_allowed_noise);
       found.squared(k, l) = found.squared(l, k) = squared;
       found.beyond_noise(k, l) = found.beyond_noise(l, k) = beyond;
       found.likeness(k, l) = found.likeness(l, k) = std::exp(-std::pow(beyond / reach, 2));
     }
-  }
+  });
   return found;
 }
 
@@ -79,7 +81,7 @@ ReferenceProfiles pool_same_types(ReferenceProfiles reference, const DoubleTable
   Eigen::ArrayXXd weights =
       to_matrix(sameness).array().rowwise() * as_array(reference.cells).cast<double>().transpose();
   weights.colwise() /= weights.rowwise().sum().eval();
-  as_matrix(reference.shares) = (weights.matrix() * to_matrix(reference.shares)).cast<Real>();
+  as_matrix(reference.shares) = product(weights, to_matrix(reference.shares)).cast<Real>();
   return reference;
 }
 

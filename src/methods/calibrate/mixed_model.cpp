@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "base/eigen_views.hpp"
+#include "base/host_tasks.hpp"
+#include "base/linalg/eigen_products.hpp"
 #include "methods/calibrate/kinship.hpp"
 #include "methods/climber.hpp"
 
@@ -20,6 +22,7 @@ constexpr double tail_degrees = 4;
 constexpr double least_noise_variance = 0.15 * 0.15;  ///< No mixture of types fits real cells better.
 constexpr double composition_ridge = 0.5;             ///< Towards equal shares, for types that the genes cannot part.
 constexpr Index steps_per_covariance = 10;
+constexpr Index task_genes = 64;
 constexpr double least_platform_variance = 1e-4;  ///< Added at each update, which only multiplies.
 constexpr double pseudo_count = 0.5;              ///< Added to the counts for the first linearisation.
 constexpr double longest_log_step = 1;            ///< Of a linearisation's rates, at one update.
@@ -52,8 +55,9 @@ class Gene {
       linearise();
     }
     const MatrixXd design = type_shares(mixtures);
-    const MatrixXd with_shifts = design * *shared_shifts_ + design * reference_variance_.asDiagonal();
-    MatrixXd covariance = (with_shifts * design.transpose()).array() + variances.platform;
+    const MatrixXd with_shifts =
+        product(*shared_shifts_, design.transpose()) + reference_variance_.asDiagonal() * design.transpose();
+    MatrixXd covariance = product(design, with_shifts).array() + variances.platform;
     covariance.diagonal().array() += counting_variance_ + variances.noise;
     precision_ = covariance.llt().solve(MatrixXd::Identity(counts_.size(), counts_.size()));
   }
@@ -69,11 +73,8 @@ class Gene {
   [[nodiscard]] const VectorXd& solved() const { return solved_; }
   [[nodiscard]] const MatrixXd& precision() const { return precision_; }
 
-  /// Each type's share, times the exponential of its predicted shift.
-  [[nodiscard]] VectorXd shifted_shares(const MatrixXd& mixtures) const {
-    const VectorXd pull = type_shares(mixtures).transpose() * solved_;
-    return shares_.array() * (*shared_shifts_ * pull + reference_variance_.cwiseProduct(pull)).array().exp();
-  }
+  /// What each type's predicted shift is the covariance of the shifts times.
+  [[nodiscard]] VectorXd pull(const MatrixXd& mixtures) const { return type_shares(mixtures).transpose() * solved_; }
 
  private:
   void linearise() {
@@ -83,7 +84,7 @@ class Gene {
 
   /// Clusters × types: which types the gene's counts come from.
   [[nodiscard]] MatrixXd type_shares(const MatrixXd& mixtures) const {
-    return (mixtures * shares_).cwiseInverse().asDiagonal() * mixtures * shares_.asDiagonal();
+    return (mixtures * shares_).cwiseInverse().eval().asDiagonal() * mixtures * shares_.asDiagonal();
   }
 
   ArrayXd counts_;
@@ -100,31 +101,33 @@ class Gene {
 
 class Fitter {
  public:
-  Fitter(MatrixXd sums, const ReferenceProfiles& reference, const MixedModelOptions& options, const VectorXd& start)
+  Fitter(MatrixXd sums, const ReferenceProfiles& reference, const MixedModel::Shifts& shifts, const VectorXd& start)
       : sums_(std::move(sums)),
         shares_(to_matrix(reference.shares)),
         reference_variance_(to_matrix(reference.variance)),
+        shared_shifts_(to_matrix(shifts.covariance)),
         depths_(sums_.rowwise().sum()),
         common_(start.array().log() - start.array().log().mean()),
         own_(MatrixXd::Zero(sums_.rows(), shares_.rows())),
         log_depths_(depths_.array().log()) {
-    const std::vector<Index> chosen = informative_genes(reference.shares, options.genes);
-    shared_shifts_ =
-        options.shift_sd * options.shift_sd * to_matrix(kinship(measure_distances(reference, chosen).squared));
-    fitted_shares_ = shares_(Eigen::indexing::all, chosen);
-    for (const Index g : chosen) genes_.push_back(gene(g));
+    fitted_shares_ = shares_(Eigen::indexing::all, shifts.genes);
+    for (const Index g : shifts.genes) genes_.push_back(gene(g));
   }
 
   /// The mixtures follow estimating equations, with the covariance held fixed. The likelihood would also bend them to
   /// fit that covariance, and so take a type's states for other types.
   void step(Index number, double rate) {
     const MatrixXd now = mixtures();
-    const MatrixXd means = now * fitted_shares_;
+    const MatrixXd means = product(now, fitted_shares_);
     const MatrixXd log_means = to_log_counts(means);
     MatrixXd by_log_mean(means.rows(), means.cols());
     VectorXd weights(means.cols());
+    if (number % steps_per_covariance == 0) {
+      run_host_tasks({0, means.cols()}, task_genes, [&](Range some) {
+        for (const Index j : indices_of(some)) genes_[j].update_covariance(now, variances_);
+      });
+    }
     for (Index j = 0; j < means.cols(); ++j) {
-      if (number % steps_per_covariance == 0) genes_[j].update_covariance(now, variances_);
       weights(j) = genes_[j].solve(log_means.col(j));
       by_log_mean.col(j) = weights(j) * genes_[j].solved();
     }
@@ -132,7 +135,8 @@ class Fitter {
 
     const VectorXd by_log_depth = by_log_mean.rowwise().sum();
     const MatrixXd by_logit =
-        ((by_log_mean.cwiseQuotient(means) * fitted_shares_.transpose()).colwise() - by_log_depth).cwiseProduct(now);
+        (product(by_log_mean.cwiseQuotient(means), fitted_shares_.transpose()).colwise() - by_log_depth)
+            .cwiseProduct(now);
     common_.climb(by_logit.colwise().sum().transpose() - 2 * composition_ridge * common_.values(), rate, number + 1);
     own_.climb(by_logit, rate, number + 1);
     log_depths_.climb(by_log_depth, rate, number + 1);
@@ -145,14 +149,18 @@ class Fitter {
     MixedFit fit{Table(shares_.rows(), shares_.cols()),
                  {composition.begin(), composition.end()},
                  std::sqrt(variances_.platform)};
-    const MatrixXd log_means = to_log_counts(now * shares_);
-    for (Index g = 0; g < shares_.cols(); ++g) {
-      Gene one = gene(g);
-      one.update_covariance(now, variances_);
-      one.solve(log_means.col(g));
-      const VectorXd shifted = one.shifted_shares(now);
-      for (Index k = 0; k < shifted.size(); ++k) fit.profiles(k, g) = static_cast<Real>(shifted(k));
-    }
+    const MatrixXd log_means = to_log_counts(product(now, shares_));
+    MatrixXd pulls(shares_.rows(), shares_.cols());
+    run_host_tasks({0, shares_.cols()}, task_genes, [&](Range some) {
+      for (const Index g : indices_of(some)) {
+        Gene one = gene(g);
+        one.update_covariance(now, variances_);
+        one.solve(log_means.col(g));
+        pulls.col(g) = one.pull(now);
+      }
+    });
+    const MatrixXd shifts = product(shared_shifts_, pulls) + reference_variance_.cwiseProduct(pulls);
+    as_matrix(fit.profiles) = (shares_.array() * shifts.array().exp()).cast<Real>();
     return fit;
   }
 
@@ -206,21 +214,26 @@ MixedFit unfitted(const ReferenceProfiles& reference) {
   return {reference.shares, std::vector(reference.shares.rows, 1 / static_cast<Real>(reference.shares.rows))};
 }
 
-MixedFit fit_mixed_model(const DoubleTable& sums, const ReferenceProfiles& reference, const MixedModelOptions& options,
-                         const std::vector<Real>& start) {
-  const Index types = reference.shares.rows;
+MixedModel::MixedModel(const ReferenceProfiles& reference, const MixedModelOptions& options)
+    : reference_(reference), steps_(options.steps), shifts_{informative_genes(reference.shares, options.genes), {}} {
+  shifts_.covariance = kinship(measure_distances(reference, shifts_.genes).squared);
+  as_matrix(shifts_.covariance) *= options.shift_sd * options.shift_sd;
+}
+
+MixedFit MixedModel::fit(const DoubleTable& sums, const std::vector<Real>& start) const {
+  const Index types = reference_.shares.rows;
   const MatrixXd all = to_matrix(sums);
   std::vector<Index> filled = indices_of({0, sums.rows});
   std::erase_if(filled, [&](Index m) { return all.row(m).sum() <= 0; });
-  if (filled.empty()) return unfitted(reference);
+  if (filled.empty()) return unfitted(reference_);
 
   constexpr double even_part_of_start = 0.2;  // so that any type can come back
   VectorXd first = VectorXd::Constant(types, even_part_of_start / static_cast<double>(types));
   for (Index k = 0; k < std::ssize(start); ++k) first(k) += start[k];
-  Fitter fitter(all(filled, Eigen::indexing::all), reference, options, first);
+  Fitter fitter(all(filled, Eigen::indexing::all), reference_, shifts_, first);
   constexpr double first_rate = 0.15;
-  for (Index step = 0; step < options.steps; ++step)
-    fitter.step(step, first_rate * (1 - static_cast<double>(step) / static_cast<double>(options.steps)));
+  for (Index step = 0; step < steps_; ++step)
+    fitter.step(step, first_rate * (1 - static_cast<double>(step) / static_cast<double>(steps_)));
   return fitter.finish();
 }
 

@@ -20,9 +20,24 @@ struct MixedFit {
 /// The reference as it is, in equal shares.
 [[nodiscard]] MixedFit unfitted(const ReferenceProfiles& reference);
 
-/// `sums` are clusters × genes; clusters without counts are ignored. The mixtures start at `start`, or even if that is
-/// empty.
-[[nodiscard]] MixedFit fit_mixed_model(const DoubleTable& sums, const ReferenceProfiles& reference,
-                                       const MixedModelOptions& options, const std::vector<Real>& start = {});
+class MixedModel {
+ public:
+  /// `reference` must outlive it.
+  MixedModel(const ReferenceProfiles& reference, const MixedModelOptions& options);
+
+  /// `sums` are clusters × genes; clusters without counts are ignored. The mixtures start at `start`, or even if that
+  /// is empty.
+  [[nodiscard]] MixedFit fit(const DoubleTable& sums, const std::vector<Real>& start = {}) const;
+
+  struct Shifts {
+    std::vector<Index> genes;  ///< That decide the mixtures.
+    DoubleTable covariance;    ///< Types × types.
+  };
+
+ private:
+  const ReferenceProfiles& reference_;
+  Index steps_;
+  Shifts shifts_;
+};
 
 }  // namespace spotwise

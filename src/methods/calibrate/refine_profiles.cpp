@@ -6,6 +6,7 @@
 
 #include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
+#include "base/linalg/eigen_products.hpp"
 #include "base/parallel/exact_sums.hpp"
 
 namespace spotwise {
@@ -33,7 +34,7 @@ struct Weights {
       for (Index g = 0; g < basis.columns; ++g)
         by_gene(level, g) = static_cast<Real>(1 / (1 + excess_variance * depth * shares[g]));
     }
-    as_matrix(exposure) = (to_matrix(by_gene) * to_matrix(basis).transpose()).cast<Real>();
+    as_matrix(exposure) = product(to_matrix(by_gene), to_matrix(basis).transpose()).cast<Real>();
   }
 
   static Index level_of(Real depth) {
@@ -104,7 +105,7 @@ Table refine_profiles(const Communicator& comm, const Table& start, const Refere
   // chance.
   const Eigen::MatrixXd exposure = to_matrix(sameness) * to_matrix(basis).rowwise().sum().cwiseInverse().asDiagonal() *
                                    to_matrix(amounts.table()).transpose() * to_matrix(weights.by_gene);
-  const Eigen::MatrixXd seen = to_matrix(sameness) * to_matrix(counts.table());
+  const Eigen::MatrixXd seen = product(to_matrix(sameness), to_matrix(counts.table()));
   Table refined = start;
   for (Index k = 0; k < start.rows; ++k) {
     for (Index g = 0; g < start.columns; ++g) {

@@ -32,7 +32,7 @@ Table split_among_types(const std::vector<double>& gene_totals, const ReferenceP
                         const MixedModelOptions& options) {
   DoubleTable sums(1, std::ssize(gene_totals));
   sums.values = gene_totals;
-  const auto [profiles, bulk, platform_sd] = fit_mixed_model(sums, reference, options);
+  const auto [profiles, bulk, platform_sd] = MixedModel(reference, options).fit(sums);
   const std::vector<double> mixture = mix_profiles(bulk, profiles);
   const double total = std::accumulate(gene_totals.begin(), gene_totals.end(), 1e-30);
   Table pooled = profiles;

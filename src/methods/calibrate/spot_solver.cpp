@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/linalg/host_products.hpp"
 #include "base/linalg/row_primitives.hpp"
 #include "base/math.hpp"
 #include "base/parallel/for_each.hpp"
@@ -43,7 +44,7 @@ struct RowsAtOffsets {
 enum class Form : std::uint8_t {
   in_place,  ///< With the lanes along the types, as those are more than its entries.
   gathered,  ///< From a copy of its genes' part, with the lanes along its entries.
-  dense,     ///< Likewise with an entry for every gene, so that one copy serves all spots.
+  dense,     ///< Likewise with an entry for every gene, so that one copy serves many spots at once.
 };
 
 /// One spot's part of the scratch.
@@ -68,15 +69,15 @@ struct Fit {
 /// A step is one long chain of results that wait for each other, so a few spots take turns. No spot's result depends on
 /// its company.
 struct SolveSpots {
-  static constexpr Index most_spots = 8;
+  static constexpr Index most_spots = 12;
   /// So many floats stay in the nearest cache.
   static constexpr Index cached_floats = 10'000;
-  static constexpr Index run_in_place = 32;
-  static constexpr Index copied_run = 192;
+  static constexpr Index run_in_place = 16;
+  static constexpr Index gathered_run = 192;
 
   SparseMatrix counts;
   Matrix basis;
-  Vector dense_basis;
+  Matrix dense_basis;
   Matrix weights;
   Matrix exposure;
   Matrix by_type;
@@ -93,7 +94,7 @@ struct SolveSpots {
     return round_up(num_columns(fractions), row_group);
   }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Form form_of(Index length) const {
-    if (2 * length > num_rows(basis)) return Form::dense;
+    if (3 * length > num_rows(basis)) return Form::dense;
     return length >= num_columns(fractions) && length <= most_gathered ? Form::gathered : Form::in_place;
   }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index room_for(Index length, Form form) const {
@@ -106,7 +107,7 @@ struct SolveSpots {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index most_scratch_floats() const {
     const Index gathering = scratch_floats(most_gathered, Form::gathered);
     const Index dense = scratch_floats(0, Form::dense);
-    return item_spots > 1 ? larger(gathering, cached_floats) + item_spots * dense : larger(gathering, dense);
+    return item_spots > 1 ? larger(larger(gathering, cached_floats), item_spots * dense) : larger(gathering, dense);
   }
 
   template <class Lanes>
@@ -114,32 +115,27 @@ struct SolveSpots {
     const Range spots = fixed_piece({0, counts.rows()}, item_spots, item);
     const auto floats_of = [&](Index spot) { return scratch_floats(length_of(spot), form_of(length_of(spot))); };
     Real* scratch = lanes.scratch(item_spots > 1 ? most_scratch_floats() : floats_of(spots.begin));
-    for (Index spot = spots.begin; spot < spots.end;) {
-      Fit fits[most_spots];
+    Fit fits[most_spots];
+    for (int dense = 0; dense < 2; ++dense) {
       Index count = 0;
-      for (Index used = 0, cached = 0; spot < spots.end; used += floats_of(spot++)) {
-        const Index own = form_of(length_of(spot)) == Form::dense ? 0 : floats_of(spot);
-        if (cached > 0 && cached + own > cached_floats) break;
-        cached += own;
+      Index used = 0;
+      for (Index spot = spots.begin; spot <= spots.end; ++spot) {
+        if (spot < spots.end && (form_of(length_of(spot)) == Form::dense) != (dense == 1)) continue;
+        if (count > 0 && (spot == spots.end || (dense == 0 && used + floats_of(spot) > cached_floats))) {
+          fit_together(lanes, fits, fits + count, dense == 1);
+          count = used = 0;
+        }
+        if (spot == spots.end) break;
         fits[count++] = start(lanes, spot, scratch + used);
+        used += floats_of(spot);
       }
-      fit_in_turns(lanes, fits, fits + count);
     }
   }
 
   template <class Lanes>
-  KOKKOS_INLINE_FUNCTION void fit_in_turns(const Lanes& lanes, const Fit* first, const Fit* end) const {
-    Index runs = 0;
-    for (const Fit* fit = first; fit < end; ++fit) runs = larger(runs, divide_up(fit->length, fit->run));
+  KOKKOS_INLINE_FUNCTION void fit_together(const Lanes& lanes, const Fit* first, const Fit* end, bool dense) const {
     for (Index step = 0; step < steps; ++step) {
-      for (Index n = 0; n < runs; ++n) {
-        for (const Fit* fit = first; fit < end; ++fit) {
-          if (fit->piece(n).size() > 0) find_ratios(lanes, *fit, fit->piece(n));
-        }
-        for (const Fit* fit = first; fit < end; ++fit) {
-          if (fit->piece(n).size() > 0) add_gradient(lanes, *fit, fit->piece(n));
-        }
-      }
+      dense ? find_dense_gradients(lanes, first, end - first) : find_gradients(lanes, first, end);
       for (const Fit* fit = first; fit < end; ++fit) {
         if (fit->length > 0) move(lanes, *fit);
       }
@@ -148,6 +144,39 @@ struct SolveSpots {
       measure_divergence(lanes, *fit);
       write_fractions(lanes, *fit);
     }
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void find_gradients(const Lanes& lanes, const Fit* first, const Fit* end) const {
+    bool more = true;
+    for (Index n = 0; more; ++n) {
+      more = false;
+      for (const Fit* fit = first; fit < end; ++fit) {
+        if (fit->piece(n).size() > 0) find_ratios(lanes, *fit, fit->piece(n));
+      }
+      for (const Fit* fit = first; fit < end; ++fit) {
+        if (fit->piece(n).size() > 0) add_gradient(lanes, *fit, fit->piece(n));
+        more |= fit->piece(n).end < fit->length;
+      }
+    }
+  }
+
+  /// The fits' scratch is evenly spaced, so their arrays are the rows of matrices.
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void find_dense_gradients(const Lanes& lanes, const Fit* fits, Index count) const {
+    const Index apart = scratch_floats(0, Form::dense);
+    const Index room = num_columns(dense_basis);
+    const Index width = num_columns(basis);
+    multiply_together(lanes, {count, room, num_columns(fractions), fits->abundance, apart, 1, dense_basis.data(), room,
+                              fits->ratios, apart});
+    for (Index n = 0; n < count; ++n) to_ratios(lanes, fits[n].weighted, room, fits[n].ratios);
+    multiply_together(lanes,
+                      {count, width, num_rows(basis), fits->ratios, apart, 1, basis.data(), width, fits->up, apart});
+  }
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION static void to_ratios(const Lanes& lanes, const Real* weighted, Index count, Real* means) {
+    lanes.each(count, [=](Index j) { means[j] = weighted[j] / (means[j] + least_mean); });
   }
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION RowsAtOffsets rows_by_entry(const Fit& fit, Range run) const {
@@ -166,7 +195,7 @@ struct SolveSpots {
                             run.size(), ratios);
     }
     combine_row_groups(lanes, fit.abundance, grouped_types(), rows_by_type(fit, run), run.size(), ratios);
-    lanes.each(run.size(), [=](Index j) { ratios[j] = weighted[j] / (ratios[j] + least_mean); });
+    to_ratios(lanes, weighted, run.size(), ratios);
   }
 
   template <class Lanes>
@@ -191,7 +220,9 @@ struct SolveSpots {
     Real* gathered = by_entry + 4 * room;
     const Fit fit{spot,
                   form == Form::in_place ? round_up(length, row_group) : room,
-                  form == Form::in_place ? run_in_place : copied_run,
+                  form == Form::in_place ? run_in_place
+                  : form == Form::dense  ? room
+                                         : gathered_run,
                   static_cast<Index>(smaller(levels_per_octave * log2f(larger(depth, 1.F)) + 0.5F, depth_levels - 1.F)),
                   memory,
                   memory + width,
@@ -291,20 +322,6 @@ struct SolveSpots {
   }
 };
 
-/// The basis as a Fit's `copied` has it, for a spot with every gene.
-std::vector<Real> lay_out_in_runs(const Table& basis) {
-  const Index types = round_up(basis.rows, row_group);
-  const Range genes{0, round_up(basis.columns, simd_padding)};
-  std::vector<Real> runs(types * genes.size());
-  for_each_piece(genes, SolveSpots::copied_run, [&](Range run) {
-    for (Index k = 0; k < basis.rows; ++k) {
-      std::copy_n(&basis.row(k)[run.begin], std::min(run.end, basis.columns) - run.begin,
-                  &runs[run.begin * types + k * run.size()]);
-    }
-  });
-  return runs;
-}
-
 Table tabulate_types(const Calibration& calibration, const Table& basis, Real extra_counts) {
   Table table(num_quantities, round_up(basis.rows, simd_padding));
   for (Index k = 0; k < basis.rows; ++k) {
@@ -331,21 +348,20 @@ SpotSolver::SpotSolver(const Calibration& calibration, Index steps, Real prior_c
     for (Index k = 0; k < types; ++k) by_gene(g, k) = basis(k, g);
   }
   Table weights(depth_levels, genes);
-  Table exposure(depth_levels, round_up(types, simd_padding));
   for (Index level = 0; level < depth_levels; ++level) {
     const double depth = std::exp2(static_cast<double>(level) / levels_per_octave);
-    std::vector<double> sums(types);
-    for (Index g = 0; g < genes; ++g) {
-      const double weight = calibration.theta[g] / (calibration.theta[g] + depth * shares[g]);
-      weights(level, g) = static_cast<Real>(weight);
-      for (Index k = 0; k < types; ++k) sums[k] += weight * by_gene(g, k);
-    }
-    for (Index k = 0; k < types; ++k) exposure(level, k) = static_cast<Real>(sums[k]);
+    for (Index g = 0; g < genes; ++g)
+      weights(level, g) = static_cast<Real>(calibration.theta[g] / (calibration.theta[g] + depth * shares[g]));
   }
+  Table exposure(depth_levels, types);
+  multiply_on_host<Real>({depth_levels, types, genes, weights.values.data(), genes, 1, by_gene.values.data(), types,
+                          exposure.values.data(), types});
   basis_ = to_device("spotwise::calibrate::basis_by_gene", by_gene, simd_padding);
-  dense_basis_ = to_device("spotwise::calibrate::dense_basis", lay_out_in_runs(basis));
+  Table grouped(round_up(types, row_group), genes);
+  std::ranges::copy(basis.values, grouped.values.begin());
+  dense_basis_ = to_device("spotwise::calibrate::dense_basis", grouped, simd_padding);
   weights_ = to_device("spotwise::calibrate::weights", weights);
-  exposure_ = to_device("spotwise::calibrate::exposure", exposure);
+  exposure_ = to_device("spotwise::calibrate::exposure", exposure, simd_padding);
   by_type_ = to_device("spotwise::calibrate::by_type", tabulate_types(calibration, basis, prior_counts));
 }
 
@@ -358,7 +374,7 @@ void SpotSolver::solve(const SparseMatrix& counts, const Matrix& fractions, cons
                     by_type_,
                     steps_,
                     SolveSpots::most_spots,
-                    num_rows(basis_) / 2,
+                    num_rows(basis_) / 3,
                     fractions,
                     divergences};
   if (Workers::current().simd_width() == 1) {

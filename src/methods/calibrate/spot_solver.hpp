@@ -28,11 +28,11 @@ class SpotSolver {
   [[nodiscard]] Solved solve(const SparseMatrix& counts) const;
 
  private:
-  Matrix basis_;  ///< Genes × padded types.
-  Vector dense_basis_;
-  Matrix weights_;   ///< Depth levels × genes.
-  Matrix exposure_;  ///< Depth levels × types: weights · basis.
-  Matrix by_type_;   ///< A row for each quantity, and a column for each type.
+  Matrix basis_;        ///< Genes × padded types.
+  Matrix dense_basis_;  ///< The same as types × genes, both padded.
+  Matrix weights_;      ///< Depth levels × genes.
+  Matrix exposure_;     ///< Depth levels × types: weights · basis.
+  Matrix by_type_;      ///< A row for each quantity, and a column for each type.
   Index types_;
   Index steps_;
 };

@@ -106,7 +106,7 @@ std::vector<SmallIndex> NicheFinder::assign(const Table& centres) {
   Table points;
   for (const Piece& piece : std::exchange(pieces_, {})) {
     const std::vector<SmallIndex> nearest =
-        nearest_centres(centres, piece.points.read({0, piece.points.rows()}, points));
+        assign_to_centres(centres, piece.points.read({0, piece.points.rows()}, points));
     std::vector<Member> members;
     for (Index i = 0; i < points.rows; ++i) {
       if (piece.input_rows[i] >= 0) members.push_back({piece.input_rows[i], nearest[i]});

@@ -1,6 +1,8 @@
 #include "methods/details/softmax_regression.hpp"
 
 #include "base/eigen_views.hpp"
+#include "base/host_tasks.hpp"
+#include "base/linalg/eigen_products.hpp"
 #include "methods/climber.hpp"
 
 namespace spotwise {
@@ -10,6 +12,7 @@ Affine fit_softmax_regression(const LabelledPoints& examples) {
   constexpr double first_rate = 0.6;
   constexpr double prior_slope = 6;
   constexpr double ridge = 0.3;  // in points
+  constexpr Index task_points = 240;
 
   const Index count = examples.points.rows;
   const Index classes = examples.points.columns;
@@ -23,14 +26,20 @@ Affine fit_softmax_regression(const LabelledPoints& examples) {
 
   const Eigen::MatrixXd prior = prior_slope * Eigen::MatrixXd::Identity(classes + 1, classes);
   Climber map(prior);
-  Eigen::ArrayXXf odds;
+  const Eigen::MatrixXf by_point = points.transpose();
+  std::vector<Eigen::MatrixXf> gradients(divide_up(count, task_points));
   for (Index step = 0; step < steps; ++step) {
-    odds = (points * map.values().cast<Real>()).array().min(60).exp();
-    const Eigen::ArrayXf scales = odds.rowwise().sum().inverse();
-    odds = (truth - odds.colwise() * scales).colwise() * weights;
-    map.climb((points.transpose() * odds.matrix()).cast<double>() -
-                  ridge / static_cast<double>(count) * (map.values() - prior),
-              first_rate * (1 - static_cast<double>(step) / steps), step + 1);
+    const Eigen::MatrixXf values = map.values().cast<Real>();
+    run_host_tasks({0, count}, task_points, [&](Range some) {
+      const auto rows = Eigen::seqN(some.begin, some.size());
+      Eigen::ArrayXXf odds = product(points.middleRows(some.begin, some.size()), values).array().min(60).exp();
+      const Eigen::ArrayXf scales = odds.rowwise().sum().inverse();
+      odds = (truth(rows, Eigen::indexing::all) - odds.colwise() * scales).colwise() * weights(rows);
+      gradients[some.begin / task_points] = product(by_point.middleCols(some.begin, some.size()), odds);
+    });
+    Eigen::MatrixXd gradient = -ridge / static_cast<double>(count) * (map.values() - prior);
+    for (const Eigen::MatrixXf& part : gradients) gradient += part.cast<double>();
+    map.climb(gradient, first_rate * (1 - static_cast<double>(step) / steps), step + 1);
   }
   Affine found{Table(classes, classes), {}};
   as_matrix(found.weights) = map.values().topRows(classes).cast<Real>();

@@ -9,7 +9,9 @@ namespace spotwise {
 
 /// Ties go to the lower centre.
 [[nodiscard]] SmallIndex nearest_centre(const Table& centres, std::span<const Real> point);
-/// Likewise for many points, in a kernel.
+/// The same for each row, up to rounding, and much faster.
 [[nodiscard]] std::vector<SmallIndex> nearest_centres(const Table& centres, const Table& points);
+/// Likewise in a kernel, for all of a tissue's spots. A host task cannot launch one.
+[[nodiscard]] std::vector<SmallIndex> assign_to_centres(const Table& centres, const Table& points);
 
 }  // namespace spotwise

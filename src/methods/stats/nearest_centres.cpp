@@ -26,7 +26,7 @@ struct FindNearest {
 
 }  // namespace
 
-std::vector<SmallIndex> nearest_centres(const Table& centres, const Table& points) {
+std::vector<SmallIndex> assign_to_centres(const Table& centres, const Table& points) {
   Table by_axis(centres.columns + 1, centres.rows);
   for (Index c = 0; c < centres.rows; ++c) {
     for (Index k = 0; k < centres.columns; ++k) {

@@ -1,5 +1,7 @@
 #include "methods/unknown/dilution.hpp"
 
+#include "base/linalg/eigen_products.hpp"
+
 namespace spotwise {
 
 using Eigen::ArrayXf;
@@ -24,14 +26,15 @@ ArrayXf measure_dilution(const ProgrammeFitter& clusters) {
   ArrayXXf seen;
   for (Index step = 0; step < steps; ++step) {
     const MatrixXf basis = platform.exp().matrix().asDiagonal() * shares;
-    const ArrayXXf means = basis * amounts.matrix();
+    const ArrayXXf means = product(basis, amounts);
     const ArrayXXf residuals = ((sums + 1) / (means + 1)).log();
     seen = (means + sums) / (means + sums + half_seen_counts);
     // Nearly least absolute deviations.
     ArrayXXf weights = (seen * (residuals.square() + 0.25F).rsqrt() / (means + 1)).colwise() * clusters.gene_weights();
     weights = (residuals > 0).select(surplus_weight * weights, weights);
-    const ArrayXXf pull = basis.transpose() * (weights * residuals).matrix();
-    const ArrayXXf inertia = basis.transpose() * weights.matrix();
+    const MatrixXf by_type = basis.transpose();
+    const ArrayXXf pull = product(by_type, (weights * residuals).eval());
+    const ArrayXXf inertia = product(by_type, weights);
     amounts = (amounts * (2 * pull / (inertia + 1e-30F)).max(-1.F).min(1.F).exp()).max(1e-9F);
     if (step >= steps_without_platform)
       platform =

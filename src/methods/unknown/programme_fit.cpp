@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/linalg/eigen_products.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -76,7 +78,7 @@ MatrixXf ProgrammeFitter::basis(const ProgrammeFit& fit) const {
 
 ProgrammeFitter::Linearised ProgrammeFitter::linearise(const ProgrammeFit& fit, const MatrixXf& rows) const {
   Linearised at;
-  at.means = rows * fit.amounts.matrix();
+  at.means = product(rows, fit.amounts);
   at.slopes = (at.means + 1).inverse();
   at.residuals = ((sums_ + 1) * at.slopes).log();
   at.variances = fit.noise_variance + 2 / (at.means + sums_ + 2);
@@ -90,8 +92,11 @@ void ProgrammeFitter::step_amounts(ProgrammeFit& fit, ArrayXXf& momentum) const 
   const MatrixXf rows = basis(fit);
   const Linearised at = linearise(fit, rows);
   const ArrayXXf weights = (at.weights * at.slopes).colwise() * gene_weights_;
-  const ArrayXXf pull = rows.transpose() * (weights * at.residuals).matrix();
-  const ArrayXXf inertia = rows.transpose() * (weights * at.means * at.slopes).matrix();
+  ArrayXXf both(weights.rows(), 2 * weights.cols());
+  both << weights * at.residuals, weights * at.means * at.slopes;
+  const ArrayXXf by_type = product(rows.transpose(), both);
+  const auto pull = by_type.leftCols(weights.cols());
+  const auto inertia = by_type.rightCols(weights.cols());
   momentum = limited(1.5F * pull / (inertia + 1e-30F) + 0.5F * momentum);
   const ArrayXXf least = 1e-5F * fit.amounts.colwise().sum().replicate(fit.amounts.rows(), 1);
   fit.amounts = (fit.amounts * momentum.exp()).max(least);

@@ -28,11 +28,15 @@ Table skewed_mixtures() {
   return mixtures;
 }
 
+MixedFit fit_sums(const DoubleTable& sums, const ReferenceProfiles& reference, const MixedModelOptions& options) {
+  return MixedModel(reference, options).fit(sums);
+}
+
 TEST(MixedModel, OneSumGivesItsCompositionDespiteAWildGene) {
   const Table profiles = marked_profiles();
   const Table mixture = tabulate(1, 3, [](Index, Index k) { return std::array{0.6, 0.3, 0.1}[k]; });
   const MixedFit fit =
-      fit_mixed_model(sums_of(mixture, profiles, [](Index g) { return g == 2 ? 1000 : 1; }), exactly(profiles), {});
+      fit_sums(sums_of(mixture, profiles, [](Index g) { return g == 2 ? 1000 : 1; }), exactly(profiles), {});
   EXPECT_THAT(fit.composition, Pointwise(FloatNear(0.015), mixture.values));
   EXPECT_LT(fit.platform_sd, 0.1);
 }
@@ -43,7 +47,7 @@ TEST(MixedModel, MeasuresThePlatformsSpread) {
   for (const double sd : {0.0, 0.5, 1.0}) {
     const DoubleTable sums =
         sums_of(skewed_mixtures(), profiles, [&](Index g) { return std::exp(sd * effects(0, g)); });
-    const MixedFit fit = fit_mixed_model(sums, exactly(profiles), {});
+    const MixedFit fit = fit_sums(sums, exactly(profiles), {});
     EXPECT_NEAR(fit.platform_sd, sd, 0.05 + 0.25 * sd);
     EXPECT_NEAR(fit.composition[0], 0.7, 0.05);
   }
@@ -53,7 +57,7 @@ TEST(MixedModel, ClustersShowMoreOfADominantTypeWhoseMarkersThePlatformHides) {
   const Table profiles = marked_profiles();
   const auto found = [&](const Table& mixtures) {
     const auto hiding = [](Index g) { return g % marker_period == 0 ? 0.25 : g % marker_period < 3 ? 2 : 1; };
-    return fit_mixed_model(sums_of(mixtures, profiles, hiding), exactly(profiles), {}).composition[0];
+    return fit_sums(sums_of(mixtures, profiles, hiding), exactly(profiles), {}).composition[0];
   };
   EXPECT_GT(found(skewed_mixtures()), found(product(Table(1, 4, 0.25), skewed_mixtures())) + 0.1);
 }
@@ -62,8 +66,7 @@ TEST(MixedModel, AShiftGoesToTheTypeThatHasIt) {
   const Table profiles = marked_profiles();
   Table shifted = profiles;
   shifted(1, 5) *= 1.8F;
-  const MixedFit fit =
-      fit_mixed_model(sums_of(skewed_mixtures(), shifted, [](Index) { return 1; }), exactly(profiles), {});
+  const MixedFit fit = fit_sums(sums_of(skewed_mixtures(), shifted, [](Index) { return 1; }), exactly(profiles), {});
   const auto gain = [&](Index k) { return fit.profiles(k, 5) / profiles(k, 5); };
   EXPECT_GT(gain(1), 1.05 * std::max(gain(0), gain(2)));
 }
@@ -75,7 +78,7 @@ TEST(MixedModel, TwoCopiesOfATypeGetOneProfileWhateverItsStates) {
   const Table changes = random_table(3, marked.columns, 6, 0.6, 1.6);
   const Table states = tabulate(3, marked.columns, [&](Index k, Index g) { return copies(k, g) * changes(k, g); });
   const Table found =
-      fit_mixed_model(sums_of(skewed_mixtures(), states, [](Index) { return 1; }), exactly(copies), {}).profiles;
+      fit_sums(sums_of(skewed_mixtures(), states, [](Index) { return 1; }), exactly(copies), {}).profiles;
   for (Index g = 0; g < marked.columns; ++g) EXPECT_NEAR(found(0, g) / found(1, g), 1, 0.08);
 }
 
@@ -84,9 +87,9 @@ TEST(MixedModel, EmptyClustersAreIgnored) {
   const DoubleTable sums = sums_of(skewed_mixtures(), profiles, [](Index) { return 1; });
   DoubleTable padded = sums;
   padded.values.resize(++padded.rows * padded.columns);
-  EXPECT_EQ(fit_mixed_model(padded, exactly(profiles), {}).profiles.values,
-            fit_mixed_model(sums, exactly(profiles), {}).profiles.values);
-  EXPECT_THAT(fit_mixed_model(DoubleTable(2, sums.columns), exactly(profiles), {}).composition,
+  EXPECT_EQ(fit_sums(padded, exactly(profiles), {}).profiles.values,
+            fit_sums(sums, exactly(profiles), {}).profiles.values);
+  EXPECT_THAT(fit_sums(DoubleTable(2, sums.columns), exactly(profiles), {}).composition,
               testing::Each(FloatNear(1.F / 3, 1e-6)));
 }
 
