@@ -67,6 +67,36 @@ SplitProfiles split_profiles(const Cells& cells, const Calibration& calibration)
   return split;
 }
 
+/// What Random::poisson_from() gives, or -1 where `Terms` of the distribution cannot tell. It has no branch.
+template <int Terms>
+KOKKOS_INLINE_FUNCTION Real try_poisson(std::uint64_t bits, Real mean) {
+  constexpr Real least_chance = 1e-30F;  // as subnormal numbers are slow
+  Real left = Random::uniform_from(bits);
+  Real chance = simd_exp(-mean);
+  Real count = 0;
+  SPOTWISE_UNROLL
+  for (int term = 1; term <= Terms; ++term) {
+    left -= chance;
+    count += left >= 0 ? 1.F : 0.F;
+    chance = chance * (mean * (1.F / static_cast<Real>(term))) + least_chance;
+  }
+  return count < Terms && mean < Terms ? count : -1;
+}
+
+/// Sets each of `counts` to a Poisson draw.
+template <class Lanes>
+KOKKOS_INLINE_FUNCTION void draw_counts(const Lanes& lanes, const Random random, const Real* means, Index genes,
+                                        bool deep, Real* counts) {
+  if (deep) {
+    lanes.each(genes, [=](Index g) { counts[g] = try_poisson<32>(random.peek(g), means[g]); });
+  } else {
+    lanes.each(genes, [=](Index g) { counts[g] = try_poisson<6>(random.peek(g), means[g]); });
+  }
+  lanes.each(genes, [=](Index g) {
+    if (counts[g] < 0) counts[g] = Random::poisson_from(random.peek(g), means[g]);
+  });
+}
+
 struct FillTwinSpot {
   /// Spots that follow one another lie together, and so many of them share an order of the rare types.
   static constexpr Index patch_spots = 32;
@@ -197,8 +227,9 @@ struct FillTwinSpot {
     lanes.each(genes, [&](Index g) { mean[g] = (mean[g] + smooth[g]) * platform(g); });
 
     const Real factor = depth / lanes.sum(genes, [&](Index g) { return mean[g]; });
-    const Random reading(seed, Purpose::pseudo_counts, first_spot + i);
-    lanes.each(genes, [&](Index g) { counts(i, g) = Random::poisson_from(reading.peek(g), factor * mean[g]); });
+    lanes.each(genes, [=](Index g) { mean[g] *= factor; });
+    draw_counts(lanes, Random(seed, Purpose::pseudo_counts, first_spot + i), mean, genes,
+                2 * depth > static_cast<Real>(genes), row_of(counts, i));
   }
 };
 
