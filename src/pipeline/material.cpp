@@ -64,7 +64,6 @@ Material gather_material(const Estimator& estimator, const Reference& reference,
   if (learners.include_this_rank()) learners.side().broadcast(cells.counts);
 
   log.begin("sample");
-  release_if_deep(tissue);
   const Index wanted = estimator.traits().transductive ? layout.total_rows() : settings.sample_spots;
   const auto draw = [&](SampleShape shape) {
     return draw_sample(tissue, shared.tissue, curve, learners.ranks(), shape, settings.seed);
@@ -80,7 +79,6 @@ Material gather_material(const Estimator& estimator, const Reference& reference,
   totals.values = row_totals(sample.counts);
 
   log.begin("genes");
-  release_if_deep(tissue);
   model.training = {cells.type_offsets.back(), sample.spots.layout.total_rows(), {}};
   model.shared_genes = shared.names;
   model.unknown_types = add_unknown_types(sample, model, cells);
@@ -105,7 +103,6 @@ Material gather_material(const Estimator& estimator, const Reference& reference,
     in_vain = settings.unknown_types < 0 && !model.unknown_types.empty() &&
               fits_poorly_with_unknown_types(sample, model, cells);
   });
-  release_if_deep(tissue);
   layout.comm().broadcast(model.genes, in_vain);
   if (in_vain) {
     Settings without = settings;
