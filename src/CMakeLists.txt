@@ -66,6 +66,7 @@ add_library(spotwise_host OBJECT
   base/context.cpp
   base/host_arrays.cpp
   base/host_tasks.cpp
+  base/kept_entries.cpp
   base/linalg/host_products.cpp
   base/parallel/any_repeat.cpp
   base/parallel/communicator.cpp

@@ -1,12 +1,26 @@
 #include "base/host_arrays.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
 
+#include "base/host_tasks.hpp"
+#include "base/kept_entries.hpp"
+
 namespace spotwise {
 namespace {
+
+/// Fewer entries than this are not worth waking a thread for.
+constexpr Index task_entries = 1 << 17;
+
+/// Most of the time goes on fresh pages, which two threads can take at once.
+void fill_both(Index entries, const auto& columns, const auto& values) {
+  if (entries >= task_entries) return run_host_tasks(2, [&](Index array) { array == 0 ? columns() : values(); });
+  columns();
+  values();
+}
 
 SparseRows lay_out_rows(const SparseRows& source, std::span<const Index> rows) {
   SparseRows empty(source.num_columns);
@@ -21,8 +35,11 @@ void SparseRows::append(const SparseRows& source, Range source_rows) {
   const Index last = source.offsets[source_rows.end];
   const Index shift = std::ssize(columns) - first;
   for (Index row = source_rows.begin; row < source_rows.end; ++row) offsets.push_back(source.offsets[row + 1] + shift);
-  columns.insert(columns.end(), source.columns.begin() + first, source.columns.begin() + last);
-  values.insert(values.end(), source.values.begin() + first, source.values.begin() + last);
+  const auto extend = [&](auto& array, const auto& from) {
+    array.insert(array.end(), from.begin() + first, from.begin() + last);
+  };
+  fill_both(
+      last - first, [&] { extend(columns, source.columns); }, [&] { extend(values, source.values); });
 }
 
 void SparseRows::reserve(Index entries) {
@@ -38,8 +55,9 @@ void SparseRows::clear() {
 
 SparseRows select_rows(const SparseRows& source, std::span<const Index> rows) {
   SparseRows selected = lay_out_rows(source, rows);
-  selected.columns = entries_of_rows(source.columns, source.offsets, rows);
-  selected.values = entries_of_rows(source.values, source.offsets, rows);
+  fill_both(
+      selected.offsets.back(), [&] { selected.columns = entries_of_rows(source.columns, source.offsets, rows); },
+      [&] { selected.values = entries_of_rows(source.values, source.offsets, rows); });
   return selected;
 }
 
@@ -53,24 +71,18 @@ SparseRows select_rows(SparseRows&& source, std::span<const Index> rows) {
 SparseRows select_columns(const SparseRows& source, std::span<const SmallIndex> columns) {
   std::vector<SmallIndex> renumbered(source.num_columns, -1);
   for (SmallIndex j = 0; j < std::ssize(columns); ++j) renumbered[columns[j]] = j;
-  SparseRows selected(std::ssize(columns));
-  selected.reserve(std::ranges::count_if(source.columns, [&](SmallIndex g) { return renumbered[g] >= 0; }));
-  for (Index row = 0; row < source.rows(); ++row) {
-    for (Index e = source.offsets[row]; e < source.offsets[row + 1]; ++e) {
-      if (const SmallIndex column = renumbered[source.columns[e]]; column >= 0) selected.add(column, source.values[e]);
-    }
-    selected.end_row();
-  }
-  return selected;
+  return renumber_columns(source, renumbered, std::ssize(columns));
 }
 
 std::vector<Real> row_totals(const SparseRows& matrix) {
   std::vector<Real> totals(matrix.rows());
-  const auto values = matrix.values.begin();
-  for (Index row = 0; row < matrix.rows(); ++row) {
-    totals[row] =
-        static_cast<Real>(std::accumulate(values + matrix.offsets[row], values + matrix.offsets[row + 1], 0.0));
-  }
+  const Index task_rows = 1 + matrix.rows() * task_entries / (1 + matrix.offsets.back());
+  run_host_tasks({0, matrix.rows()}, task_rows, [&](Range rows) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      const Range entries = matrix.entries(row);
+      totals[row] = static_cast<Real>(sum_entries(std::span(matrix.values).subspan(entries.begin, entries.size())));
+    }
+  });
   return totals;
 }
 
@@ -82,8 +94,17 @@ std::vector<Real> row_totals(const Table& table) {
 }
 
 std::vector<double> column_totals(const SparseRows& matrix) {
+  const Index entries = std::ssize(matrix.values);
+  DoubleTable parts(std::min<Index>(1 + entries / task_entries, 8), matrix.num_columns);
+  run_host_tasks({0, parts.rows}, 1, [&](Range one) {
+    const Index part = one.begin;
+    double* sums = parts.values.data() + part * parts.columns;
+    const Range own = even_part(entries, parts.rows, part);
+    for (Index e = own.begin; e < own.end; ++e) sums[matrix.columns[e]] += matrix.values[e];
+  });
   std::vector<double> totals(matrix.num_columns);
-  for (std::size_t e = 0; e < matrix.values.size(); ++e) totals[matrix.columns[e]] += matrix.values[e];
+  for (Index part = 0; part < parts.rows; ++part)
+    std::ranges::transform(totals, parts.row(part), totals.begin(), std::plus());
   return totals;
 }
 
@@ -104,10 +125,15 @@ Table rows_to_one(Table table) {
 }
 
 std::vector<Index> highest_first(const std::vector<double>& scores, Index count) {
-  std::vector<Index> order = indices_of({0, std::ssize(scores)});
-  std::ranges::stable_sort(order, std::greater(), [&](Index place) { return scores[place]; });
-  order.resize(std::min(count, std::ssize(order)));
-  return order;
+  std::vector<std::pair<double, Index>> ranked;
+  ranked.reserve(scores.size());
+  for (const double score : scores) ranked.emplace_back(std::isnan(score) ? HUGE_VAL : -score, ranked.size());
+  if (count < std::ssize(ranked)) {
+    std::ranges::nth_element(ranked, ranked.begin() + count);
+    ranked.resize(count);
+  }
+  std::ranges::sort(ranked);
+  return transformed(ranked, &std::pair<double, Index>::second);
 }
 
 std::vector<Index> indices_of(Range range) {

@@ -2,6 +2,20 @@
 
 namespace spotwise {
 
+Cells keep_means(const Cells& cells, std::span<const SmallIndex> genes) {
+  Table shares(cells.num_types(), std::ssize(genes));
+  std::vector<Real> depths = cells.mean_depths;
+  for (Index k = 0; k < shares.rows; ++k) {
+    double kept_share = 0;
+    for (const SmallIndex g : genes) kept_share += cells.mean_shares(k, g);
+    for (Index j = 0; kept_share > 0 && j < shares.columns; ++j) {
+      shares(k, j) = static_cast<Real>(cells.mean_shares(k, genes[j]) / kept_share);
+    }
+    depths[k] *= static_cast<Real>(kept_share);
+  }
+  return {cells.types, cells.type_totals, depths, shares, {}, {}};
+}
+
 Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
   SparseRows narrowed = select_columns(cells.counts, genes);
   std::vector<Index> kept;
@@ -14,17 +28,10 @@ Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes) {
     type_offsets.push_back(std::ssize(kept));
   }
 
-  Table shares(cells.num_types(), std::ssize(genes));
-  std::vector<Real> depths = cells.mean_depths;
-  for (Index k = 0; k < shares.rows; ++k) {
-    double kept_share = 0;
-    for (const SmallIndex g : genes) kept_share += cells.mean_shares(k, g);
-    for (Index j = 0; kept_share > 0 && j < shares.columns; ++j) {
-      shares(k, j) = static_cast<Real>(cells.mean_shares(k, genes[j]) / kept_share);
-    }
-    depths[k] *= static_cast<Real>(kept_share);
-  }
-  return {cells.types, cells.type_totals, depths, shares, select_rows(std::move(narrowed), kept), type_offsets};
+  Cells others = keep_means(cells, genes);
+  others.counts = std::ssize(kept) == narrowed.rows() ? std::move(narrowed) : select_rows(std::move(narrowed), kept);
+  others.type_offsets = type_offsets;
+  return others;
 }
 
 }  // namespace spotwise

@@ -25,4 +25,7 @@ struct Cells {
 /// A rank that has only the means gets no offsets.
 [[nodiscard]] Cells keep_genes(const Cells& cells, std::span<const SmallIndex> genes);
 
+/// Likewise for the means alone.
+[[nodiscard]] Cells keep_means(const Cells& cells, std::span<const SmallIndex> genes);
+
 }  // namespace spotwise

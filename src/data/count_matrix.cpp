@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/kept_entries.hpp"
 
 namespace spotwise {
 namespace {
@@ -87,13 +88,17 @@ void survey_values(CountMatrix& matrix, std::vector<Real> sample) {
     if (!non_negative(value) && !survey.invalid) survey.invalid = value;
     survey.whole = survey.whole && non_negative(value) && value == std::floor(value);
     survey.highest = std::max(survey.highest, value);
-    survey.mean += value / static_cast<double>(sample.size());
   }
+  if (!sample.empty()) survey.mean += sum_entries(sample) / static_cast<double>(sample.size());
   std::erase_if(sample, [](Real value) { return !non_negative(value); });
-  const Index kept = std::ssize(sample) - std::max<Index>(5, std::ssize(sample) / 1000);
+  std::vector<Real> largest(std::max<Index>(5, std::ssize(sample) / 1000));
+  const Index kept = std::ssize(sample) - std::ssize(largest);
   if (kept <= 0) return;
-  std::ranges::nth_element(sample, sample.begin() + kept);
-  const double mean = std::accumulate(sample.begin(), sample.begin() + kept, 0.0) / static_cast<double>(kept);
+  std::ranges::partial_sort_copy(sample, largest, std::greater());
+  const Real limit = largest.back();
+  for (Real& value : sample) value = std::min(value, limit);
+  const double mean =
+      (sum_entries(sample) - double{limit} * static_cast<double>(largest.size())) / static_cast<double>(kept);
   survey.absurd = static_cast<Real>(
       std::max(least_absurd_count, absurd_rows_worth * mean * matrix.entries / static_cast<double>(matrix.rows)));
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/host_tasks.hpp"
+#include "base/kept_entries.hpp"
 
 namespace spotwise {
 namespace {
@@ -95,20 +96,23 @@ void CountReader::drop_absurd_counts(Range rows, const GeneMap& genes, Worker& w
 }
 
 void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const {
-  const SparseRows& stored = worker.stored;
-  // These loops have no branch on the data: the first vectorises, and the second would be mispredicted.
+  SparseRows& stored = worker.stored;
+  // These loops have no branch on the data, and so vectorise.
   unsigned faults = 0;
+  unsigned absurd = 0;
   const auto limit = static_cast<unsigned>(matrix_.columns);
-  for (const Real value : stored.values) faults |= static_cast<unsigned>(!valid_count(value));
+  const Real most = matrix_.values.absurd;
+  for (const Real value : stored.values) {
+    faults |= static_cast<unsigned>(!valid_count(value));
+    absurd |= static_cast<unsigned>(value > most);
+  }
   for (const SmallIndex gene : stored.columns) faults |= static_cast<unsigned>(static_cast<unsigned>(gene) >= limit);
   if (faults != 0) refuse_values(rows, stored);
-  const Real absurd = matrix_.values.absurd;
-  for (const Real value : stored.values) faults |= static_cast<unsigned>(value > absurd);
-  if (faults != 0) drop_absurd_counts(rows, genes, worker);
+  if (absurd != 0) drop_absurd_counts(rows, genes, worker);
 
   const SmallIndex* map = genes.columns.data();
-  const SmallIndex* stored_columns = stored.columns.data();
-  const Real* stored_values = stored.values.data();
+  SmallIndex* stored_columns = stored.columns.data();
+  Real* stored_values = stored.values.data();
   SparseRows& cleaned = worker.cleaned.rows;
   Index kept = cleaned.offsets.back();
   if (const std::size_t room = kept + stored.values.size(); cleaned.values.size() < room) {
@@ -121,15 +125,15 @@ void CountReader::clean(Range rows, const GeneMap& genes, Worker& worker) const 
   for (Index i = 0; i < rows.size(); ++i) {
     const Range entries = stored.entries(i);
     const Index first = kept;
-    double total = 0;
+    for (Index e = entries.begin; e < entries.end; ++e) stored_columns[e] = map[stored_columns[e]];
     for (Index e = entries.begin; e < entries.end; ++e) {
-      const SmallIndex column = map[stored_columns[e]];
       const auto bits = std::bit_cast<std::int32_t>(stored_values[e]);  // positive just if the value is
-      total += std::bit_cast<Real>(bits & -static_cast<int>(column != GeneMap::ignored));
-      columns[kept] = column;
-      values[kept] = std::bit_cast<Real>(bits);
-      kept += static_cast<int>(column >= 0) & static_cast<int>(bits > 0);
+      stored_values[e] = std::bit_cast<Real>(bits & -static_cast<int>(stored_columns[e] != GeneMap::ignored));
+      stored_columns[e] |= -static_cast<int>(bits <= 0);
     }
+    const double total = sum_entries({stored_values + entries.begin, stored_values + entries.end});
+    kept += keep_entries({stored_columns + entries.begin, stored_columns + entries.end}, stored_values + entries.begin,
+                         columns + kept, values + kept);
     unsigned disorder = 0;
     for (Index e = first + 1; e < kept; ++e) disorder |= static_cast<unsigned>(columns[e - 1] >= columns[e]);
     if (disorder != 0) {
@@ -157,7 +161,7 @@ void CountReader::read(std::span<const Index> rows, const GeneMap& genes, Counts
 }
 
 void CountReader::read_piece(std::span<const Index> rows, const GeneMap& genes, Counts& out) {
-  constexpr Index longest_run = 128;  // what is read is still in cache when it is cleaned
+  const Index longest_run = rows_holding(matrix_, 3e4);  // what is read is still in cache when it is cleaned
   if (unused_readers_.empty()) unused_readers_ = matrix_.readers(share_, host_threads());
   while (workers_.size() < unused_readers_.size()) workers_.push_back({unused_readers_[workers_.size()], {}, {}, {}});
   run_host_tasks(std::ssize(workers_), [&](Index w) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/eigen_views.hpp"
+#include "base/host_tasks.hpp"
+#include "base/kept_entries.hpp"
 #include "methods/stats/k_means.hpp"
 
 namespace spotwise {
@@ -15,6 +17,8 @@ namespace {
 constexpr Index spots_per_cluster = 6;
 constexpr Index fewest_clusters = 3;
 constexpr double half_damped_counts = 3;
+
+constexpr Index task_spots = 256;
 
 constexpr int components = 12;
 using Directions = Eigen::Matrix<Real, Eigen::Dynamic, components, Eigen::RowMajor>;
@@ -27,84 +31,106 @@ class GroupedCounts {
 
   [[nodiscard]] bool is_split(Index spot) const { return depths_[spot] < least_depth_; }
 
-  /// For each of the spot's entries, until the next call.
-  std::span<const Real> operator()(Index spot) {
+  /// For each of the spot's entries. They may lie in `half`.
+  std::span<const Real> operator()(Index spot, std::vector<Real>& half) const {
     const auto all = std::span(spots_.values).subspan(spots_.offsets[spot], spots_.entries(spot).size());
     if (!is_split(spot)) return all;
-    half_.assign(all.begin(), all.end());
+    half.assign(all.begin(), all.end());
     Random random(0, Purpose::thinned_cells, spot);
-    for (Real& kept : half_) {
+    for (Real& kept : half) {
       for (Real left = kept; left > 0; left -= 1)
         kept = std::max<Real>(0, kept - (random.uniform() < 0.5F ? std::min<Real>(left, 1) : 0));
     }
-    return half_;
+    return half;
+  }
+
+  /// Of the listed genes, numbered as they are listed.
+  [[nodiscard]] SparseRows of_genes(const std::vector<Index>& genes) const {
+    std::vector<SmallIndex> places(spots_.num_columns, -1);
+    for (SmallIndex j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
+    SparseRows some = renumber_columns(spots_, places, std::ssize(genes));
+    run_host_tasks({0, some.rows()}, task_spots, [&](Range rows) {
+      std::vector<Real> half;
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        if (!is_split(i)) continue;
+        for (Index e = spots_.offsets[i], kept = some.offsets[i]; const Real count : (*this)(i, half)) {
+          if (places[spots_.columns[e++]] >= 0) some.values[kept++] = count;
+        }
+      }
+    });
+    return some;
   }
 
  private:
   const SparseRows& spots_;
   std::vector<Real> depths_;
   Real least_depth_;
-  std::vector<Real> half_;
 };
 
 /// The roots of the spots' shares of some genes, less each gene's mean. The two are kept apart, so that zeros cost
 /// nothing.
 class CentredRoots {
  public:
-  CentredRoots(const SparseRows& spots, GroupedCounts& grouped, const std::vector<Index>& genes, bool damped)
-      : roots_(std::ssize(genes)), means_(Eigen::VectorXf::Zero(std::ssize(genes))) {
-    std::vector<Index> places(spots.num_columns, -1);
-    for (Index j = 0; j < std::ssize(genes); ++j) places[genes[j]] = j;
-    std::vector<Real> weights(spots.num_columns, 1);
-    if (damped) {
-      std::vector<double> totals(spots.num_columns);
-      for (Index i = 0; i < spots.rows(); ++i) {
-        for (Index e = spots.offsets[i]; const Real count : grouped(i)) totals[spots.columns[e++]] += count;
+  CentredRoots(SparseRows counts, bool damped) : roots_(std::move(counts)) {
+    const auto spots = static_cast<double>(roots_.rows());
+    Eigen::ArrayXf weights = Eigen::ArrayXf::Ones(roots_.num_columns);
+    if (damped) weights = (1 / (1 + as_array(column_totals(roots_)) / spots / half_damped_counts)).cast<Real>();
+    run_host_tasks({0, roots_.rows()}, task_spots, [&](Range rows) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        const std::span values = std::span(roots_.values).subspan(roots_.offsets[i], roots_.entries(i).size());
+        for (Index e = roots_.offsets[i]; Real & value : values) value *= weights(roots_.columns[e++]);
+        const auto per_count = static_cast<Real>(1 / (sum_entries(values) + 1e-9));
+        for (Real& value : values) value = std::sqrt(value * per_count);
       }
-      std::ranges::transform(totals, weights.begin(), [&](double total) {
-        return static_cast<Real>(1 / (1 + total / static_cast<double>(spots.rows()) / half_damped_counts));
-      });
-    }
-    roots_.reserve(std::ssize(spots.values));
-    for (Index i = 0; i < spots.rows(); ++i) {
-      Real total = 1e-9F;
-      const std::span<const Real> counts = grouped(i);
-      for (Index e = spots.offsets[i]; e < spots.offsets[i + 1]; ++e) {
-        if (places[spots.columns[e]] < 0) continue;
-        roots_.add(places[spots.columns[e]], counts[e - spots.offsets[i]] * weights[spots.columns[e]]);
-        total += roots_.values.back();
-      }
-      roots_.end_row();
-      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
-        means_(roots_.columns[e]) += roots_.values[e] = std::sqrt(roots_.values[e] / total);
-    }
-    means_ /= static_cast<Real>(spots.rows());
+    });
+    means_ = (as_array(column_totals(roots_)) / spots).cast<Real>();
   }
 
   [[nodiscard]] Index genes() const { return means_.size(); }
 
   [[nodiscard]] Directions times(const Directions& by_gene) const {
-    Directions by_spot = (-means_.transpose() * by_gene).replicate(roots_.rows(), 1);
-    for (Index i = 0; i < roots_.rows(); ++i) {
-      Eigen::Matrix<Real, 1, components> sum = by_spot.row(i);
-      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
-        sum += roots_.values[e] * by_gene.row(roots_.columns[e]);
-      by_spot.row(i) = sum;
-    }
+    const Place centre = means_.transpose() * by_gene;
+    Directions by_spot(roots_.rows(), components);
+    run_host_tasks({0, roots_.rows()}, task_spots, [&](Range rows) {
+      for (Index i = rows.begin; i < rows.end; ++i) by_spot.row(i) = row_times(i, by_gene) - centre;
+    });
     return by_spot;
   }
 
-  [[nodiscard]] Directions transposed_times(const Directions& by_spot) const {
-    Directions by_gene = -means_ * by_spot.colwise().sum();
-    for (Index i = 0; i < roots_.rows(); ++i) {
-      const Eigen::Matrix<Real, 1, components> row = by_spot.row(i);
-      for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
-        by_gene.row(roots_.columns[e]) += roots_.values[e] * row;
-    }
-    return by_gene;
+  /// Its transpose times the above, in one pass.
+  [[nodiscard]] Directions gram_times(const Directions& by_gene) const {
+    constexpr Index parts = 8;
+    const Place centre = means_.transpose() * by_gene;
+    std::vector<Directions> sums(parts);
+    run_host_tasks(parts, [&](Index part) {
+      Directions& sum = sums[part] = Directions::Zero(genes(), components);
+      Place total = Place::Zero();
+      for (const Index i : indices_of(even_part(roots_.rows(), parts, part))) {
+        const Place place = row_times(i, by_gene) - centre;
+        total += place;
+        const SmallIndex* columns = roots_.columns.data();
+        const Real* values = roots_.values.data();
+        const Range entries = roots_.entries(i);
+        Real* rows = sum.data();
+        for (Index e = entries.begin; e < entries.end; ++e)
+          Eigen::Map<Place>(rows + Index{columns[e]} * components) += values[e] * place;
+      }
+      sum -= means_ * total;
+    });
+    for (Index part = 1; part < parts; ++part) sums[0] += sums[part];
+    return sums[0];
   }
 
  private:
+  using Place = Eigen::Matrix<Real, 1, components>;
+
+  [[nodiscard]] Place row_times(Index i, const Directions& by_gene) const {
+    Place sum = Place::Zero();
+    for (Index e = roots_.offsets[i]; e < roots_.offsets[i + 1]; ++e)
+      sum += roots_.values[e] * by_gene.row(roots_.columns[e]);
+    return sum;
+  }
+
   SparseRows roots_;  ///< Its columns need not ascend.
   Eigen::VectorXf means_;
 };
@@ -119,7 +145,7 @@ Table project(const CentredRoots& roots) {
     for (Real& value : directions.col(j)) value = random.bell();
   }
   for (int n = 0; n < iterations; ++n) {
-    const Eigen::MatrixXf next = roots.transposed_times(roots.times(directions)).leftCols(width);
+    const Eigen::MatrixXf next = roots.gram_times(directions).leftCols(width);
     directions.leftCols(width) = next.householderQr().householderQ() * Eigen::MatrixXf::Identity(roots.genes(), width);
   }
   const Directions places = roots.times(directions);
@@ -139,18 +165,23 @@ std::vector<Index> commonest_genes(const SparseRows& spots, Index count) {
 
 ExpressionClusters cluster_by_expression(const SparseRows& spots, const std::vector<Index>& genes,
                                          const ClusterOptions& options) {
-  GroupedCounts grouped(spots, options.split_depth);
-  const Table points = project(CentredRoots(spots, grouped, genes, options.damped));
+  const GroupedCounts grouped(spots, options.split_depth);
+  const Table points = project(CentredRoots(grouped.of_genes(genes), options.damped));
   const Index count = std::clamp(spots.rows() / spots_per_cluster, fewest_clusters, options.most_clusters);
   const Table centres = find_centres(points, count, Random(0, Purpose::expression_clusters, 1 + options.attempt));
-  ExpressionClusters clusters{{}, DoubleTable(centres.rows, spots.num_columns)};
-  for (Index i = 0; i < spots.rows(); ++i) {
-    const SmallIndex cluster = clusters.of_spot.emplace_back(nearest_centre(centres, points.row(i)));
-    for (Index e = spots.offsets[i]; const Real part : grouped(i)) {
-      clusters.sums(cluster, spots.columns[e]) += grouped.is_split(i) ? spots.values[e] - part : part;
-      ++e;
+  ExpressionClusters clusters{nearest_centres(centres, points), DoubleTable(centres.rows, spots.num_columns)};
+  run_host_tasks(centres.rows, [&](Index cluster) {
+    double* sums = &clusters.sums(cluster, 0);
+    std::vector<Real> half;
+    for (Index i = 0; i < spots.rows(); ++i) {
+      if (clusters.of_spot[i] != cluster) continue;
+      const bool is_split = grouped.is_split(i);
+      for (Index e = spots.offsets[i]; const Real part : grouped(i, half)) {
+        sums[spots.columns[e]] += is_split ? spots.values[e] - part : part;
+        ++e;
+      }
     }
-  }
+  });
   return clusters;
 }
 

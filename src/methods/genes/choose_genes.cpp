@@ -2,6 +2,7 @@
 
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "base/linalg/sparse_ops.hpp"
 #include "methods/genes/gene_scores.hpp"
@@ -48,7 +49,9 @@ Genes dropout_genes(ColumnMoments shares, Index count) {
 
 Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& own_spots, const GeneOptions& options) {
   const ColumnMoments reference = pool_moments(moments_by_type(cells, 1, RowScale::linear));
-  const ColumnMoments tissue = column_moments(spots, normalise_rows(borrow(own_spots), 1, RowScale::linear));
+  SparseMatrix counts = borrow(own_spots);
+  if (options.tissue_dropout_too) counts = normalise_rows(counts, 1, RowScale::linear);  // or only detection matters
+  const ColumnMoments tissue = column_moments(spots, std::exchange(counts, {}));
   Genes seen;
   for (SmallIndex g = 0; g < own_spots.num_columns; ++g) {
     if (reference.detected[g] > 0 && tissue.detected[g] > 0) seen.push_back(g);
@@ -67,7 +70,8 @@ Genes choose_genes(const Cells& cells, const Layout& spots, const SparseRows& ow
       std::erase_if(top, [&](SmallIndex g) { return !std::binary_search(also.begin(), also.end(), g); });
     }
   }
-  const Genes markers = best_genes(marker_scores(keep_genes(cells, seen).mean_shares), options.marker_genes);
+  const Genes markers =
+      best_genes(marker_scores(keep_means(cells, seen).mean_shares, options.marker_genes), options.marker_genes);
   Genes chosen;
   std::set_union(top.begin(), top.end(), markers.begin(), markers.end(), std::back_inserter(chosen));
   if (chosen.empty()) throw InputError("no gene was chosen; raise --top-genes or --marker-genes");

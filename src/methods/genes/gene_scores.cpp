@@ -55,7 +55,7 @@ std::vector<double> dropout_scores(const ColumnMoments& moments) {
   return scores;
 }
 
-std::vector<double> marker_scores(const Table& shares) {
+std::vector<double> marker_scores(const Table& shares, Index ranks) {
   constexpr double floor = 5e-5;  // keeps a few stray counts from making a marker
   std::vector<double> total(shares.columns);
   for (Index k = 0; k < shares.rows; ++k) std::ranges::transform(total, shares.row(k), total.begin(), std::plus());
@@ -67,7 +67,7 @@ std::vector<double> marker_scores(const Table& shares) {
     std::ranges::transform(shares.row(k), total, fold.begin(),
                            [&](double own, double all) { return (own + floor) / ((all - own) / others + floor); });
     double score = 0;
-    for (const Index gene : highest_first(fold, shares.columns)) scores[gene] = std::max(scores[gene], score--);
+    for (const Index gene : highest_first(fold, ranks)) scores[gene] = std::max(scores[gene], score--);
   }
   return scores;
 }

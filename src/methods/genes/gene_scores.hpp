@@ -12,8 +12,8 @@ namespace spotwise {
 [[nodiscard]] std::vector<double> dropout_scores(const ColumnMoments& moments);
 
 /// Minus the best rank that a gene has, over the types, in fold change against the other types. `shares` is types ×
-/// genes: each gene's mean share of a cell's counts.
-[[nodiscard]] std::vector<double> marker_scores(const Table& shares);
+/// genes: each gene's mean share of a cell's counts. Only each type's first `ranks` are told apart.
+[[nodiscard]] std::vector<double> marker_scores(const Table& shares, Index ranks);
 
 /// The share of each gene's variance that lies between the groups, which ranks genes as ANOVA's F does.
 [[nodiscard]] std::vector<double> anova_scores(const std::vector<ColumnMoments>& groups);

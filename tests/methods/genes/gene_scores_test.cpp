@@ -34,8 +34,8 @@ TEST(DropoutScores, MeasureHowFarAGeneLiesAboveTheCurve) {
 TEST(MarkerScores, GiveEveryTypeItsTurn) {
   Table shares(2, 5);
   shares.values = {0.4, 0.3, 0.2, 0.05, 0.05, 0.01, 0.02, 0.2, 0.37, 0.4};
-  EXPECT_THAT(marker_scores(shares), ElementsAre(0, -1, -2, -1, 0));
-  EXPECT_THAT(best_genes(marker_scores(shares), 3), ElementsAre(0, 1, 4));
+  EXPECT_THAT(marker_scores(shares, 5), ElementsAre(0, -1, -2, -1, 0));
+  EXPECT_THAT(best_genes(marker_scores(shares, 3), 3), ElementsAre(0, 1, 4));
 }
 
 TEST(AnovaScores, AreTheShareOfVarianceBetweenGroups) {
