@@ -6,6 +6,7 @@
 
 #include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
+#include "base/kept_entries.hpp"
 #include "base/linalg/eigen_products.hpp"
 #include "base/parallel/exact_sums.hpp"
 
@@ -19,6 +20,7 @@ constexpr double excess_variance = 0.3;  ///< Of a spot's counts beyond Poisson,
 constexpr double state_variance = 0.3 * 0.3;
 constexpr Index depth_levels = 48;
 constexpr double levels_per_octave = 2;
+constexpr Index spots_at_once = 24;
 constexpr double units = 0x1p16;
 
 /// Weights of the genes in a spot, tabulated by its depth.
@@ -47,37 +49,40 @@ struct Tallies {
   ExactSums amounts;  ///< Levels × types: the abundances that they came with, for one count of the type's profile.
 };
 
-void tally(const Calibration& calibration, const Table& basis, const Weights& weights, const SparseRows& spots,
-           const Table& fractions, Range rows, Tallies& sums) {
-  const std::vector<Real> yields = row_totals(basis);
-  std::vector<Real> abundance(basis.rows);
-  std::vector<Real> means;
+/// Types × spots.
+Eigen::MatrixXf find_abundances(const Calibration& calibration, const Table& fractions, Range rows) {
+  Eigen::MatrixXf abundances(fractions.columns, rows.size());
+  for (Index i = 0; i < rows.size(); ++i)
+    std::ranges::transform(fractions.row(rows.begin + i), calibration.size, &abundances(0, i), std::multiplies());
+  return abundances;
+}
+
+void tally(const Calibration& calibration, const Table& basis, const std::vector<Real>& yields, const Weights& weights,
+           const SparseRows& spots, const Table& fractions, Range rows, Tallies& sums) {
+  const Eigen::MatrixXf abundances = find_abundances(calibration, fractions, rows);
+  const Eigen::MatrixXf fitted =
+      product(Eigen::Map<const Eigen::MatrixXf>(basis.values.data(), basis.columns, basis.rows), abundances);
+  std::vector<Real> ratios;
   for (Index i = rows.begin; i < rows.end; ++i) {
     const Range entries = spots.entries(i);
     const auto genes = std::span(spots.columns).subspan(entries.begin, entries.size());
     const auto counts = std::span(spots.values).subspan(entries.begin, entries.size());
-    std::ranges::transform(fractions.row(i), calibration.size, abundance.begin(), std::multiplies());
+    const std::span abundance(&abundances(0, i - rows.begin), basis.rows);
+    const Real* means = &fitted(0, i - rows.begin);
     const Real all = std::accumulate(abundance.begin(), abundance.end(), Real{0});
-    means.assign(genes.size(), 1e-30F);
-    for (Index k = 0; k < basis.rows; ++k) {
-      if (abundance[k] < 1e-4F * all) continue;
-      for (std::size_t j = 0; j < genes.size(); ++j) means[j] += abundance[k] * basis(k, genes[j]);
-    }
-    const Index level = Weights::level_of(std::accumulate(counts.begin(), counts.end(), Real{0}));
-    Real weighted = 0;
-    for (std::size_t j = 0; j < genes.size(); ++j) {
-      const Real count = counts[j] * weights.by_gene(level, genes[j]);
-      weighted += count;
-      means[j] = count / means[j];
-    }
+    const Index level = Weights::level_of(static_cast<Real>(sum_entries(counts)));
+    ratios.resize(genes.size());
+    for (std::size_t j = 0; j < genes.size(); ++j) ratios[j] = counts[j] * weights.by_gene(level, genes[j]);
+    const auto weighted = static_cast<Real>(sum_entries(ratios));
+    for (std::size_t j = 0; j < genes.size(); ++j) ratios[j] /= means[genes[j]] + 1e-30F;
     const Real scale =
         weighted / std::inner_product(abundance.begin(), abundance.end(), weights.exposure.row(level).begin(), 1e-30F);
     for (Index k = 0; k < basis.rows; ++k) {
       const Real say = (abundance[k] / all - least_share) * abundance[k];
       if (!(say > 0)) continue;
       sums.amounts.add_rounded(level, k, say * scale * yields[k]);
-      for (std::size_t j = 0; j < genes.size(); ++j)
-        sums.counts.add_rounded(k, genes[j], say * basis(k, genes[j]) * means[j]);
+      const Real* profile = basis.row(k).data();
+      sums.counts.add_sparse(k, genes, [&](std::size_t j) { return say * profile[genes[j]] * ratios[j]; });
     }
   }
 }
@@ -89,9 +94,12 @@ Table refine_profiles(const Communicator& comm, const Table& start, const Refere
                       const Table& fractions) {
   const Table basis = calibration.basis();
   const Weights weights(calibration, basis);
+  const std::vector<Real> yields = row_totals(basis);
   std::vector parts(host_threads(), Tallies{{basis.rows, basis.columns, units}, {depth_levels, basis.rows, units}});
   run_host_tasks(host_threads(), [&](Index task) {
-    tally(calibration, basis, weights, spots, fractions, even_part(spots.rows(), host_threads(), task), parts[task]);
+    for_each_piece(even_part(spots.rows(), host_threads(), task), spots_at_once, [&](Range rows) {
+      tally(calibration, basis, yields, weights, spots, fractions, rows, parts[task]);
+    });
   });
   auto& [counts, amounts] = parts[0];
   for (const Tallies& part : std::span(parts).subspan(1)) {
