@@ -1,4 +1,6 @@
+#include "base/kept_entries.hpp"
 #include "base/linalg/gemm.hpp"
+#include "base/linalg/host_products.hpp"
 #include "base/linalg/sparse_ops.hpp"
 #include "support.hpp"
 
@@ -15,6 +17,36 @@ TEST(Gemm, MatchesTheSerialProductAcrossBlocksPanelsAndSlices) {
   const Table other = random_table(530, 13, 3);
   multiply_by_transpose(padded_a, to_device("other", other), c, 8);
   EXPECT_TRUE(close(to_host(c), product(a, transpose(other))));
+}
+
+TEST(HostProduct, MatchesTheSerialProductAtEveryShapeOfTile) {
+  for (Index n = 1; n <= 100; ++n) {
+    const Index m = 1 + n % 13;
+    const Table a = random_table(m, 5, n);
+    const Table b = random_table(5, n, 2);
+    const Table turned = transpose(a);
+    Table c(m, n);
+    multiply_on_host<Real>({m, n, 5, turned.values.data(), 1, m, b.values.data(), n, c.values.data(), n});
+    EXPECT_TRUE(close(c, product(a, b))) << n;
+  }
+}
+
+TEST(KeptEntries, AreThoseOfTheColumnsThatGetANumber) {
+  const Table counts = tabulate(300, 300, [](Index i, Index g) { return g < i ? 1 + (i + g) % 7 : 0; });
+  // Whole words of entries are kept, and then a few of each.
+  std::vector<SmallIndex> renumbered(counts.columns, -1);
+  std::vector<Index> kept;
+  for (Index g = 0; g < counts.columns; g += g < 140 ? 1 : 3) {
+    renumbered[g] = static_cast<SmallIndex>(kept.size());
+    kept.push_back(g);
+  }
+  const SparseRows expected =
+      to_sparse(tabulate(counts.rows, std::ssize(kept), [&](Index i, Index j) { return counts(i, kept[j]); }));
+  const SparseRows found = renumber_columns(to_sparse(counts), renumbered, std::ssize(kept));
+  EXPECT_EQ(found.offsets, expected.offsets);
+  EXPECT_EQ(found.columns, expected.columns);
+  EXPECT_EQ(found.values, expected.values);
+  for (Index i = 0; i < counts.rows; ++i) EXPECT_EQ(sum_entries(counts.row(i)), row_sum(counts, i));
 }
 
 TEST(Gemm, GivesEachBlockItsOwnTransposedProduct) {
