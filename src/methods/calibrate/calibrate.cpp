@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/host_tasks.hpp"
 #include "base/parallel/block_sums.hpp"
@@ -14,6 +15,7 @@
 #include "methods/calibrate/kinship.hpp"
 #include "methods/calibrate/mixed_model.hpp"
 #include "methods/calibrate/refine_profiles.hpp"
+#include "methods/calibrate/solve_spots.hpp"
 #include "methods/calibrate/spillover.hpp"
 #include "methods/calibrate/spot_solver.hpp"
 #include "methods/stats/k_means.hpp"
@@ -67,6 +69,44 @@ MixedFit unflatten(const std::vector<double>& values, MixedFit fit) {
   return fit;
 }
 
+/// This rank's rows among at most `count` evenly spaced ones.
+std::vector<Index> evenly_spaced(const Layout& spots, Index count) {
+  return spots.own_every(divide_up(spots.total_rows(), count));
+}
+
+/// Evenly spaced rows, on every rank.
+Table gather_some(const Layout& spots, const Table& own) {
+  Table some = gather_rows(spots.comm(), own, evenly_spaced(spots, gathered_spots));
+  spots.comm().broadcast(some);
+  return some;
+}
+
+struct Thinned {
+  Layout spots;
+  SparseRows counts;
+};
+
+/// The calibration solves each spot a dozen times, to learn what the spots have in common. Deep ones show that well in
+/// smaller numbers, which are taken in patches so that they keep their neighbours. Collective.
+std::optional<Thinned> thin_deep_sample(const Layout& spots, const SparseRows& own_spots, Index types) {
+  constexpr Index enough_entries = 1'500'000;
+  constexpr Index fewest_spots = 1000;
+  constexpr Index fewest_spots_per_type = 40;
+  constexpr Index most_thinning = 4;  // so that a larger sample still counts
+  constexpr Index patch_spots = 50;
+  const Index all = spots.total_rows();
+  const Index entries = spots.comm().sum(std::ssize(own_spots.values));
+  const Index wanted = std::max(
+      {enough_entries * all / (entries + 1), fewest_spots, fewest_spots_per_type * types, all / most_thinning});
+  const Index patches = divide_up(wanted, patch_spots);
+  if (patches >= all / patch_spots) return {};
+  const Layout fewer(spots.comm(), spots.owners(), patches * patch_spots);
+  const std::vector<Index> rows = transformed(indices_of(fewer.own()), [&](Index row) {
+    return even_part(all / patch_spots, patches, row / patch_spots).begin * patch_spots + row % patch_spots;
+  });
+  return Thinned{fewer, fetch_rows(spots, own_spots, rows)};
+}
+
 class Calibrator {
  public:
   Calibrator(const Cells& cells, const Layout& spots, const SparseRows& own_spots, const CalibrationOptions& options,
@@ -118,7 +158,7 @@ class Calibrator {
   }
 
   [[nodiscard]] std::vector<Real> measure_room() const {
-    return room_for_spillover(fit_, gather_some(to_host(fractions())), totals_.row(0));
+    return room_for_spillover(fit_, gather_some(spots_, to_host(fractions())), totals_.row(0));
   }
 
   void fit_spillover(std::vector<Real>& room) {
@@ -135,7 +175,8 @@ class Calibrator {
   }
 
   /// Shallow spots have little say, as the profiles would learn the noise in their fractions.
-  void refine() {
+  /// Only the last round decides the profiles, and it reads the `whole` sample.
+  void refine(const SparseRows& whole) {
     constexpr Real prior_counts = 1;
     constexpr double half_trusted_depth = 800;
     const double depth =
@@ -144,16 +185,18 @@ class Calibrator {
     for (Real& value : trusted.variance.values) value /= static_cast<Real>(1 + std::pow(half_trusted_depth / depth, 4));
     const Table start = fit_.profiles;
     for (Index round = 0; round < options_.profile_rounds; ++round) {
-      fit_.profiles =
-          refine_profiles(spots_.comm(), start, trusted, sameness_, fit_, own_spots_, to_host(fractions(prior_counts)));
+      const SparseRows& spots = round + 1 < options_.profile_rounds ? own_spots_ : whole;
+      const Table found = to_host(SpotSolver(fit_, solve_steps_, prior_counts).solve(borrow(spots)).fractions);
+      fit_.profiles = refine_profiles(spots_.comm(), start, trusted, sameness_, fit_, spots, found);
     }
   }
 
-  void fit_sizes() {
-    Table depths(own_spots_.rows(), 1);
-    depths.values = row_totals(own_spots_);
-    fit_.size =
-        refine_cell_sizes(fit_, gather_some(to_host(fractions())), gather_some(depths).values, options_.depth_weight);
+  /// On the whole sample, as a spot has only one depth however deep it is.
+  void fit_sizes(const Layout& whole, const SparseRows& own) {
+    Table depths(own.rows(), 1);
+    depths.values = row_totals(own);
+    fit_.size = refine_cell_sizes(fit_, gather_some(whole, solve_spots(fit_, solve_steps_, own)),
+                                  gather_some(whole, depths).values, options_.depth_weight);
   }
 
   [[nodiscard]] const Calibration& calibration() const { return fit_; }
@@ -169,21 +212,9 @@ class Calibrator {
     return sums.total(spots_.comm());
   }
 
-  /// This rank's rows among at most `count` evenly spaced ones of the sample.
-  [[nodiscard]] std::vector<Index> evenly_spaced(Index count) const {
-    return spots_.own_every(divide_up(spots_.total_rows(), count));
-  }
-
-  /// Evenly spaced rows of the sample, on every rank.
-  [[nodiscard]] Table gather_some(const Table& own) const {
-    Table some = gather_rows(spots_.comm(), own, evenly_spaced(gathered_spots));
-    spots_.comm().broadcast(some);
-    return some;
-  }
-
   /// Spots that differ in ways that the types do not predict differ in state, which a mixture would take for types.
   [[nodiscard]] double trust_in_clusters() const {
-    SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(compared_spots)));
+    SparseRows some = gather_rows(spots_.comm(), select_rows(own_spots_, evenly_spaced(spots_, compared_spots)));
     spots_.comm().broadcast(some);
     return std::clamp(measure_agreement(fit_, some, spots_.comm()).variation / least_agreement, 0.0, 1.0);
   }
@@ -196,7 +227,7 @@ class Calibrator {
   void sum_clusters(std::vector<DoubleTable>& sums) const {
     Table points = to_host(fractions());
     for (Real& value : points.values) value = std::sqrt(value);
-    const Table some = gather_some(points);
+    const Table some = gather_some(spots_, points);
     const Index clusters = std::min(options_.clusters, std::max(some.rows / spots_per_cluster, fewest_clusters));
     const Parcels<Real> all_centres = share_tasks(spots_.comm(), clusterings, [&](Index clustering) {
       return find_centres(some, clusters, Random(0, Purpose::calibration_clusters, clustering)).values;
@@ -250,7 +281,8 @@ Real median_depth(const Communicator& comm, const SparseRows& own_spots) {
 Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows& own_spots,
                       const CalibrationOptions& options, Index solve_steps, const Progress& progress,
                       std::span<const double> slice_variances) {
-  Calibrator calibrator(cells, spots, own_spots, options, solve_steps);
+  const std::optional<Thinned> fewer = thin_deep_sample(spots, own_spots, cells.num_types());
+  Calibrator calibrator(cells, fewer ? fewer->spots : spots, fewer ? fewer->counts : own_spots, options, solve_steps);
   calibrator.fit_profiles();
   calibrator.fit_dispersion(slice_variances);
   std::vector<Real> room = calibrator.measure_room();
@@ -258,8 +290,8 @@ Calibration calibrate(const Cells& cells, const Layout& spots, const SparseRows&
     progress(1 + round, 1 + options.spillover_rounds);
     calibrator.fit_spillover(room);
   }
-  calibrator.refine();
-  calibrator.fit_sizes();
+  calibrator.refine(own_spots);
+  calibrator.fit_sizes(spots, own_spots);
   return calibrator.calibration();
 }
 
