@@ -29,7 +29,6 @@ add_library(spotwise_kernels OBJECT
   methods/calibrate/spillover.cpp
   methods/calibrate/spot_solver.cpp
   methods/details/cell_reader.cpp
-  methods/details/learn_labeller.cpp
   methods/dsection/chain.cpp
   methods/dsection/draw_genes.cpp
   methods/dsection/move_proportions.cpp
@@ -122,6 +121,7 @@ add_library(spotwise_host OBJECT
   methods/details/count_splitter.cpp
   methods/details/label_cells.cpp
   methods/details/label_signs.cpp
+  methods/details/learn_labeller.cpp
   methods/details/niches.cpp
   methods/details/softmax_regression.cpp
   methods/details/spot_sharer.cpp

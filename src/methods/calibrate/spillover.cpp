@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/host_tasks.hpp"
 #include "base/linalg/gemm.hpp"
 #include "base/math.hpp"
 #include "base/parallel/block_sums.hpp"
@@ -166,13 +167,13 @@ void fit_into_room(const std::vector<Real>& mean_fractions, Table& spillover, st
 
 void absorb_spillover(const Table& spillover, Calibration& calibration) {
   const Table own = calibration.profiles;
-  for (Index j = 0; j < own.rows; ++j) {
+  run_host_tasks(own.rows, [&](Index j) {
     std::vector<Real> weights(own.rows);
     std::ranges::transform(spillover.row(j), calibration.size, weights.begin(), std::multiplies());
     const std::vector<double> spilled = mix_profiles(weights, own);
     for (Index g = 0; g < own.columns; ++g)
       calibration.profiles(j, g) += static_cast<Real>(spilled[g] / calibration.size[j]);
-  }
+  });
 }
 
 }  // namespace spotwise

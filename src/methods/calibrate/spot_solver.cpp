@@ -116,19 +116,25 @@ struct SolveSpots {
     const auto floats_of = [&](Index spot) { return scratch_floats(length_of(spot), form_of(length_of(spot))); };
     Real* scratch = lanes.scratch(item_spots > 1 ? most_scratch_floats() : floats_of(spots.begin));
     Fit fits[most_spots];
-    for (int dense = 0; dense < 2; ++dense) {
-      Index count = 0;
-      Index used = 0;
-      for (Index spot = spots.begin; spot <= spots.end; ++spot) {
-        if (spot < spots.end && (form_of(length_of(spot)) == Form::dense) != (dense == 1)) continue;
-        if (count > 0 && (spot == spots.end || (dense == 0 && used + floats_of(spot) > cached_floats))) {
-          fit_together(lanes, fits, fits + count, dense == 1);
-          count = used = 0;
-        }
-        if (spot == spots.end) break;
+    Index count = 0;
+    for (Index spot = spots.begin; spot < spots.end; ++spot) {
+      if (form_of(length_of(spot)) != Form::dense) continue;
+      fits[count] = start(lanes, spot, scratch + count * floats_of(spot));
+      ++count;
+    }
+    if (count > 0) fit_together(lanes, fits, fits + count, true);
+    for (Index spot = spots.begin; spot < spots.end;) {
+      count = 0;
+      for (Index used = 0, cached = 0; spot < spots.end; ++spot) {
+        const Form form = form_of(length_of(spot));
+        if (form == Form::dense) continue;
+        cached += floats_of(spot);
+        if (form == Form::in_place) cached += smaller(length_of(spot), Index{run_in_place}) * num_columns(basis);
+        if (count > 0 && cached > cached_floats) break;
         fits[count++] = start(lanes, spot, scratch + used);
         used += floats_of(spot);
       }
+      if (count > 0) fit_together(lanes, fits, fits + count, false);
     }
   }
 

@@ -1,11 +1,13 @@
 #include "methods/details/learn_labeller.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "base/host_tasks.hpp"
 #include "base/random.hpp"
 #include "methods/calibrate/profiles.hpp"
-#include "methods/calibrate/spot_solver.hpp"
+#include "methods/calibrate/solve_spots.hpp"
 #include "methods/details/softmax_regression.hpp"
 
 namespace spotwise {
@@ -57,21 +59,30 @@ Affine learn_labeller(const Cells& cells, const Calibration& calibration, Real d
   const Real total = std::accumulate(plain.bulk.begin(), plain.bulk.end(), Real{0});
   for (Real& value : plain.bulk) value /= total;
 
-  LabelledPoints examples{Table(0, types), {}, {}};
-  for (const Index parity : {0, 1}) {
-    SparseRows some(cells.counts.num_columns);
+  struct Half {
+    SparseRows counts;
+    std::vector<SmallIndex> types;
+    Table other_profiles;
+  };
+  std::array<Half, 2> halves;
+  run_host_tasks(2, [&](Index parity) {
+    Half& half = halves[parity] = {SparseRows(cells.counts.num_columns), {}, profiles_without(cells, depths, parity)};
     for (Index k = 0; k < types; ++k) {
       const Range own = cells.of_type(k);
       const Index stride = 2 * divide_up(own.size(), std::max(fewest_of_a_type, wanted_cells / types));
       for (Index i = own.begin + (own.begin + parity) % 2; i < own.end; i += stride) {
-        append_thinned(cells.counts, i, kept_share, some);
-        examples.classes.push_back(static_cast<SmallIndex>(k));
+        append_thinned(cells.counts, i, kept_share, half.counts);
+        half.types.push_back(static_cast<SmallIndex>(k));
       }
     }
-    plain.profiles = profiles_without(cells, depths, parity);
-    for (const Real fraction : to_host(SpotSolver(plain, solve_steps).solve(borrow(some)).fractions).values)
+  });
+  LabelledPoints examples{Table(0, types), {}, {}};
+  for (const Half& half : halves) {
+    plain.profiles = half.other_profiles;
+    for (const Real fraction : solve_spots(plain, solve_steps, half.counts).values)
       examples.points.values.push_back(std::sqrt(fraction));
-    examples.points.rows += some.rows();
+    examples.points.rows += half.counts.rows();
+    examples.classes.insert(examples.classes.end(), half.types.begin(), half.types.end());
   }
   // The types count about as often as the tissue has them.
   constexpr Real even_part = 0.2F;

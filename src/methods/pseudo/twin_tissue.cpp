@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/linalg/row_primitives.hpp"
+#include "base/linalg/pack.hpp"
 #include "base/linalg/sparse_ops.hpp"
 #include "base/parallel/for_each.hpp"
 #include "base/parallel/push_rows.hpp"
@@ -117,9 +117,7 @@ struct FillTwinSpot {
   Matrix counts;
   Matrix truth;
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats() const {
-    return 2 * num_columns(rest) + 2 * num_rows(rest);
-  }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index scratch_floats() const { return num_columns(rest) + num_rows(rest); }
 
   /// Fisher and Yates' shuffle.
   KOKKOS_INLINE_FUNCTION void shuffle_rare_types(Index spot, Real* odds) const {
@@ -198,14 +196,12 @@ struct FillTwinSpot {
     const Index genes = num_columns(counts);
     const Index padded = num_columns(rest);
     Real* mean = lanes.scratch(scratch_floats());
-    Real* smooth = mean + padded;
-    Real* odds = smooth + padded;
-    Real* amounts = odds + types;
+    Real* odds = mean + padded;
 
-    lanes.each(genes, [&](Index g) { mean[g] = 0; });
+    lanes.each(padded, [&](Index g) { mean[g] = 0; });
     lanes.each(types, [&](Index k) {
       odds[k] = sites(i, site_columns + k);
-      amounts[k] = truth(i, k) = 0;
+      truth(i, k) = 0;
     });
     lanes.once([&] { shuffle_rare_types(first_spot + i, odds); });
     Random random(seed, Purpose::pseudo_cells, first_spot + i);
@@ -218,13 +214,11 @@ struct FillTwinSpot {
       const Index covering = cell_width > 0 ? type_of(cells.first, odds) : type;
       const Real amount = densities(type) * expf(size_spread * read.bell());
       pool.add_cell(lanes, read, type, amount, mean);
-      lanes.once([&] {
-        amounts[type] += amount;
-        truth(i, covering) += 1 / static_cast<Real>(points);
-      });
+      const Real* smooth = row_of(rest, type);
+      lanes.each(padded, [=](Index g) { mean[g] += amount * smooth[g]; });
+      lanes.once([&] { truth(i, covering) += 1 / static_cast<Real>(points); });
     }
-    combine_rows(lanes, amounts, types, rows_of(rest), padded, smooth);
-    lanes.each(genes, [&](Index g) { mean[g] = (mean[g] + smooth[g]) * platform(g); });
+    lanes.each(genes, [&](Index g) { mean[g] *= platform(g); });
 
     const Real factor = depth / lanes.sum(genes, [&](Index g) { return mean[g]; });
     lanes.each(genes, [=](Index g) { mean[g] *= factor; });
