@@ -50,6 +50,16 @@ if("CUDA" IN_LIST Kokkos_DEVICES)
   list(APPEND CMAKE_PREFIX_PATH ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_BIN_DIR}/..)
   spotwise_find(nccl nccl.h LIBRARY nccl)
   set(SPOTWISE_CUDA ON)
+  # Kokkos sends a command to nvcc only if it has no other launcher, so a compiler cache can serve only the host's code.
+  set(host_launcher ${CMAKE_CXX_COMPILER_LAUNCHER})
+  set(CMAKE_CXX_COMPILER_LAUNCHER "")
 else()
   spotwise_find(dnnl dnnl.h LIBRARY dnnl)
 endif()
+
+# For targets that include no Kokkos.
+function(spotwise_host_code)
+  if(SPOTWISE_CUDA)
+    set_target_properties(${ARGN} PROPERTIES CXX_COMPILER_LAUNCHER "${host_launcher}")
+  endif()
+endfunction()

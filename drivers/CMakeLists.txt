@@ -1,6 +1,7 @@
 add_library(spotwise_commands OBJECT
   main.cpp atlas.cpp check.cpp deconvolve.cpp dsection.cpp evaluate.cpp job_options.cpp simulate.cpp)
 target_link_libraries(spotwise_commands PRIVATE spotwise_sources CLI11::CLI11 HDF5::HDF5 $<$<BOOL:${SPOTWISE_MPI}>:MPI::MPI_CXX>)
+spotwise_host_code(spotwise_commands)
 target_compile_options(spotwise_commands PRIVATE -O1)  # CLI11 is slow to compile, and nothing here is hot
 
 add_executable(spotwise_program $<TARGET_OBJECTS:spotwise_commands>)
