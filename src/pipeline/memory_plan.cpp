@@ -84,8 +84,34 @@ JobSize MemoryPlan::size_on(Index ranks) const {
 }
 
 double MemoryPlan::gpu_bytes(Index ranks) const {
-  const Estimator::Memory estimator = request_.estimator().memory(size_on(ranks), request_.settings);
-  return std::max(estimator.applying_on_gpu, request_.model() != nullptr ? 0 : estimator.learning);
+  const JobSize size = size_on(ranks);
+  const Estimator::Memory estimator = request_.estimator().memory(size, request_.settings);
+  const bool learns = request_.model() == nullptr;
+
+  // These stay to the end. Scratch that has been outgrown is kept too, for the recorded steps that point to it.
+  constexpr double cublas_bytes = 32 << 20;
+  constexpr double most_scratch_bytes = 512 << 20;
+  constexpr double most_warps = 132 * 64;  // an H100's
+  const double warps =
+      std::min(most_warps, std::max(size.own_spots, learns ? number(request_.settings.pseudo.spots) : 0));
+  const double warp_bytes = std::max(11e3, real_bytes * 2 * (size.shared_genes + 16 * size.types));
+  const double kept =
+      (cublas_bytes + 2 * std::min(most_scratch_bytes, warps * warp_bytes)) / 0.9;  // a round takes a tenth
+
+  double chains = 0;
+  if (design_) {
+    constexpr double side_by_side = 32;
+    constexpr double genes = 256;
+    constexpr double longest_trace = 1500;
+    const SamplingOptions& sampling = request_.study->sampling;
+    const double tiles = number(request_.study->tiles);
+    const double joint = std::min(size.types, number(sampling.moves.joint_types));
+    const double trace = std::min(longest_trace, number(sampling.draw_limit())) * tiles * size.types;
+    const double state = genes * (3 * tiles + 5 * size.types) + (genes + 2 * tiles) * joint * (joint + 4);
+    const Index count = sampling.chains * std::ssize(design_->replicates) * std::max<Index>(1, niches_);
+    chains = std::min(side_by_side, number(count)) * (trace + state) * sizeof(double);
+  }
+  return kept + std::max({estimator.applying_on_gpu, learns ? estimator.learning : 0, chains});
 }
 
 double MemoryPlan::peak_bytes(Index ranks) const {
