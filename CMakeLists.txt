@@ -4,6 +4,7 @@ project(spotwise VERSION 0.3.0 LANGUAGES C CXX)
 option(SPOTWISE_MPI "Build for clusters, with MPI and PETSc" ON)
 option(SPOTWISE_PREPARE "On Debian 12, get what a build without MPI lacks, as pip and R ask" OFF)
 option(SPOTWISE_TESTS "Build the tests, which need GoogleTest" ON)
+option(SPOTWISE_EMULATOR "In a CUDA build, also link the program and its tests to an emulated GPU" OFF)
 option(SPOTWISE_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

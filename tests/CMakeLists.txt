@@ -32,6 +32,7 @@ add_library(host_test_objects OBJECT app/bin_tiles_test.cpp app/lattices_test.cp
   methods/details/spot_sharer_test.cpp
   methods/stats/statistics_test.cpp methods/study/design_test.cpp pipeline/seams_test.cpp pipeline/tiles_test.cpp)
 target_link_libraries(host_test_objects PRIVATE spotwise_sources Eigen3::Eigen HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB)
+spotwise_host_code(host_test_objects)
 
 foreach(objects unit_test_objects host_test_objects)
   target_include_directories(${objects} PRIVATE .)
@@ -66,6 +67,9 @@ if(SPOTWISE_CUDA)
   add_test(NAME no_gpu_message COMMAND spotwise_program simulate --out nowhere)
   set_tests_properties(no_gpu_message PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1
     PASS_REGULAR_EXPRESSION "spotwise: no GPU can be used")
+  if(SPOTWISE_EMULATOR)
+    add_subdirectory(emulator)
+  endif()
   return()
 endif()
 
