@@ -36,10 +36,11 @@ class Spotwise(CMakePackage, CudaPackage):
     depends_on("onednn cpu_runtime=omp", when="~cuda")
     with when("+cuda"):
         depends_on("cuda@12:")
-        depends_on("nccl")
+        depends_on("nccl +cuda")
         depends_on("kokkos +cuda +cuda_lambda +cuda_constexpr +wrapper")
     for arch in CudaPackage.cuda_arch_values:
         depends_on(f"kokkos cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
+        depends_on(f"nccl cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
     conflicts("cuda_arch=none", when="+cuda", msg="name the GPU, such as cuda_arch=80 for an A100")
 
     def cmake_args(self) -> list[str]:
