@@ -20,14 +20,21 @@ void add(const Real* from, Real* to, Index count) {
       "spotwise::test::add", count, KOKKOS_LAMBDA(Index i) { to[i] += from[i] + 1; });
 }
 
-void sum_on_lanes(const Vector& values, int lanes_that_sum) {
-  for_each_row(
-      "spotwise::test::sum", 1, SPOTWISE_ROW_LAMBDA(lanes, row) {
-        if (lanes.lane() >= lanes_that_sum) return;
-        const Real total = lanes.sum(64, [&](Index j) { return values(j); });
-        lanes.once([&] { values(row) = total; });
-      });
-}
+struct SumOnLanes {
+  Vector values;
+  int lanes_that_sum;
+
+  template <class Lanes>
+  KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index row) const {
+    if constexpr (std::is_same_v<Lanes, TeamLanes>) {
+      if (lanes.lane() >= lanes_that_sum) return;
+    }
+    const Real total = lanes.sum(64, [&](Index j) { return values(j); });
+    lanes.once([&] { values(row) = total; });
+  }
+};
+
+void sum_on_lanes(const Vector& values, int lanes) { launch("spotwise::test::sum", 1, 0, SumOnLanes{values, lanes}); }
 
 /// Each item fills `used` floats of scratch, and sums them.
 void sum_scratch(const Vector& sums, Scratch scratch, Index asked, Index used) {

@@ -19,8 +19,8 @@ struct Symbols {
 };
 
 thread_local struct {
-  dim3 grid;
-  dim3 block;
+  uint3 grid;
+  uint3 block;
   std::size_t shared_bytes;
   cudaStream_t stream;
 } next_launch;
