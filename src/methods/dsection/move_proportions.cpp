@@ -43,9 +43,8 @@ struct Bracket {
 /// One slice-sampling step (Neal, 2003) on z = log(p[t] / p[u]), which keeps their sum. The points that it would try
 /// follow from the random numbers alone, so a warp judges several at once, and takes the first that passes.
 template <class Lanes>
-KOKKOS_INLINE_FUNCTION void move_pair(const Lanes& lanes, const SampleTarget& target, Index t, Index u, double* passed,
-                                      Random& random) {
-  constexpr Index at_once = std::is_same_v<Lanes, TeamLanes> ? tries_at_once : 1;
+KOKKOS_INLINE_FUNCTION void move_pair(const Lanes& lanes, const SampleTarget& target, Index t, Index u,
+                                      [[maybe_unused]] double* passed, Random& random) {
   double* p = target.p;
   const double total = p[t] + p[u];
   const double derivative = target.response[t] - target.response[u] - lanes.sum(target.types, [&](Index v) {
@@ -69,28 +68,32 @@ KOKKOS_INLINE_FUNCTION void move_pair(const Lanes& lanes, const SampleTarget& ta
       smaller<double>(slice_width, slice_deviations / sqrt(information)) + slice_tail_width / smaller(a, b);
   const double low = start - width * open_uniform(random);
   Bracket bracket{start, low, low + width};
-  for (Index tries = 0; tries < most_slice_tries; tries += at_once) {
-    const auto judge = [&](Index k) {
-      Bracket ahead = bracket;
-      Random stream = random;
-      double z = 0;
-      for (Index step = 0; step <= k; ++step) z = ahead.next(stream);
-      const double lesser = exp(-fabs(z));
-      passed[k] = density(z, lesser) >= level ? lesser : -1;
-    };
-    if constexpr (at_once > 1) {
-      lanes.each(at_once, judge);
-    } else {
-      judge(0);
-    }
-    for (Index k = 0; k < at_once; ++k) {
-      const double z = bracket.next(random);
-      const double lesser = passed[k];
-      if (lesser < 0) continue;
-      return lanes.once([&] {
-        p[z > 0 ? t : u] = total / (1 + lesser);
-        p[z > 0 ? u : t] = larger(total * lesser / (1 + lesser), least_proportion);
+  const auto accept = [&](double z, double lesser) {
+    lanes.once([&] {
+      p[z > 0 ? t : u] = total / (1 + lesser);
+      p[z > 0 ? u : t] = larger(total * lesser / (1 + lesser), least_proportion);
+    });
+  };
+  if constexpr (std::is_same_v<Lanes, TeamLanes>) {
+    for (Index tries = 0; tries < most_slice_tries; tries += tries_at_once) {
+      lanes.each(tries_at_once, [&](Index k) {
+        Bracket ahead = bracket;
+        Random stream = random;
+        double z = 0;
+        for (Index step = 0; step <= k; ++step) z = ahead.next(stream);
+        const double lesser = exp(-fabs(z));
+        passed[k] = density(z, lesser) >= level ? lesser : -1;
       });
+      for (Index k = 0; k < tries_at_once; ++k) {
+        const double z = bracket.next(random);
+        if (passed[k] >= 0) return accept(z, passed[k]);
+      }
+    }
+  } else {
+    for (Index tries = 0; tries < most_slice_tries; ++tries) {
+      const double z = bracket.next(random);
+      const double lesser = exp(-fabs(z));
+      if (density(z, lesser) >= level) return accept(z, lesser);
     }
   }
 }
