@@ -33,15 +33,15 @@ def on_one_gpu(study):
     return study.run(*SHORT, **GPU)
 
 
-def assert_alike(gpu, cpu, tolerance=1e-3):
-    """In every table of numbers in result.h5ad."""
+def assert_alike(gpu, cpu):
+    """In every table of result.h5ad. A spot whose evidence rounds to the next bfloat16 may differ more than most."""
     assert gpu.record["by_rank"]["device"][0].startswith("emulated GPU")
-    found, expected = gpu.h5ad(), cpu.h5ad()
-    assert np.nanstd(expected.X) > 0.05
-    np.testing.assert_allclose(found.X, expected.X, atol=tolerance)
-    assert set(found.layers) == set(expected.layers)
-    for name, layer in expected.layers.items():
-        np.testing.assert_allclose(found.layers[name], layer, atol=tolerance, err_msg=name)
+    found, expected = ({"X": data.X, **data.layers} for data in (gpu.h5ad(), cpu.h5ad()))
+    assert np.nanstd(expected["X"]) > 0.05
+    assert set(found) == set(expected)
+    for name, table in expected.items():
+        np.testing.assert_allclose(found[name], table, atol=0.01, err_msg=name)
+        assert np.nanmean(np.abs(found[name] - table)) < 1e-4, name
 
 
 def read_counts(monkeypatch, folder, run):
