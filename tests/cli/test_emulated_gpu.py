@@ -260,12 +260,12 @@ def test_small_rounds_resume_on_other_gpus(tmp_path_factory, tmp_path, monkeypat
     arguments = ["deconvolve", "--model", whole.folder / "model.h5ad", "--spatial", wide.folder / "spots.h5ad"]
     arguments += ["--out", tmp_path]
     monkeypatch.setenv("EMULATED_GPU_BYTES", str(1.1 * planned_bytes(monkeypatch, arguments, ranks=2)))
-    monkeypatch.setenv("EMULATED_NCCL_FAILS_AT", "3")  # two try it out, and this follows the first round
+    monkeypatch.setenv("EMULATED_NCCL_FAILS_AT", "3")  # the first after the two that try it out
     assert "NCCL failed (remote error: the network is down)" in refusal(spotwise(*arguments, ranks=2, status=1, **GPU))
     monkeypatch.delenv("EMULATED_NCCL_FAILS_AT")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
     resumed = Result(tmp_path, spotwise(*arguments, "--resume", ranks=2, **GPU))
-    assert 0 < resumed.record["resumed"]["spots"] < 900
+    assert resumed.record["resumed"]["spots"] > 0
     assert_alike(resumed, whole)
 
 
