@@ -109,6 +109,9 @@ void combine_rows(const SimdLanes<Width>& /*lanes*/, const Weights& weights, Ind
   done = detail::combine_strips<Width, 3, Add>(weights, count, rows, done, width, out);
   done = detail::combine_strips<Width, 2, Add>(weights, count, rows, done, width, out);
   done = detail::combine_strips<Width, 1, Add>(weights, count, rows, done, width, out);
+  if (!Add && 0 < done && done < width)  // the last strip overlaps the one before
+    done = detail::combine_strips<Width, 1, Add>(weights, count, rows, width - Width, width, out);
+  done = detail::combine_strips<4, 1, Add>(weights, count, rows, done, width, out);
   detail::combine_strips<1, 1, Add>(weights, count, rows, done, width, out);
 }
 

@@ -97,6 +97,10 @@ std::vector<Spot> sort_spots(const std::vector<double>& boxes, const std::vector
     for (Index i = part.begin; i < part.end; ++i) keys[i] = key_of(boxes, spots[i], i);
   });
   sort_on_threads(keys);
+  for (auto first = keys.begin(), last = first; first != keys.end(); first = last) {
+    while (last != keys.end() && last->distance == first->distance && last->slice == first->slice) ++last;
+    if (last - first > 1) std::ranges::sort(first, last, {}, [&](const Key& key) { return spots[key.row].input_row; });
+  }
   return transformed(keys, [&](const Key& key) { return spots[key.row]; });
 }
 
