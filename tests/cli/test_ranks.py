@@ -37,6 +37,13 @@ def test_one_shuffled_slice_gives_the_same_bytes_on_any_ranks_and_threads(large,
     assert np.abs(one.fractions - large.run(*options).fractions[order]).mean() < 1e-6
 
 
+def test_a_deep_sample_is_thinned_alike_on_any_ranks(tmp_path_factory):
+    sizes = ["--spots", 2500, "--slices", 1, "--genes", 1200, "--types", 6, "--spot-counts", 30000]
+    deep = Study(tmp_path_factory, *sizes)
+    one = deep.run("--gcn-weight", 0)
+    assert deep.run("--gcn-weight", 0, ranks=3).csv == one.csv
+
+
 def test_shuffled_spots_take_no_message_to_every_rank(large, shuffled_run):
     _, shuffled, options, one = shuffled_run
     many = large.run(*options, spots=shuffled, ranks=16, threads=1)
