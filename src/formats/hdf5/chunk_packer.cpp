@@ -93,7 +93,7 @@ Lengths find_lengths(const Counts& counts, Index least) {
 
 /// From a sample of the bytes. Every symbol gets a code.
 Lengths choose_lengths(std::span<const Byte> bytes) {
-  constexpr Index stride = 61;  // a prime, so that it meets every column
+  constexpr Index stride = 127;  // a prime, so that it meets every column
   Counts counts{};
   for (Index i = 0; i + least_run <= std::ssize(bytes); i += stride) {
     const bool in_run =

@@ -87,18 +87,20 @@ struct MakeEvidence {
     const Index types = num_columns(residuals.guess);
     const Index padded = num_columns(residuals.by_gene);
     const Index length = counts.offsets(i + 1) - counts.offsets(i);
-    Real* weights = lanes.scratch(2 * padded + length);
-    Real* correction = weights + padded;
-    Real* entries = correction + padded;
+    const Index inputs = num_rows(dense_weights) - 1;
+    Real* correction = lanes.scratch(2 * padded + inputs + length);
+    Real* weights = correction + padded;
+    Real* entries = weights + padded + inputs;
     const Real depth = residuals.split(lanes, i, weights, entries);
-    const Real* bias = row_of(dense_weights, num_rows(dense_weights) - 1);
+    const Real* bias = row_of(dense_weights, inputs);
     lanes.each(padded, [=](Index k) { correction[k] = bias[k]; });
     if (num_rows(gene_weights) > 0) {
+      const Real* units = row_of(embedding, i);
+      lanes.each(row_group, [&](Index j) { weights[types + num_columns(embedding) + j] = 0; });
+      lanes.each(num_columns(embedding), [=](Index j) { weights[types + j] = units[j]; });
       const ListedRows of_entries{rows_of(gene_weights), counts.columns.data() + counts.offsets(i)};
-      const StridedRows of_units{row_of(dense_weights, types), padded};
       combine_rows<true>(lanes, entries, length, of_entries, padded, correction);
-      combine_rows<true>(lanes, weights, types, rows_of(dense_weights), padded, correction);
-      combine_rows<true>(lanes, row_of(embedding, i), num_columns(embedding), of_units, padded, correction);
+      combine_row_groups<true>(lanes, weights, inputs, rows_of(dense_weights), padded, correction);
     }
     Real* row = row_of(evidence, i);
     const Real* guess = row_of(residuals.guess, i);
@@ -168,11 +170,12 @@ Table solve_ridge(const Layout& layout, const Matrix& x, const Matrix& y, double
 /// The weights of the fit's shares follow from those of the genes.
 Table stack_dense_weights(const Corrector& corrector, const Table& scaled_shares) {
   const Index types = scaled_shares.rows;
-  Table stacked(types + corrector.by_unit.rows + 1, types);
+  Table stacked(round_up(types + corrector.by_unit.rows, row_group) + 1, types);
   for (Index k = 0; k < types && corrector.by_gene.rows > 0; ++k)
     std::ranges::transform(mix_profiles({scaled_shares.row(k).begin(), scaled_shares.row(k).end()}, corrector.by_gene),
                            &stacked(k, 0), [](double sum) { return static_cast<Real>(sum); });
-  std::ranges::copy(corrector.bias, std::ranges::copy(corrector.by_unit.values, &stacked(types, 0)).out);
+  std::ranges::copy(corrector.by_unit.values, &stacked(types, 0));
+  std::ranges::copy(corrector.bias, &stacked(stacked.rows - 1, 0));
   return stacked;
 }
 
@@ -234,7 +237,8 @@ EvidenceMaker::EvidenceMaker(const Model& model, Index rows)
 
 void EvidenceMaker::make(const SparseMatrix& counts, const Matrix& guess, const Matrix& evidence) const {
   if (encoder_) encoder_->encode(counts, embedding_);
-  launch("spotwise::nn::make_evidence", counts.rows(), 2 * num_columns(basis_.by_gene) + counts.num_columns,
+  launch("spotwise::nn::make_evidence", counts.rows(),
+         2 * num_columns(basis_.by_gene) + num_rows(dense_weights_) + counts.num_columns,
          MakeEvidence{{basis_, counts, guess}, embedding_, gene_weights_, dense_weights_, evidence});
 }
 

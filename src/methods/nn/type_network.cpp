@@ -95,34 +95,41 @@ KOKKOS_INLINE_FUNCTION void describe(const Lanes& lanes, const PooledEvidence& e
   });
 }
 
-/// A copy of a row of the perceptron, which can stay in registers.
-struct Unit {
-  Real weights[perceptron_columns];
+/// Of the unit that a row of the perceptron is.
+KOKKOS_INLINE_FUNCTION Real input_of(const Real* unit, const Real* features, Index padded) {
+  Real sum = unit[bias_column];
+  SPOTWISE_UNROLL
+  for (Index f = 0; f < num_features; ++f) sum += unit[f] * features[f * padded];
+  return sum;
+}
 
-  KOKKOS_INLINE_FUNCTION explicit Unit(const Real* row) {
-    for (Index f = 0; f < perceptron_columns; ++f) weights[f] = row[f];
-  }
-  KOKKOS_INLINE_FUNCTION Real input(const Real* features, Index padded) const {
-    Real sum = weights[bias_column];
+/// Adds so many hidden units from the one at `rows` on, for which the features are loaded once.
+template <int Units, class Lanes>
+KOKKOS_INLINE_FUNCTION void add_units(const Lanes& lanes, const Real* __restrict rows, const Real* __restrict features,
+                                      Index padded, Real* __restrict logits) {
+  lanes.each(padded, [=](Index k) {
+    Real logit = logits[k];
     SPOTWISE_UNROLL
-    for (Index f = 0; f < num_features; ++f) sum += weights[f] * features[f * padded];
-    return sum;
-  }
-};
+    for (Index h = 0; h < Units; ++h) {
+      const Real* unit = rows + h * perceptron_columns;
+      logit += unit[output_column] * larger(input_of(unit, features + k, padded), Real{0});
+    }
+    logits[k] = logit;
+  });
+}
 
 /// `logits` is scratch for the padded types.
 template <class Lanes>
 KOKKOS_INLINE_FUNCTION void judge(const Lanes& lanes, const Matrix& perceptron, const Real* features, Index types,
                                   Index padded, Real* logits, Real* fractions) {
   const Index hidden = num_rows(perceptron) - 1;
-  const Unit direct(row_of(perceptron, hidden));
-  lanes.each(padded, [&](Index k) { logits[k] = direct.input(features + k, padded); });
-  for (Index h = 0; h < hidden; ++h) {
-    const Unit unit(row_of(perceptron, h));
-    lanes.each(padded, [&](Index k) {
-      logits[k] += unit.weights[output_column] * larger(unit.input(features + k, padded), Real{0});
-    });
-  }
+  constexpr int together = 16;
+  const Real* direct = row_of(perceptron, hidden);
+  lanes.each(padded, [=](Index k) { logits[k] = input_of(direct, features + k, padded); });
+  Index h = 0;
+  for (; h + together <= hidden; h += together)
+    add_units<together>(lanes, row_of(perceptron, h), features, padded, logits);
+  for (; h < hidden; ++h) add_units<1>(lanes, row_of(perceptron, h), features, padded, logits);
   Real highest = logits[0];
   for (Index k = 1; k < types; ++k) highest = larger(highest, logits[k]);
   lanes.each(padded, [=](Index k) { logits[k] = simd_exp(logits[k] - highest); });
@@ -192,29 +199,46 @@ struct SumGradient {
   Index block_rows;
   Matrix partials;
 
+  /// So many from the `first` on, for which the sums are loaded and stored once.
+  template <int Spots, class Lanes>
+  KOKKOS_INLINE_FUNCTION void add_spots(const Lanes& lanes, const Real* __restrict unit, Real direct, Index first,
+                                        Real* __restrict sums) const {
+    const Index padded = num_columns(logit_gradient);
+    const Real slope_when_on = direct + (1 - direct) * unit[output_column];
+    const Real* inputs = row_of(features, first);
+    const Real* by_logit = row_of(logit_gradient, first);
+    lanes.each(padded, [=](Index k) {
+      Real own[perceptron_columns];
+      SPOTWISE_UNROLL
+      for (Index f = 0; f < perceptron_columns; ++f) own[f] = sums[f * padded + k];
+      SPOTWISE_UNROLL
+      for (Index n = 0; n < Spots; ++n) {
+        const Real* spot = inputs + n * num_features * padded + k;
+        const Real input = input_of(unit, spot, padded);
+        const Real by_input = by_logit[n * padded + k] * (input > 0 ? slope_when_on : direct);
+        SPOTWISE_UNROLL
+        for (Index f = 0; f < num_features; ++f) own[f] += by_input * spot[f * padded];
+        own[bias_column] += by_input;
+        own[output_column] += by_logit[n * padded + k] * larger(input, Real{0});
+      }
+      SPOTWISE_UNROLL
+      for (Index f = 0; f < perceptron_columns; ++f) sums[f * padded + k] = own[f];
+    });
+  }
+
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION void operator()(const Lanes& lanes, Index item) const {
     const Index padded = num_columns(logit_gradient);
     const Index block = item / num_rows(perceptron);
     const Index h = item % num_rows(perceptron);
     const Real direct = h + 1 == num_rows(perceptron) ? 1 : 0;
-    const Unit unit(row_of(perceptron, h));
-    const Real slope_when_on = direct + (1 - direct) * unit.weights[output_column];
+    constexpr int together = 4;
     Real* sums = lanes.scratch(perceptron_columns * padded);
     lanes.each(perceptron_columns * padded, [=](Index e) { sums[e] = 0; });
     const Range spots = fixed_piece({0, num_rows(features)}, block_rows, block);
-    for (Index i = spots.begin; i < spots.end; ++i) {
-      const Real* inputs = row_of(features, i);
-      const Real* by_logit = row_of(logit_gradient, i);
-      lanes.each(padded, [&](Index k) {
-        const Real input = unit.input(inputs + k, padded);
-        const Real by_input = by_logit[k] * (input > 0 ? slope_when_on : direct);
-        SPOTWISE_UNROLL
-        for (Index f = 0; f < num_features; ++f) sums[f * padded + k] += by_input * inputs[f * padded + k];
-        sums[bias_column * padded + k] += by_input;
-        sums[output_column * padded + k] += by_logit[k] * larger(input, Real{0});
-      });
-    }
+    Index i = spots.begin;
+    for (; i + together <= spots.end; i += together) add_spots<together>(lanes, row_of(perceptron, h), direct, i, sums);
+    for (; i < spots.end; ++i) add_spots<1>(lanes, row_of(perceptron, h), direct, i, sums);
     for (Index f = 0; f < perceptron_columns; ++f) {
       const Real sum = lanes.sum(padded, [=](Index k) { return sums[f * padded + k]; });
       lanes.once([&] { partials(block, h * perceptron_columns + f) = f < num_features ? sum : (1 - direct) * sum; });

@@ -19,12 +19,15 @@ struct FinishRow {
     const auto types = static_cast<SmallIndex>(num_columns(fractions));
     Real* row = row_of(fractions, i);
     if (totals(i) == 0) return lanes.each(types, [=](Index k) { row[k] = NAN; });
-    Real* given = lanes.scratch(types);
-    int wrong = 0;
-    for (SmallIndex k = 0; k < types; ++k) wrong |= row[k] >= 0 && row[k] < 1.001F ? 0 : 1;
-    if (wrong != 0) return lanes.once([&] { failed(0) = 1; });
+    const auto padded = static_cast<SmallIndex>(round_up(types, simd_padding));
+    Real* given = lanes.scratch(padded);
+    lanes.each(simd_padding, [=](Index k) { given[padded - simd_padding + k] = 0; });
     lanes.each(types, [=](Index k) { given[k] = row[k]; });
-    if (rounded) round(lanes, types, given);
+    int wrong = 0;
+    for (SmallIndex k = 0; k < padded; ++k)
+      wrong |= static_cast<int>(!(given[k] >= 0)) | static_cast<int>(given[k] > 1.001F);
+    if (wrong != 0) return lanes.once([&] { failed(0) = 1; });
+    if (rounded) round(lanes, padded, given);
     const SmallIndex* from = order.data();
     lanes.each(types, [=](Index k) { row[k] = given[from[k]]; });
   }
@@ -52,7 +55,7 @@ bool put_in_final_form(Table& fractions, std::span<const Real> totals, const std
                          to_device("spotwise::stats::totals", std::vector(totals.begin(), totals.end())),
                          to_device("spotwise::stats::order", std::vector<SmallIndex>(order.begin(), order.end())),
                          rounded, zero_array<Real>("spotwise::stats::failed", 1)};
-  launch("spotwise::stats::final_form", fractions.rows, fractions.columns, kernel);
+  launch("spotwise::stats::final_form", fractions.rows, round_up(fractions.columns, simd_padding), kernel);
   return to_host(kernel.failed)[0] == 0;
 }
 

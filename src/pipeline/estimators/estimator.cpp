@@ -76,7 +76,6 @@ Index Estimator::count_spare_ranks(const Settings& settings, Index spots, Index 
 Estimate Estimator::estimate(const Application& job, Shared<Spot> curve, WorkAhead ahead, const LayerUse& layers,
                              RunLog& log) const {
   const TissueReader& tissue = job.tissue;
-  release_if_deep(tissue);
   RawEstimate raw = apply(job, std::move(curve), std::move(ahead), log);
   SpotFits& fits = raw.fits;
   const Communicator& comm = tissue.layout().comm();

@@ -123,7 +123,7 @@ RawEstimate StandardEstimator::apply(const Application& job, Shared<Spot> curve,
   RowStore messages = std::move(to_curve).take_all();
 
   log.begin("pyramid");
-  release_freed_memory();
+  if (curve.layout.own_rows() > job.space.tile_rows(std::ssize(model.types))) release_freed_memory();
   auto placed = std::make_shared<PlacedCurve>(std::move(curve), std::move(nodes), std::ssize(job.tissue.slices()),
                                               streamed.fits.totals, std::move(ahead.links));
   auto of_gcn = std::make_shared<RowShuffle>(propagate(job, *network, *placed, std::move(messages), log));
