@@ -17,6 +17,7 @@ add_library(unit_test_objects OBJECT
   methods/graph/spatial_test.cpp
   base/products_test.cpp
   methods/nn/corrector_test.cpp
+  methods/stats/final_form_test.cpp
   methods/nn/encoder_test.cpp
   methods/nn/first_guess_test.cpp
   methods/nn/gcn_test.cpp

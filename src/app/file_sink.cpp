@@ -70,7 +70,7 @@ PieceTaker FileSink::take_layers() {
 }
 
 void FileSink::take_counts(const CountSplitter& splitter, const std::vector<std::string>& types) {
-  write_split_files(splitter, open_.plan.tissue, types, open_.plan.request.types, out_, log_);
+  write_split_files(splitter, open_.plan.tissue, names_.value(), types, open_.plan.request.types, out_);
 }
 
 void FileSink::take_details(Outputs outputs) {
@@ -115,8 +115,14 @@ void FileSink::take_study(Expression expression, Tests tests) {
 
 Json FileSink::describe_given() const {
   const Fractions& given = open_.plan.given.value();
-  return describe_maps(open_.plan.tissue, given.types, {{"fractions", Output::Kind::by_type, true, "", given.values}},
-                       pitches_);
+  TissueMaps maps(
+      open_.plan.tissue, given.types, [&](Index i) { return !std::isnan(given.values(i, 0)); }, {}, pitches_);
+  Outputs piece{{"fractions", Output::Kind::by_type, true}};
+  for_each_own_piece(open_.plan.tissue.layout(), piece_rows(given.values.columns), [&](Range rows) {
+    RowStore(given.values).read(rows, std::get<Table>(piece[0].values));
+    maps.add(rows, piece);
+  });
+  return std::move(maps).describe();
 }
 
 void FileSink::write_report(const Analysis& done, Json maps) {

@@ -90,13 +90,12 @@ std::vector<std::string> name_split_files(TypeSource source, bool of_unknown_typ
   return names;
 }
 
-void write_split_files(const CountSplitter& splitter, const TissueReader& reader, const std::vector<std::string>& types,
-                       TypeSource source, StagedFiles& out, RunLog& log) {
+void write_split_files(const CountSplitter& splitter, const TissueReader& reader, const SpotNames& names,
+                       const std::vector<std::string>& types, TypeSource source, StagedFiles& out) {
   const Communicator& comm = reader.layout().comm();
   const std::vector<std::string> listed = list_own_types(source);
   for (const std::string& type : types) out.add(name_split_file(listed, type));
   const auto path_of = [&](const std::string& type) { return out.file(name_split_file(listed, type)); };
-  const SpotNames names(reader, log);
   std::vector<Index> entries;
   comm.together([&] { entries = splitter.count_parts(); });
   for_each_piece({0, std::ssize(types)}, most_open_files, [&](Range batch) {

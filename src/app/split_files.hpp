@@ -1,4 +1,5 @@
 #pragma once
+#include "formats/output/spot_names.hpp"
 #include "formats/output/staged_files.hpp"
 #include "methods/details/count_splitter.hpp"
 
@@ -10,7 +11,7 @@ namespace spotwise {
 
 /// Reading may have left some of the source's types out of `types`; their files are all zero. Each rank reads its
 /// counts twice: to measure its parts, and to write them. Collective.
-void write_split_files(const CountSplitter& splitter, const TissueReader& reader, const std::vector<std::string>& types,
-                       TypeSource source, StagedFiles& out, RunLog& log);
+void write_split_files(const CountSplitter& splitter, const TissueReader& reader, const SpotNames& names,
+                       const std::vector<std::string>& types, TypeSource source, StagedFiles& out);
 
 }  // namespace spotwise

@@ -144,7 +144,9 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
     Fractions& coarse = details.groups.emplace(Fractions{groups.names, {}, {}, fine.total_counts, fine.misfit});
     sum_groups(groups, fine.values, coarse.values);
     if (choose_estimator(done.model.settings).traits().has_intervals)
-      append_intervals({with_sorted_types(done.model), done.diagnosis.trust, groups.of_types}, coarse);
+      append_intervals({done.diagnosis.reviewed ? done.diagnosis.reviewed->model : with_sorted_types(done.model),
+                        done.diagnosis.trust, groups.of_types},
+                       coarse);
   }
   return details;
 }

@@ -34,6 +34,10 @@ Table RowStore::load() const {
   return table;
 }
 
+void RowStore::release_before(Index row) {
+  if (lent_ == nullptr) released_ = bytes_.release({released_, bytes_of(row)});
+}
+
 void RowStore::release(Range rows) {
   if (lent_ == nullptr) bytes_.release({bytes_of(rows.begin), bytes_of(rows.end)});
 }

@@ -60,6 +60,7 @@ class RowStore {
   [[nodiscard]] Table load() const;
   /// Those will not be read again.
   void release(Range rows);
+  void release_before(Index row);
 
  private:
   [[nodiscard]] Index bytes_of(Index rows) const { return rows * columns_ * Index{sizeof(Real)}; }
@@ -68,6 +69,7 @@ class RowStore {
   Index columns_ = 0;
   StashedBytes bytes_;
   const Table* lent_ = nullptr;
+  Index released_ = 0;  ///< Bytes.
 };
 
 }  // namespace spotwise

@@ -45,6 +45,10 @@ void Stash::take_back(Page& page) {
   if (page.memory) ++pages_to_hold_;
   if (page.file != nullptr) free_pages_.push_back(std::move(page));
   page = {};
+  if (std::ssize(free_pages_) < filed_pages_) return;
+  files_ = {};  // NFS cannot remove the folder of a file that is open
+  free_pages_.clear();
+  filed_pages_ = 0;
 }
 
 StashedBytes& StashedBytes::operator=(StashedBytes&& other) noexcept {
@@ -76,9 +80,10 @@ void StashedBytes::read(Index offset, std::span<std::byte> bytes) const {
   });
 }
 
-void StashedBytes::release(Range bytes) {
+Index StashedBytes::release(Range bytes) {
   for (Index page = divide_up(bytes.begin, Stash::page_bytes); page < bytes.end / Stash::page_bytes; ++page)
     stash_->take_back(pages_[page]);
+  return bytes.end - bytes.end % Stash::page_bytes;
 }
 
 }  // namespace spotwise

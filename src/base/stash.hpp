@@ -56,8 +56,8 @@ class StashedBytes {
   void grow(Index bytes) { pages_.resize(divide_up(bytes, Stash::page_bytes)); }
   void write(Index offset, std::span<const std::byte> bytes);
   void read(Index offset, std::span<std::byte> bytes) const;
-  /// Those will not be read again.
-  void release(Range bytes);
+  /// Those will not be read again. Only whole pages go, and it returns where the last of them ends.
+  Index release(Range bytes);
 
  private:
   std::shared_ptr<Stash> stash_;

@@ -107,20 +107,6 @@ Matrix borrow(const Table& table) {
   return Matrix(const_cast<Real*>(table.values.data()), table.rows, table.columns);
 }
 
-Table filled_table(Index rows, Index columns, const std::function<void(const Matrix&)>& fill) {
-  if (device::is_separate()) {
-    const Matrix matrix = allocate_matrix("spotwise::base::filled", rows, columns);
-    fill(matrix);
-    return to_host(matrix);
-  }
-  Table table(0, columns);
-  table.values.reserve(rows * columns);
-  prefer_huge_pages(table.values.data(), rows * columns * sizeof(Real));
-  table.values.resize((table.rows = rows) * columns);
-  fill(borrow(table));
-  return table;
-}
-
 SparseMatrix borrow(const SparseRows& rows) {
   return {rows.num_columns, borrow_array(rows.offsets), borrow_array(rows.columns), borrow_array(rows.values)};
 }

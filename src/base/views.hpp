@@ -110,8 +110,6 @@ class HostWindow {
 /// For kernels to read. On CPUs it refers to the memory of `table`, which must therefore outlive it.
 [[nodiscard]] Matrix borrow(const Table& table);
 Matrix borrow(Table&&) = delete;
-/// What `fill` writes into a matrix of that shape. On CPUs it writes straight into the table.
-[[nodiscard]] Table filled_table(Index rows, Index columns, const std::function<void(const Matrix&)>& fill);
 
 /// SparseRows, where kernels can reach them.
 struct SparseMatrix {

@@ -75,7 +75,7 @@ void derive_outputs(const Plan& plan, Analysis& done, const TypeGroups& groups, 
       for (std::size_t n = 0, first = given; n < fillers.size(); first += derivations[n++].outputs.size())
         fillers[n](rows, fractions, std::span(piece).subspan(first, derivations[n].outputs.size()));
     });
-    if (!request.study && !request.keeps_layers) estimates.values.release({0, rows.end});
+    if (!request.study && !request.keeps_layers) estimates.values.release_before(rows.end);
     take(rows, piece);
   });
 }

@@ -47,6 +47,7 @@ class Tiled : public testing::Test {
              {folder_, true});
     job_.reference = folder_ / "reference.h5ad";
     job_.spatial = {folder_ / "spots.h5ad"};
+    job_.settings.genes.excluded = {"*1", "*2", "*3"};  // which leaves some spots empty
     job_.settings.sample_spots = 500;
     job_.settings.pseudo.spots = 500;
     job_.settings.gcn.epochs = 5;

@@ -77,7 +77,7 @@ void RowShuffle::sort(Range rows, Table& piece) {
 
 Table& RowShuffle::take(Range rows, Table& piece) {
   sort(rows, piece);
-  store_.release({std::max<Index>(0, rows.begin - piece_rows_), rows.end});
+  store_.release_before(rows.end);
   return piece;
 }
 

@@ -17,7 +17,7 @@ struct NameList {
 class SpotNames {
  public:
   /// The tissue must outlive it. Collective.
-  SpotNames(const TissueReader& tissue, RunLog& log, const Workspace& space = {});
+  SpotNames(const TissueReader& tissue, RunLog& log, const Workspace& space);
 
   /// Whether any come twice, so that keys must be the index.
   [[nodiscard]] bool repeat() const { return repeat_; }

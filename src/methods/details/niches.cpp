@@ -17,9 +17,9 @@ constexpr double prior_pairs = 0.5;  ///< Keeps types that are all but absent ne
 
 double scatter(const Table& points, const Table& centres) {
   double sum = 0;
+  const std::vector<SmallIndex> nearest = nearest_centres(centres, points);
   for (Index i = 0; i < points.rows; ++i) {
-    const SmallIndex nearest = nearest_centre(centres, points.row(i));
-    for (Index k = 0; k < points.columns; ++k) sum += std::pow(points(i, k) - centres(nearest, k), 2);
+    for (Index k = 0; k < points.columns; ++k) sum += std::pow(points(i, k) - centres(nearest[i], k), 2);
   }
   return sum;
 }

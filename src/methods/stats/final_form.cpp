@@ -32,6 +32,19 @@ struct FinishRow {
     lanes.each(types, [=](Index k) { row[k] = given[from[k]]; });
   }
 
+  /// It is slower, but shares the remainder out where that would be much for one of many types.
+  KOKKOS_INLINE_FUNCTION static void round_running_sum(SmallIndex types, Real* row) {
+    double total = 0;
+    for (SmallIndex k = 0; k < types; ++k) total += row[k];
+    double sum = 0;
+    double before = 0;
+    for (SmallIndex k = 0; k < types; ++k) {
+      const double steps = rint((sum += row[k]) / total * fraction_steps);
+      row[k] = static_cast<Real>((steps - before) / fraction_steps);
+      before = steps;
+    }
+  }
+
   template <class Lanes>
   KOKKOS_INLINE_FUNCTION static void round(const Lanes& lanes, SmallIndex types, Real* row) {
     constexpr int type_bits = 16;
@@ -42,6 +55,7 @@ struct FinishRow {
       left -= steps_of(k);
       best = larger(best, steps_of(k) << type_bits | k);
     }
+    if (64 * abs(left) > best >> type_bits) return lanes.once([=] { round_running_sum(types, row); });
     lanes.each(types, [=](Index k) { row[k] = static_cast<Real>(steps_of(k)) * (1 / fraction_steps); });
     lanes.once([=] { row[best % (1 << type_bits)] += static_cast<Real>(left) * (1 / fraction_steps); });
   }

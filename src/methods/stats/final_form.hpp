@@ -11,8 +11,8 @@ namespace spotwise {
 inline constexpr Real fraction_steps = 1 << 14;
 inline constexpr Real interval_steps = 1 << 10;
 
-/// Column k becomes what column order[k] was, and the rows of spots without counts become NaN. If `rounded`, a row's
-/// largest fraction takes up the remainder, so that the sum is exactly 1. Returns false if any other row has a value
+/// Column k becomes what column order[k] was, and the rows of spots without counts become NaN. If `rounded`, a row
+/// still sums to exactly 1. Returns false if any other row has a value
 /// that is no fraction.
 [[nodiscard]] bool put_in_final_form(Table& fractions, std::span<const Real> totals, const std::vector<Index>& order,
                                      bool rounded);

@@ -47,7 +47,7 @@ class LikelihoodEstimator final : public Estimator {
     return {std::move(fits),
             [likelihood = std::make_shared<RowStore>(std::move(rows))](Range piece, std::span<Table> tables) {
               tables[1] = likelihood->read(piece, tables[0]);
-              likelihood->release({0, piece.end});
+              likelihood->release_before(piece.end);
             }};
   }
 };

@@ -100,10 +100,13 @@ class StandardEstimator final : public Estimator {
                               RunLog& log) const override {
     std::optional<TissueLinks> links;
     const SpatialEdgeOptions edges = material.model.settings.spatial;
+    const bool one_tile = tissue.layout().most_rows() <= Workspace().tile_rows(std::ssize(material.model.types));
     if (!tissue.layout().owners().contains(tissue.layout().comm().rank())) links = TissueLinks{edges, {}, {}};
     Learned learned = learn_likelihood(
         material, tissue, log, [&] { learn_networks(material.cells, material.unpooled(), material.model, log); },
-        [&] { links = link_ahead(material.learners, tissue, material.genes, curve, edges, log); });
+        [&] {
+          if (one_tile) links = link_ahead(material.learners, tissue, material.genes, curve, edges, log);
+        });
     learned.ahead.links = std::move(links);
     return learned;
   }
@@ -132,7 +135,7 @@ RawEstimate StandardEstimator::apply(const Application& job, Shared<Spot> curve,
   const auto read = [=](Range rows, std::span<Table> tables) {
     const ChangedTable gcn(of_gcn->take(rows, tables[1]));
     const Matrix likelihood = borrow(fitted->read(rows, tables[2]));
-    fitted->release({0, rows.end});
+    fitted->release_before(rows.end);
     network->finish(likelihood, gcn.matrix());
     const ChangedTable blended(reshape(tables[0], rows.size(), fitted->columns()));
     blend(gcn.matrix(), likelihood, gcn_weight, blended.matrix());
