@@ -17,7 +17,7 @@ import harness
 TARGETS = {
     ("rctd", 10_000): (1 / 8, 0.95, None),
     ("flashdeconv", 100_000): (0.18, 0.8, 1),
-    ("flashdeconv", 1_000_000): (0.07, 0.8, 0.6),
+    ("flashdeconv", 1_000_000): (0.06, 0.8, 0.6),
 }
 
 

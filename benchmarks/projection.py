@@ -15,27 +15,14 @@ import harness
 from matplotlib.figure import Figure
 
 BESIDE_LEARNING = ("read ahead", "link ahead", "await model")
-PER_SPOT = (
-    "inspect",
-    "partition",
-    "lay out",
-    "stream",
-    "link",
-    "pyramid",
-    "propagate",
-    "write",
-    "neighbours",
-    "niches",
-    "write details",
-)
 # These have a part that follows the spots too, which is small beside the rest once a rank has under a million.
 FIXED = ("reference", "sample", "genes", "slices", "calibrate", "pseudo-spots", "embed", "train", "review", "report")
-GOAL_SECONDS = 60
+GOAL_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class Job:
-    bins: float = field(default=1e8, metadata={"help": "in the job"})
+    bins: float = field(default=1e9, metadata={"help": "in the job"})
     gpus: float = field(default=256, metadata={"help": "and as many ranks"})
     host_threads: float = field(default=8, metadata={"help": "of each rank"})
     latency: float = field(default=5e-6, metadata={"help": "seconds for a message"})
@@ -74,7 +61,7 @@ def measure(strong: Any, weak: Any) -> Costs:
     seconds = {stage["name"]: stage["seconds"] for stage in strong["stages"]}
     spots_a_rank = max(weak["by_rank"]["spots"])
     return Costs(
-        seconds=sum(seconds[name] for name in PER_SPOT) * threads / spots,
+        seconds=sum(value for name, value in seconds.items() if name not in FIXED) * threads / spots,
         input_bytes=8 * sum(file["entries"] for file in strong["spatial"]) / spots,
         checkpoint_bytes=strong["checkpoint"]["bytes"] / spots,
         result_bytes=sum(int(checksum.split()[0]) for checksum in strong["files"].values()) / spots,

@@ -122,6 +122,7 @@ Analysis analyse(const Context& context, Plan& plan, Sink& sink) {
                                         request.space, log);
     if (plan.tested_niches > 0 && details.niches) niches = details.niches->of_spots;
     if (request.split_counts) {
+      release_if_deep(tissue);
       const CountSplitter splitter(done.load(), binding, tissue, log);
       sink.take_counts(splitter, types);
     }
