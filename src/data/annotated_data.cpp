@@ -170,7 +170,8 @@ std::array<double, 2> grid_position(const std::string& barcode) {
   const auto read = [&](std::string_view before, std::size_t most_digits, unsigned& number) {
     if (!rest.starts_with(before)) return false;
     rest.remove_prefix(before.size());
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + std::min(most_digits, rest.size()), number);
+    const std::string_view digits = rest.substr(0, most_digits);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
     rest.remove_prefix(end - rest.data());
     return error == std::errc();
   };

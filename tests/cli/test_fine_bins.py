@@ -165,4 +165,4 @@ def test_its_tables_are_compressed_and_sum_to_one(tmp_path_factory, ranks):
     filled = data[data.obs["total_counts"] > 0]
     for table in (filled.X, *(filled.layers[name] for name in ("gcn", "likelihood", "rna"))):
         assert (table.sum(1) == 1).all() and table.min() >= 0
-    assert ((filled.layers["lower"] <= filled.X) & (filled.X <= filled.layers["upper"])).all()
+    assert ((filled.layers["lower"] <= filled.X) & (filled.layers["upper"] >= filled.X)).all()

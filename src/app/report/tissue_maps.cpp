@@ -1,6 +1,7 @@
 #include "app/report/tissue_maps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "app/report/page.hpp"
 #include "pipeline/outputs.hpp"
@@ -178,8 +179,8 @@ Json TissueMaps::describe() && {
     Json slice{{"name", tissue_.slices()[s]}, {"spots", answered_[s]}, {"composition", composition}};
     if (is_placed(s)) {
       slice.update({{"pitch", pitch(s)}, {"box", {-boxes_(s, 0), -boxes_(s, 1), boxes_(s, 2), boxes_(s, 3)}}});
-      slice.update(by_spot_ ? describe_points(slices_[s], names)
-                            : describe_squares(comm(), channels, std::move(slices_[s].squares)));
+      if (by_spot_) slice.update(describe_points(slices_[s], names));
+      if (!by_spot_) slice.update(describe_squares(comm(), channels, std::exchange(slices_[s].squares, {})));
     }
     if (!comm().is_root()) continue;
     if (const std::optional<Lattice>& lattice = slices_[s].lattice) slice.update(describe_lattice(*lattice));

@@ -9,7 +9,7 @@ namespace spotwise {
 /// block or transpose of one.
 template <class Left, class Right>
 [[nodiscard]] auto product(const Eigen::DenseBase<Left>& a, const Eigen::DenseBase<Right>& b) {
-  using T = typename Left::Scalar;
+  using T = Left::Scalar;
   const Eigen::Ref<const Eigen::MatrixX<T>> left = a.derived().matrix();
   const Right& right = b.derived();
   Eigen::MatrixX<T> result(left.rows(), right.cols());

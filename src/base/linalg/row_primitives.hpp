@@ -60,7 +60,7 @@ Index combine_strips(const Weights& weights, Index count, const Rows& rows, Inde
 
 /// The dot products of `Group` rows from `first` on.
 template <int Width, int Group, class Rows>
-typename Pack<Group>::Value dot_group(const Real* vector, Index width, const Rows& rows, Index first) {
+auto dot_group(const Real* vector, Index width, const Rows& rows, Index first) {
   using P = Pack<Width>;
   typename P::Value sum[Group];
   SPOTWISE_UNROLL

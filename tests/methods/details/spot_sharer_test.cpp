@@ -12,8 +12,8 @@ constexpr Index genes = 30;
 
 /// Each type's part of one count. Shares under `least` go to the others, but for the largest.
 std::vector<double> plain_parts(std::span<const Real> rna, std::span<const Real> rates, double count, double least) {
-  std::vector<double> parts;
-  for (std::size_t k = 0; k < rna.size(); ++k) parts.push_back(rna[k] * rates[k]);
+  std::vector<double> parts(rna.size());
+  std::ranges::transform(rna, rates, parts.begin(), std::multiplies());
   const auto total = [&] { return std::accumulate(parts.begin(), parts.end(), 0.0); };
   least = std::min(least * total(), std::ranges::max(parts));
   for (double& part : parts) part = part >= least ? part : 0;
