@@ -98,6 +98,7 @@ add_library(spotwise_host OBJECT
   data/samples.cpp
   data/slides.cpp
   data/sort_types.cpp
+  data/spot_list.cpp
   data/tissue_reader.cpp
   data/unknown_names.cpp
   methods/bulk/bulk_replicates.cpp

@@ -168,6 +168,7 @@ class Tissue {
 
  private:
   std::shared_ptr<const TissueReader> spots_;
+  std::shared_ptr<const std::vector<Spot>> own_spots_;
 };
 
 /// One of DSection's two tables, of genes or of types × samples.

@@ -22,7 +22,7 @@ bool is_of_groups(const Output& output) {
 
 }  // namespace
 
-void FileSink::take_curve(const Shared<Spot>& curve) {
+void FileSink::take_curve(const Curve& curve) {
   pitches_ = slice_pitches(curve, std::ssize(open_.plan.tissue.slices()));
   pictures_ = std::make_unique<SlicePictures>(open_.job, open_.inputs, open_.plan.tissue, pitches_, log_);
 }

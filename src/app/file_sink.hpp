@@ -15,7 +15,7 @@ class FileSink final : public Sink {
   FileSink(const OpenJob& open, StagedFiles& out, CheckpointFolder& checkpoint, RunLog& log)
       : open_(open), comm_(open.plan.tissue.layout().comm()), out_(out), checkpoint_(checkpoint), log_(log) {}
 
-  void take_curve(const Shared<Spot>& curve) override;
+  void take_curve(const Curve& curve) override;
   [[nodiscard]] std::optional<Model> recall_model() override;
   void expect(const Model& model, const std::vector<std::string>& types, const std::vector<std::string>& groups,
               const Outputs& outputs) override;

@@ -27,7 +27,7 @@ Dataset pool_sample(const Sample& sample, TissueOptions placing, double size, co
                     RunLog& log) {
   placing.bare_slices = true;
   const TissueReader whole(Communicator(), {sample}, placing);
-  return pool_spots(sample.spots, whole.own_spots(), whole.slices(), size, spill, log);
+  return pool_spots(sample.spots, whole.own_spots().load(), whole.slices(), size, spill, log);
 }
 
 }  // namespace spotwise

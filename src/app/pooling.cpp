@@ -177,7 +177,7 @@ PooledTissue pool_input(const AnnotatedData& object, const PoolOptions& options,
   require_layer(options.layer, {found.matrix.name});
   const TissueReader whole = join_samples(Communicator(), {Sample{{""}, found}}, {options.slice_key}, log);
   const Range all{0, found.matrix.rows};
-  std::vector<Spot> spots = whole.own_spots();
+  std::vector<Spot> spots = whole.own_spots().load();
   const auto read_slices = [&](Range rows) {
     return Factor{whole.slices(), transformed(indices_of(rows), [&](Index i) { return whole.own_spots()[i].slice; })};
   };

@@ -16,7 +16,7 @@ Binding bind_anew(const Model& model, TissueReader& tissue, RunLog& log) {
   return bind_model(model, tissue.match(genes_of(model)), tissue, log);
 }
 
-Shared<Spot> partition(const TissueReader& tissue, const Settings& settings, RunLog& log) {
+Curve partition(const TissueReader& tissue, const Settings& settings, RunLog& log) {
   if (settings.spatial.neighbours > 0) tissue.check_positions(log);
   log.begin("partition");
   return order_spots(tissue);
@@ -57,6 +57,7 @@ Tissue::Tissue(const Context& context, std::vector<Sample> samples, const std::s
   const Index spare_ranks = standard_estimator().count_spare_ranks({}, count_spots(samples), context.ranks());
   spots_ = std::make_shared<const TissueReader>(
       join_samples(call.comm(), std::move(samples), {.slice_key = slice_key, .spare_ranks = spare_ranks}, call.log()));
+  own_spots_ = std::make_shared<const std::vector<Spot>>(spots_->own_spots().load());
 }
 
 Tissue::Tissue(const Context& context, Dataset spots, const std::string& slice_key)
@@ -64,7 +65,7 @@ Tissue::Tissue(const Context& context, Dataset spots, const std::string& slice_k
 
 Index Tissue::total_spots() const { return spots_->layout().total_rows(); }
 const std::vector<std::string>& Tissue::slices() const { return spots_->slices(); }
-const std::vector<Spot>& Tissue::own_spots() const { return spots_->own_spots(); }
+const std::vector<Spot>& Tissue::own_spots() const { return *own_spots_; }
 
 Model fit(const Context& context, const Reference& reference, const Tissue& tissue, const Settings& settings) {
   const Call call(context);
@@ -73,7 +74,7 @@ Model fit(const Context& context, const Reference& reference, const Tissue& tiss
   TissueReader reader = tissue.spots();
   const Estimator& estimator = choose_estimator(settings);
   const SharedGenes genes = reader.match(reference.cells.genes);
-  const Shared<Spot> curve = partition(reader, settings, call.log());
+  const Curve curve = partition(reader, settings, call.log());
   return estimator
       .learn(gather_material(estimator, reference, reader, genes, curve, settings, call.log()), reader, curve,
              call.log())

@@ -39,8 +39,9 @@ template <class T>
 [[nodiscard]] std::vector<Index> indices_of(Range range);
 
 /// What a function, or a pointer to a member, gives for each item, in order.
-template <class T, class Function>
-[[nodiscard]] auto transformed(const std::vector<T>& items, const Function& function) {
+template <class Items, class Function>
+[[nodiscard]] auto transformed(const Items& items, const Function& function) {
+  using T = std::ranges::range_value_t<Items>;
   std::vector<std::decay_t<std::invoke_result_t<const Function&, const T&>>> results;
   results.reserve(items.size());
   for (const T& item : items) results.push_back(std::invoke(function, item));

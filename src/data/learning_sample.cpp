@@ -8,8 +8,7 @@
 namespace spotwise {
 namespace {
 
-Shared<Spot> pick_patches(const Shared<Spot>& curve, Range learners, Index count, Index patch_spots,
-                          std::uint64_t seed) {
+Shared<Spot> pick_patches(const Curve& curve, Range learners, Index count, Index patch_spots, std::uint64_t seed) {
   const Range all{0, curve.layout.total_rows()};
   const Range own = curve.layout.own();
   std::vector<Spot> picked;
@@ -70,7 +69,7 @@ std::pair<std::vector<Spot>, SparseRows> fetch_spots(const LearningSample& sampl
 
 }  // namespace
 
-LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve, Range learners,
+LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Curve& curve, Range learners,
                            SampleShape shape, std::uint64_t seed) {
   const auto [wanted, patch_spots] = shape;
   const Index all_patches = divide_up(curve.layout.total_rows(), patch_spots);

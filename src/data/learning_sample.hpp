@@ -19,7 +19,7 @@ struct SampleShape {
 /// neighbours, one from each equal stretch of the curve, so that they spread over the slices. Only the `learners`
 /// get any. Collective.
 /// @throws InputError if no spot has counts.
-[[nodiscard]] LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Shared<Spot>& curve,
+[[nodiscard]] LearningSample draw_sample(TissueReader& tissue, const GeneMaps& genes, const Curve& curve,
                                          Range learners, SampleShape shape, std::uint64_t seed);
 
 /// A smaller sample of a sample, in evenly spaced patches. Collective.

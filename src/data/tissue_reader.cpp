@@ -61,8 +61,9 @@ TissueReader::TissueReader(const Communicator& comm, std::vector<Sample> all, co
   if (options.place) options.place([this](Range rows) { return read_names(rows); }, own, placed);
   Factor slices = name_slices(comm, placed, samples(), options.bare_slices);
   slices_ = std::move(slices.levels);
-  for (Index i = 0; i < own.size(); ++i) placed.spots[i].slice = slices.codes[i];
-  own_spots_ = std::make_shared<const std::vector<Spot>>(std::move(placed.spots));
+  if (!std::ranges::equal(placed.spots, slices.codes, {}, &Spot::slice))
+    placed.spots.change([&](Index i, Spot& spot) { spot.slice = slices.codes[i]; });
+  own_spots_ = std::make_shared<const SpotList>(std::move(placed.spots));
   for (std::size_t s = 0; s < samples().size(); ++s) readers_.emplace_back(samples()[s].spots.matrix, within(s, own));
 }
 
@@ -214,14 +215,11 @@ PlacedSpots TissueReader::read_spots(const TissueOptions& options) const {
   const std::string key = options.slice_key.empty() ? "slice" : options.slice_key;
   const bool key_required = !options.slice_key.empty() && !options.place_gives_slices;
   PlacedSpots placed;
-  placed.spots.reserve(layout_.own_rows());
   for (Index s = 0; s < std::ssize(samples()); ++s) {
     const Dataset& data = samples()[s].spots;
     const Range part = within(s, layout_.own());
     if (part.size() == 0) continue;
-    const std::vector<double> nowhere(part.size(), NAN);
-    const auto [x, y, z] =
-        !options.place && data.read_positions ? data.read_positions(part) : Positions{nowhere, nowhere, {}};
+    const Positions axes = !options.place && data.read_positions ? data.read_positions(part) : Positions();
 
     if (key_required && !data.obs)
       refuse("{} has no column '{}' for --slice-key; give one in a --positions table", data.source, key);
@@ -233,10 +231,11 @@ PlacedSpots TissueReader::read_spots(const TissueOptions& options) const {
     }
     const auto first_key = static_cast<SmallIndex>(placed.keys.size());
     for (const std::string& level : slices.levels) placed.keys.push_back({s, level});
-    for (Index i = 0; i < part.size(); ++i) {
-      placed.spots.push_back(
-          {first_rows_[s] + part.begin + i, x[i], y[i], first_key + slices.codes[i], z.empty() ? 0 : height_of(z[i])});
-    }
+    placed.spots.append(part.size(), [&](Index i) {
+      const auto along = [&](int axis) { return axes[axis].empty() ? NAN : axes[axis][i]; };
+      return Spot{first_rows_[s] + part.begin + i, along(0), along(1), first_key + slices.codes[i],
+                  height_of(along(2))};
+    });
   }
   return placed;
 }

@@ -3,6 +3,7 @@
 #include "base/run_log.hpp"
 #include "data/match_genes.hpp"
 #include "data/name_pieces.hpp"
+#include "data/spot_list.hpp"
 
 namespace spotwise {
 
@@ -16,7 +17,7 @@ struct SliceKey {
 
 /// A rank's spots. Each one's `slice` is its place in `keys`.
 struct PlacedSpots {
-  std::vector<Spot> spots;
+  SpotList spots;
   std::vector<SliceKey> keys;
 };
 
@@ -47,7 +48,7 @@ class TissueReader {
   [[nodiscard]] Range rows_of(std::size_t sample) const { return {first_rows_[sample], first_rows_[sample + 1]}; }
   /// In the order of their first spots.
   [[nodiscard]] const std::vector<std::string>& slices() const { return slices_; }
-  [[nodiscard]] const std::vector<Spot>& own_spots() const { return *own_spots_; }
+  [[nodiscard]] const SpotList& own_spots() const { return *own_spots_; }
 
   /// The genes that all samples share with `known`. Collective.
   [[nodiscard]] SharedGenes match(const GeneNames& known) const;
@@ -89,7 +90,7 @@ class TissueReader {
   std::vector<CountReader> readers_;
   std::size_t last_read_ = 0;
   std::vector<std::string> slices_;
-  std::shared_ptr<const std::vector<Spot>> own_spots_;
+  std::shared_ptr<const SpotList> own_spots_;
   bool placed_by_table_;
 };
 

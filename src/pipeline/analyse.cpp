@@ -14,7 +14,7 @@ namespace spotwise {
 namespace {
 
 /// The user's, or the checkpoint's, or else a new one.
-Learned obtain_model(Plan& plan, const Shared<Spot>& curve, Sink& sink, RunLog& log) {
+Learned obtain_model(Plan& plan, const Curve& curve, Sink& sink, RunLog& log) {
   const Request& request = plan.request;
   if (request.model() != nullptr) return {*request.model()};
   if (std::optional<Model> saved = sink.recall_model()) return {std::move(*saved)};
@@ -93,10 +93,10 @@ Analysis analyse(const Context& context, Plan& plan, Sink& sink) {
   std::optional<Factor> niches;
 
   log.begin("partition");
-  Shared<Spot> curve = order_spots(tissue);
+  Curve curve = order_spots(tissue);
   sink.take_curve(curve);
   if (plan.given) {
-    curve.own = std::vector<Spot>();
+    curve.own = {};
     done.estimates = Estimates(*plan.given);
   } else {
     auto [model, correction, ahead] = obtain_model(plan, curve, sink, log);

@@ -10,7 +10,7 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  virtual void take_curve(const Shared<Spot>& /*curve*/) {}
+  virtual void take_curve(const Curve& /*curve*/) {}
   /// The one that an earlier run of this job learned, if that is being resumed.
   [[nodiscard]] virtual std::optional<Model> recall_model() { return std::nullopt; }
   /// Once the model is known, and so its sorted types, any groups of them, and what list_outputs() says.

@@ -52,7 +52,7 @@ void release_if_deep(const TissueReader& tissue) {
 }
 
 Material gather_material(const Estimator& estimator, const Reference& reference, TissueReader& tissue,
-                         const SharedGenes& matched, const Shared<Spot>& curve, const Settings& settings, RunLog& log) {
+                         const SharedGenes& matched, const Curve& curve, const Settings& settings, RunLog& log) {
   const Layout& layout = tissue.layout();
   log.begin("reference");
   const Learners learners(layout.comm(), estimator.count_learners(settings, layout.total_rows(), layout.comm().size()));

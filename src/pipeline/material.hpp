@@ -31,7 +31,7 @@ void release_if_deep(const TissueReader& tissue);
 
 /// Reads the reference and a sample of the spots, and chooses among the `matched` genes. Collective.
 [[nodiscard]] Material gather_material(const Estimator& estimator, const Reference& reference, TissueReader& tissue,
-                                       const SharedGenes& matched, const Shared<Spot>& curve, const Settings& settings,
+                                       const SharedGenes& matched, const Curve& curve, const Settings& settings,
                                        RunLog& log);
 
 /// The peak of that with so many spots in the `sample`, or of an estimator that needs `more` beside the material.

@@ -91,7 +91,7 @@ void Surroundings::place(bool with_empty_spots) {
   const Index left_out = tissue_.layout().comm().sum(std::ranges::count(totals, 0));
   if (curve_ && curve_->left_out() == left_out) return;
   curve_.reset();
-  Shared<Spot> spots = order_spots(tissue_);
+  Curve spots = order_spots(tissue_);
   std::vector<SmallIndex> nodes = find_nodes(spots, tissue_.layout());
   curve_ = std::make_shared<PlacedCurve>(std::move(spots), std::move(nodes), std::ssize(tissue_.slices()), totals);
 }

@@ -13,21 +13,26 @@ std::vector<SmallIndex> find_empty_nodes(const std::vector<SmallIndex>& nodes, s
   return empty;
 }
 
-void unplace_nodes(Shared<Spot>& curve, const std::vector<SmallIndex>& nodes) {
+void unplace_nodes(Curve& curve, const std::vector<SmallIndex>& nodes) {
   const Layout& layout = curve.layout;
   const Index first = layout.own().begin;
-  for (const Index node : layout.comm().route(nodes, [&](Index n) { return layout.owner(n); }))
-    curve.own[node - first].unplace();
+  const std::vector<SmallIndex> own = layout.comm().route(nodes, [&](Index n) { return layout.owner(n); });
+  if (own.empty()) return;
+  std::vector<bool> listed(layout.own_rows());
+  for (const Index node : own) listed[node - first] = true;
+  curve.own.change([&](Index i, Spot& spot) {
+    if (listed[i]) spot.unplace();
+  });
 }
 
 }  // namespace
 
-Shared<Spot> order_spots(const TissueReader& tissue) {
+Curve order_spots(const TissueReader& tissue) {
   const Layout& layout = tissue.layout();
   return order_along_curve(layout.comm(), layout.owners(), tissue.own_spots(), std::ssize(tissue.slices()));
 }
 
-std::vector<SmallIndex> find_nodes(const Shared<Spot>& curve, const Layout& input) {
+std::vector<SmallIndex> find_nodes(const Curve& curve, const Layout& input) {
   std::vector<SmallIndex> nodes(input.own_rows());
   const Index first_node = curve.layout.own().begin;
   const Index first_row = input.own().begin;
@@ -46,8 +51,8 @@ GraphMatrix link_spots(const Shared<Spot>& curve, const SliceFrames& frames, con
   return assemble_graph(curve.layout, spatial_edges(curve, frames, options), Normalisation::neighbour_mean);
 }
 
-PlacedCurve::PlacedCurve(Shared<Spot> curve, std::vector<SmallIndex> nodes, Index num_slices,
-                         std::span<const Real> totals, std::optional<TissueLinks> ahead)
+PlacedCurve::PlacedCurve(Curve curve, std::vector<SmallIndex> nodes, Index num_slices, std::span<const Real> totals,
+                         std::optional<TissueLinks> ahead)
     : spots_(std::move(curve)), nodes_(std::move(nodes)), last_(std::move(ahead)) {
   const Communicator& comm = spots_.layout.comm();
   const std::vector<SmallIndex> empty = find_empty_nodes(nodes_, totals);
@@ -78,7 +83,7 @@ Index PlacedCurve::count_links(const SpatialEdgeOptions& options, Index tile_row
 }
 
 std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& tissue, const GeneMaps& genes,
-                                      const Shared<Spot>& curve, const SpatialEdgeOptions& options, RunLog& log) {
+                                      const Curve& curve, const SpatialEdgeOptions& options, RunLog& log) {
   if (tissue.layout().owners().begin != learners.ranks().end) return std::nullopt;
   const Layout input = tissue.layout().among(learners.side());
   log.begin("read ahead");
@@ -92,11 +97,11 @@ std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& ti
   });
 
   log.begin("link ahead");
-  Shared<Spot> spots{input, curve.own};
+  Curve spots{input, curve.own};
   std::vector<SmallIndex> empty = find_empty_nodes(find_nodes(spots, input), totals);
   unplace_nodes(spots, empty);
   TissueLinks links{options, std::move(empty),
-                    link_spots(spots, slice_frames(spots, std::ssize(tissue.slices())), options)};
+                    link_spots({input, spots.own.load()}, slice_frames(spots, std::ssize(tissue.slices())), options)};
   HaloPlan& halo = links.graph.halo;  // which numbers the ranks as their side does
   for (HaloPlan::Send& send : halo.sends) send.rank += static_cast<int>(learners.ranks().end);
   for (HaloPlan::Receive& receive : halo.receives) receive.rank += static_cast<int>(learners.ranks().end);

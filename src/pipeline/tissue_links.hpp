@@ -8,10 +8,10 @@
 namespace spotwise {
 
 /// The spots by slice and along a Hilbert curve, so that a rank's run is a compact patch of tissue. Collective.
-[[nodiscard]] Shared<Spot> order_spots(const TissueReader& tissue);
+[[nodiscard]] Curve order_spots(const TissueReader& tissue);
 
 /// The place on the curve of each of this rank's input rows. Collective.
-[[nodiscard]] std::vector<SmallIndex> find_nodes(const Shared<Spot>& curve, const Layout& input);
+[[nodiscard]] std::vector<SmallIndex> find_nodes(const Curve& curve, const Layout& input);
 
 /// The mean over each spot's neighbours. Collective.
 [[nodiscard]] GraphMatrix link_spots(const Shared<Spot>& curve, const SliceFrames& frames,
@@ -29,10 +29,10 @@ class PlacedCurve {
  public:
   /// Spots without counts say nothing about their neighbours, so those with zero `totals` lose their positions. Links
   /// that were made `ahead` are used if they serve.
-  PlacedCurve(Shared<Spot> curve, std::vector<SmallIndex> nodes, Index num_slices, std::span<const Real> totals,
+  PlacedCurve(Curve curve, std::vector<SmallIndex> nodes, Index num_slices, std::span<const Real> totals,
               std::optional<TissueLinks> ahead = {});
 
-  [[nodiscard]] const Shared<Spot>& spots() const { return spots_; }
+  [[nodiscard]] const Curve& spots() const { return spots_; }
   [[nodiscard]] const std::vector<SmallIndex>& nodes() const { return nodes_; }
   [[nodiscard]] const SliceFrames& frames() const { return frames_; }
   /// On all ranks.
@@ -44,7 +44,7 @@ class PlacedCurve {
   [[nodiscard]] Index count_links(const SpatialEdgeOptions& options, Index tile_rows);
 
  private:
-  Shared<Spot> spots_;
+  Curve spots_;
   std::vector<SmallIndex> nodes_;
   SliceFrames frames_;
   Index left_out_ = 0;
@@ -62,7 +62,7 @@ class PlacedCurve {
 /// On the ranks that are not learners, and only if the learners hold no spots: reads the counts, to find the spots
 /// without any, and links the rest.
 [[nodiscard]] std::optional<TissueLinks> link_ahead(const Learners& learners, TissueReader& tissue,
-                                                    const GeneMaps& genes, const Shared<Spot>& curve,
+                                                    const GeneMaps& genes, const Curve& curve,
                                                     const SpatialEdgeOptions& options, RunLog& log);
 
 }  // namespace spotwise

@@ -35,7 +35,7 @@ std::optional<Lattice> find_lattice(const Communicator& comm, const Tissue2d& ti
   const Range own = even_part(std::ssize(tissue.spots), comm.size(), comm.rank());
   std::vector<SmallIndex> placed(own.size());
   std::iota(placed.begin(), placed.end(), static_cast<SmallIndex>(own.begin));
-  return find_lattices(comm, tissue.spots, {{}, placed})[1];
+  return find_lattices(comm, SpotList(tissue.spots), {{}, placed})[1];
 }
 
 /// The bins must be the true ones but for a shift, lie within `tolerance` of their spots, and be a lone rank's.

@@ -25,12 +25,11 @@ class WinnerTakesAll final : public Estimator {
   [[nodiscard]] Memory memory(const JobSize& /*size*/, const Settings& /*settings*/) const override {
     return {.applying = 2e9};
   }
-  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& /*curve*/,
+  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Curve& /*curve*/,
                               RunLog& log) const override {
     return learn_likelihood(material, tissue, log);
   }
-  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
-                                  RunLog& log) const override {
+  [[nodiscard]] RawEstimate apply(const Application& job, Curve curve, WorkAhead ahead, RunLog& log) const override {
     RawEstimate estimate = likelihood_estimator().apply(job, std::move(curve), std::move(ahead), log);
     estimate.read = [read = estimate.read](Range rows, std::span<Table> tables) {
       read(rows, tables);

@@ -45,7 +45,7 @@ std::vector<Points> deal_out(const Communicator& comm, const std::vector<Points>
 }
 
 /// This rank's part of a sample of a slice that has `total` spots.
-Points sample_slice(std::span<const Spot> spots, std::span<const SmallIndex> slice, Index total) {
+Points sample_slice(const SpotList& spots, std::span<const SmallIndex> slice, Index total) {
   if (total < least_bins) return {};
   constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;  // a plain stride could keep to one column
   const auto limit = static_cast<std::uint64_t>(0x1p64 * sample_spots / static_cast<double>(total));
@@ -73,7 +73,7 @@ void keep_nearest(Points& points, PlanePoint centre) {
   points.resize(patch_spots);
 }
 
-Points cut_patch(std::span<const Spot> spots, std::span<const SmallIndex> slice, PlanePoint centre) {
+Points cut_patch(const SpotList& spots, std::span<const SmallIndex> slice, PlanePoint centre) {
   Points patch;
   double reach = HUGE_VAL;
   for (const SmallIndex i : slice) {
@@ -89,8 +89,7 @@ Points cut_patch(std::span<const Spot> spots, std::span<const SmallIndex> slice,
 }
 
 /// On every rank, the fits of the slices that have one. Collective.
-std::vector<OfSlice<LatticeFit>> fit_slices(const Communicator& comm, std::span<const Spot> spots,
-                                            const Slices& slices) {
+std::vector<OfSlice<LatticeFit>> fit_slices(const Communicator& comm, const SpotList& spots, const Slices& slices) {
   const Index count = std::ssize(slices);
   std::vector<Index> totals(count);
   std::ranges::transform(slices, totals.begin(), std::ranges::ssize);
@@ -120,7 +119,7 @@ std::vector<OfSlice<LatticeFit>> fit_slices(const Communicator& comm, std::span<
 }
 
 /// Counted from the fit's anchor. Those that lie too far for a lattice still do.
-std::vector<Bin> locate_bins(std::span<const Spot> spots, std::span<const SmallIndex> slice, const LatticeFit& fit) {
+std::vector<Bin> locate_bins(const SpotList& spots, std::span<const SmallIndex> slice, const LatticeFit& fit) {
   const auto nearest = [](double place) {
     constexpr SmallIndex far = Lattice::longest_side;
     return std::abs(place) < far ? static_cast<SmallIndex>(place + (far + 0.5)) - far : far;
@@ -155,7 +154,7 @@ std::optional<Lattice> make_lattice(const LatticeFit& fit, std::vector<Bin> bins
 
 }  // namespace
 
-std::vector<std::optional<Lattice>> find_lattices(const Communicator& comm, std::span<const Spot> spots,
+std::vector<std::optional<Lattice>> find_lattices(const Communicator& comm, const SpotList& spots,
                                                   const Slices& slices) {
   const std::vector<OfSlice<LatticeFit>> fits = fit_slices(comm, spots, slices);
   std::vector<std::vector<Bin>> bins(slices.size());

@@ -2,8 +2,7 @@
 #include <array>
 #include <optional>
 
-#include "base/parallel/communicator.hpp"
-#include "spotwise/data.hpp"
+#include "data/spot_list.hpp"
 
 // Spots that lie on a square grid are bins, and are drawn as an image.
 namespace spotwise {
@@ -27,7 +26,7 @@ struct Lattice {
 
 /// `slices` has each slice's placed spots, as places in this rank's `spots`. A slice has a lattice if it has 2,000
 /// spots or more, and nearly all of them lie near the points of one, however many points have none. Collective.
-[[nodiscard]] std::vector<std::optional<Lattice>> find_lattices(const Communicator& comm, std::span<const Spot> spots,
+[[nodiscard]] std::vector<std::optional<Lattice>> find_lattices(const Communicator& comm, const SpotList& spots,
                                                                 const std::vector<std::span<const SmallIndex>>& slices);
 
 }  // namespace spotwise

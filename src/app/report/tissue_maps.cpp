@@ -107,7 +107,7 @@ void TissueMaps::lay_squares(Index channels) {
 }
 
 void TissueMaps::add_to_sums(Range rows, const Table& fractions) {
-  const Spot* spots = tissue_.own_spots().data() + rows.begin;
+  const std::vector<Spot> spots = tissue_.own_spots().read(rows);
   by_slice_.add_each(rows.size(), [&](ExactSums& sums, Index i) {
     if (std::isnan(fractions(i, 0))) return;
     for (Index k = 0; k < fractions.columns; ++k) sums.add(spots[i].slice, k, fractions(i, k));

@@ -39,33 +39,65 @@ struct EntryCursor {
   }
 };
 
-std::vector<Index> read_offsets(const Node& matrix, Range lines) {
-  std::vector<Index> offsets = matrix["indptr"].read<Index>({lines.begin, lines.end + 1});
-  if (offsets.front() < 0 || !std::ranges::is_sorted(offsets) || offsets.back() > matrix["data"].length()) {
-    refuse("{} is damaged: its indptr does not fit its data", matrix.where());
-  }
-  return offsets;
-}
+/// Where the lines of a compressed matrix start. It keeps a stretch of them, as reads mostly move forward.
+class OffsetCursor {
+ public:
+  explicit OffsetCursor(const Node& matrix)
+      : stored_(matrix["indptr"]),
+        where_(matrix.where()),
+        lines_(matrix["indptr"].length() - 1),
+        entries_(matrix["data"].length()) {}
 
-std::vector<RowReader> read_by_rows(const Node& matrix, Range share, Index count) {
-  const auto offsets = std::make_shared<const std::vector<Index>>(read_offsets(matrix, share));
-  const RowReader reader = [offsets, share, open = matrix.opener(), cursor = std::shared_ptr<EntryCursor>()](
-                               Range rows, SparseRows& out) mutable {
+  /// With the end of the last.
+  std::span<const Index> read(Range lines) {
+    constexpr Index stretch = 1 << 14;
+    if (lines.begin < first_ || lines.end >= first_ + std::ssize(held_)) {
+      first_ = lines.begin;
+      held_.resize(std::clamp(first_ + stretch, lines.end, lines_) + 1 - first_);
+      stored_.read({first_, first_ + std::ssize(held_)}, held_.data());
+      if (held_.front() < 0 || !std::ranges::is_sorted(held_) || held_.back() > entries_) {
+        held_.clear();
+        refuse("{} is damaged: its indptr does not fit its data", where_);
+      }
+    }
+    return std::span(held_).subspan(lines.begin - first_, lines.size() + 1);
+  }
+
+ private:
+  Cursor<Index> stored_;
+  std::string where_;
+  Index lines_;
+  Index entries_;
+  Index first_ = 0;
+  std::vector<Index> held_;
+};
+
+struct RowCursor {
+  OffsetCursor offsets;
+  EntryCursor entries;
+
+  explicit RowCursor(const Node& matrix) : offsets(matrix), entries(matrix) {}
+};
+
+std::vector<RowReader> read_by_rows(const Node& matrix, Index count) {
+  const RowReader reader = [open = matrix.opener(), cursor = std::shared_ptr<RowCursor>()](Range rows,
+                                                                                           SparseRows& out) mutable {
     if (!cursor) {
       const auto lock = lock_hdf5();
-      cursor = std::make_shared<EntryCursor>(open());
+      cursor = std::make_shared<RowCursor>(open());
     }
-    const Index* starts = offsets->data() + (rows.begin - share.begin);
-    out.offsets.assign(starts, starts + rows.size() + 1);
-    for (Index& offset : out.offsets) offset -= starts[0];
-    cursor->read({starts[0], starts[rows.size()]}, out);
+    const std::span<const Index> starts = cursor->offsets.read(rows);
+    out.offsets.assign(starts.begin(), starts.end());
+    for (Index& offset : out.offsets) offset -= starts.front();
+    cursor->entries.read({starts.front(), starts.back()}, out);
   };
   return std::vector(count, reader);
 }
 
 std::vector<RowReader> read_by_columns(const Node& matrix, Index rows, Index columns, Range share, Index count,
                                        const std::shared_ptr<SpillFile>& spill) {
-  const std::vector<Index> starts = read_offsets(matrix, {0, columns});
+  OffsetCursor offsets(matrix);
+  const std::span<const Index> starts = offsets.read({0, columns});
   const Index tasks = std::min<Index>(host_threads(), 8);  // each holds buckets of its own
   std::vector<RowSorter> sorters(tasks, RowSorter(share, spill));
   std::deque<EntryCursor> cursors;
@@ -119,7 +151,7 @@ CountMatrix compressed_matrix(const Node& group, Index rows, Index columns, bool
   }
   survey_entries(matrix, [&](Range part, Real* out) { data.read(part, out); });
   matrix.readers = [=, open = group.opener()](Range share, Index count) {
-    return by_rows ? read_by_rows(open(), share, count) : read_by_columns(open(), rows, columns, share, count, spill);
+    return by_rows ? read_by_rows(open(), count) : read_by_columns(open(), rows, columns, share, count, spill);
   };
   return matrix;
 }

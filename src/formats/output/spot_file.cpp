@@ -76,7 +76,7 @@ SpotFile::SpotFile(const TissueReader& tissue, const SpotNames& names, const Nam
     }
     std::vector<SmallIndex> slices;
     std::vector<double> positions;
-    for (const Spot& spot : std::span(tissue.own_spots()).subspan(rows.begin, rows.size())) {
+    for (const Spot& spot : tissue.own_spots().read(rows)) {
       slices.push_back(spot.slice);
       positions.insert(positions.end(), {spot.x, spot.y});
       if (axes == 3) positions.push_back(spot.z);

@@ -12,7 +12,7 @@ namespace {
 Index join_positions(PositionReader& table, const NameReader& read_names, Range own,
                      const std::vector<std::string>& samples, PlacedSpots& placed) {
   enum class Match : std::uint8_t { none, by_name, twice, by_slice };
-  std::vector<Spot>& spots = placed.spots;
+  std::vector<Spot> spots = placed.spots.load();
   const std::vector<SmallIndex> before =
       table.has_slices() ? transformed(spots, &Spot::slice) : std::vector<SmallIndex>();
   const std::vector<SliceKey> keys = transformed(placed.keys, [](const SliceKey& key) {
@@ -50,6 +50,7 @@ Index join_positions(PositionReader& table, const NameReader& read_names, Range 
         "it in a column 'slice'",
         where.substr(0, where.rfind(',')), read_names({row, row + 1})[0]);
   }
+  placed.spots = SpotList(spots);
   return std::ssize(matches) - std::ranges::count(matches, Match::none);
 }
 

@@ -25,7 +25,7 @@ constexpr Index run_rows = 64;
 SliceCorrection::SliceCorrection(TissueReader& tissue, const GeneMaps& genes, Index pooled_bins)
     : sizes_(tissue.slices().size()), by_slice_(std::ssize(sizes_), genes.num_columns()) {
   const Communicator& comm = tissue.layout().comm();
-  const std::vector<Spot>& spots = tissue.own_spots();
+  const SpotList& spots = tissue.own_spots();
   for (const Spot& spot : spots) ++sizes_[spot.slice];
   comm.add_up(sizes_);
   for (Index& size : sizes_) size = divide_up(size, pooled_bins);

@@ -130,7 +130,7 @@ CellLabels label_cells(const Model& model, const Binding& binding, TissueReader&
     for_each_piece({0, values.rows()}, cells_at_once, [&](Range rows) {
       progress(rows.end, values.rows());
       tissue.read_counts(indices_of({first + rows.begin, first + rows.end}), genes, counts);
-      binding.correct(std::span(tissue.own_spots()).subspan(rows.begin), counts.rows);
+      binding.correct(tissue.own_spots().read(rows), counts.rows);
       const CellPiece piece{counts.rows, std::span(fractions.total_counts).subspan(rows.begin, rows.size()),
                             values.read(rows, pieces[0]).values, fitted.read(rows, pieces[1]).values,
                             near.read(rows, pieces[2]).values};

@@ -23,11 +23,11 @@ std::vector<Patch> swap_patches(const Communicator& comm, const std::vector<Patc
 
 std::vector<Patch> cut_patches(const Space& spots, const std::vector<double>& radii, Range nodes) {
   constexpr Index patch_spots = 2048;  // a tree of this size stays in cache
-  const Range own = spots.layout.own();
+  const auto slice_of = [&](Index node) { return spots.own[node - spots.first_node].slice; };
   std::vector<Patch> patches;
   for (Index first = nodes.begin, last = first; first < nodes.end; first = last) {
-    const SmallIndex slice = spots.own[first - own.begin].slice;
-    while (last < std::min(nodes.end, first + patch_spots) && spots.own[last - own.begin].slice == slice) ++last;
+    const SmallIndex slice = slice_of(first);
+    while (last < std::min(nodes.end, first + patch_spots) && slice_of(last) == slice) ++last;
     if (std::isnan(radii[slice])) continue;
     Patch& patch = patches.emplace_back(Patch{{first, last}, slice, spots.layout.comm().rank()});
     for_each_placed(spots, patch.nodes, [&](const Point& point) {

@@ -34,18 +34,18 @@ struct Patch {
   }
 };
 
-/// A rank's spots, as the search sees them.
+/// A rank's spots, or a run of them, as the search sees them.
 struct Space {
   const Layout& layout;
   const std::vector<Spot>& own;
   std::vector<double> stretches;  ///< Of each slice's heights.
+  Index first_node = layout.own().begin;
 };
 
 template <class Visit>
 void for_each_placed(const Space& spots, Range nodes, const Visit& visit) {
-  const Index first = spots.layout.own().begin;
   for (Index node = nodes.begin; node < nodes.end; ++node) {
-    const Spot& spot = spots.own[node - first];
+    const Spot& spot = spots.own[node - spots.first_node];
     if (spot.placed()) visit(Point{{spot.x, spot.y, spot.z * spots.stretches[spot.slice]}, node, spot.slice});
   }
 }

@@ -59,7 +59,7 @@ std::uint64_t distance_along(const double* box, const Spot& spot) {
   return distance;
 }
 
-std::vector<double> find_boxes(const Communicator& comm, const std::vector<Spot>& spots, Index num_slices) {
+std::vector<double> find_boxes(const Communicator& comm, const SpotList& spots, Index num_slices) {
   std::vector<double> boxes(6 * num_slices, -std::numeric_limits<double>::infinity());
   for (const Spot& spot : spots) {
     if (!spot.placed()) continue;
@@ -91,7 +91,7 @@ void sort_on_threads(std::vector<Key>& spots) {
   run_host_tasks(std::ssize(parts), [&](Index i) { std::sort(parts[i].begin(), parts[i].end()); });
 }
 
-std::vector<Spot> sort_spots(const std::vector<double>& boxes, const std::vector<Spot>& spots) {
+SpotList sort_spots(const std::vector<double>& boxes, const SpotList& spots) {
   std::vector<Key> keys(spots.size());
   run_host_tasks({0, std::ssize(spots)}, task_spots, [&](Range part) {
     for (Index i = part.begin; i < part.end; ++i) keys[i] = key_of(boxes, spots[i], i);
@@ -101,12 +101,14 @@ std::vector<Spot> sort_spots(const std::vector<double>& boxes, const std::vector
     while (last != keys.end() && last->distance == first->distance && last->slice == first->slice) ++last;
     if (last - first > 1) std::ranges::sort(first, last, {}, [&](const Key& key) { return spots[key.row].input_row; });
   }
-  return transformed(keys, [&](const Key& key) { return spots[key.row]; });
+  SpotList sorted;
+  sorted.append(spots.size(), [&](Index i) { return spots[keys[i].row]; });
+  return sorted;
 }
 
 /// The spots at which each rank's range of the order starts, from a sample. They affect only the balance of the sort.
 std::vector<Key> choose_splitters(const Communicator& comm, Index ranks, const std::vector<double>& boxes,
-                                  const std::vector<Spot>& spots) {
+                                  const SpotList& spots) {
   // Odd, so that they do not line up along a column of a grid.
   const Index samples_per_rank = std::clamp<Index>(8192 / ranks, 30, 250) | 1;
   std::vector<Key> sample;
@@ -126,6 +128,27 @@ std::vector<Key> choose_splitters(const Communicator& comm, Index ranks, const s
   return splitters;
 }
 
+/// As share_evenly(), which would unpack them all. Only the ends of a rank's run move.
+Curve even_out(const Communicator& comm, Range owners, const SpotList& sorted) {
+  Curve curve{{comm, owners, comm.sum(sorted.size())}, {}};
+  const Index first = comm.sum_before(sorted.size());
+  const auto held_of = [&](int rank) {
+    const auto [begin, end] = curve.layout.rows_of(rank);
+    return Range{std::clamp<Index>(begin - first, 0, sorted.size()), std::clamp<Index>(end - first, 0, sorted.size())};
+  };
+  Parcels<Spot> parcels(comm.size());
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (rank != comm.rank() && held_of(rank).size() > 0) parcels[rank] = sorted.read(held_of(rank));
+  }
+  parcels = comm.exchange(std::move(parcels));
+  const Range kept = held_of(comm.rank());
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (!parcels[rank].empty()) curve.own.append(parcels[rank]);
+    if (rank == comm.rank()) curve.own.append(kept.size(), [&](Index i) { return sorted[kept.begin + i]; });
+  }
+  return curve;
+}
+
 }  // namespace
 
 std::uint64_t hilbert_distance(std::uint32_t x, std::uint32_t y) {
@@ -138,17 +161,23 @@ std::uint64_t hilbert_distance(std::uint32_t x, std::uint32_t y) {
   return distance;
 }
 
-Shared<Spot> order_along_curve(const Communicator& comm, Range owners, const std::vector<Spot>& spots,
-                               Index num_slices) {
+Curve order_along_curve(const Communicator& comm, Range owners, const SpotList& spots, Index num_slices) {
   const std::vector<double> boxes = find_boxes(comm, spots, num_slices);
-  if (comm.size() == 1) return share_evenly(comm, owners, sort_spots(boxes, spots));
+  if (comm.size() == 1) return {{comm, owners, spots.size()}, sort_spots(boxes, spots)};
   const std::vector<Key> splitters = choose_splitters(comm, owners.size(), boxes, spots);
   const auto owner = [&](const Spot& spot) {
     const Key key = key_of(boxes, spot, spot.input_row);
     return owners.begin + (std::upper_bound(splitters.begin(), splitters.end(), key) - splitters.begin());
   };
-  std::vector<Spot> sorted = sort_spots(boxes, comm.route(spots, owner));
-  return share_evenly(comm, owners, std::move(sorted));
+  constexpr Index routed_spots = 1 << 20;
+  std::array pieces{static_cast<double>(divide_up(spots.size(), routed_spots))};
+  comm.maximise(pieces);
+  SpotList arrived;
+  for (Index n = 0; n < static_cast<Index>(pieces[0]); ++n) {
+    const Range piece{std::min(n * routed_spots, spots.size()), std::min((n + 1) * routed_spots, spots.size())};
+    arrived.append(comm.route(spots.read(piece), owner));
+  }
+  return even_out(comm, owners, sort_spots(boxes, arrived));
 }
 
 }  // namespace spotwise

@@ -1,9 +1,7 @@
 #pragma once
 #include <cstdint>
-#include <vector>
 
-#include "base/parallel/layout.hpp"
-#include "data/spot.hpp"
+#include "data/spot_list.hpp"
 
 namespace spotwise {
 
@@ -13,7 +11,6 @@ namespace spotwise {
 /// Sorts the ranks' spots by slice, then along a Hilbert curve, then by input row, and
 /// deals them out to `owners`. Any run of the result is a compact patch of tissue, whatever the input's order. Unplaced
 /// spots end their slice. Collective.
-[[nodiscard]] Shared<Spot> order_along_curve(const Communicator& comm, Range owners, const std::vector<Spot>& spots,
-                                             Index num_slices);
+[[nodiscard]] Curve order_along_curve(const Communicator& comm, Range owners, const SpotList& spots, Index num_slices);
 
 }  // namespace spotwise

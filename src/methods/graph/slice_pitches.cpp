@@ -85,12 +85,13 @@ Spacing measure_patch(std::span<const Spot> patch) {
   return has_sections ? Spacing{level_pitch, median(gaps)} : Spacing{pitch, NAN};
 }
 
-std::vector<Estimate> estimate_by_block(const Shared<Spot>& spots, double Spacing::*kind) {
+std::vector<Estimate> estimate_by_block(const Curve& spots, double Spacing::*kind) {
   Parcels<Estimate> by_block(spots.layout.own_blocks());
   run_host_tasks({0, std::ssize(spots.own)}, spots.layout.block_rows(), [&](Range block) {
-    for (Index first = block.begin, last = first; first < block.end; first = last) {
-      while (last < block.end && spots.own[last].slice == spots.own[first].slice) ++last;
-      const auto patch = std::span(spots.own).subspan(first, last - first);
+    const std::vector<Spot> some = spots.own.read(block);
+    for (Index first = 0, last = 0; first < block.size(); first = last) {
+      while (last < block.size() && some[last].slice == some[first].slice) ++last;
+      const auto patch = std::span(some).subspan(first, last - first);
       if (const double length = measure_patch(patch).*kind; length > 0) {
         const Index placed = std::ranges::count_if(patch, &Spot::placed);
         by_block[block.begin / spots.layout.block_rows()].push_back({patch[0].slice, length, placed});
@@ -102,7 +103,7 @@ std::vector<Estimate> estimate_by_block(const Shared<Spot>& spots, double Spacin
 
 // Positive doubles rank as their bits do, so each median is found a few bits at a time, and no rank holds all
 // estimates.
-std::vector<double> median_by_slice(const Shared<Spot>& spots, Index num_slices, double Spacing::*kind) {
+std::vector<double> median_by_slice(const Curve& spots, Index num_slices, double Spacing::*kind) {
   constexpr int digit_bits = 4;
   constexpr Index digits = 1 << digit_bits;
   const std::vector<Estimate> estimates = estimate_by_block(spots, kind);
@@ -132,11 +133,11 @@ std::vector<double> median_by_slice(const Shared<Spot>& spots, Index num_slices,
 
 }  // namespace
 
-std::vector<double> slice_pitches(const Shared<Spot>& spots, Index num_slices) {
+std::vector<double> slice_pitches(const Curve& spots, Index num_slices) {
   return median_by_slice(spots, num_slices, &Spacing::pitch);
 }
 
-SliceFrames slice_frames(const Shared<Spot>& spots, Index num_slices) {
+SliceFrames slice_frames(const Curve& spots, Index num_slices) {
   std::vector<double> negated(3 * num_slices, -HUGE_VAL);
   for (const Spot& spot : spots.own) {
     if (!spot.placed()) continue;

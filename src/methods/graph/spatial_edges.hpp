@@ -2,15 +2,14 @@
 #include <array>
 #include <vector>
 
-#include "base/parallel/layout.hpp"
-#include "data/spot.hpp"
+#include "data/spot_list.hpp"
 #include "spotwise/options.hpp"
 
 namespace spotwise {
 
 /// Each slice's typical distance from a spot to the nearest other position, or NaN if it has none: the median over
 /// the layout's blocks of the median within each. In a stack of sections, it is that within a section. Collective.
-[[nodiscard]] std::vector<double> slice_pitches(const Shared<Spot>& spots, Index num_slices);
+[[nodiscard]] std::vector<double> slice_pitches(const Curve& spots, Index num_slices);
 
 /// Measures a slice in its pitches and from its lowest corner, so that neither the positions' unit nor their origin
 /// matters.
@@ -27,7 +26,10 @@ struct SliceFrame {
 using SliceFrames = std::vector<SliceFrame>;
 
 /// Collective.
-[[nodiscard]] SliceFrames slice_frames(const Shared<Spot>& spots, Index num_slices);
+[[nodiscard]] SliceFrames slice_frames(const Curve& spots, Index num_slices);
+[[nodiscard]] inline SliceFrames slice_frames(const Shared<Spot>& spots, Index num_slices) {
+  return slice_frames(as_curve(spots), num_slices);
+}
 /// This rank's spots in those frames. Collective.
 [[nodiscard]] std::vector<Spot> in_pitches(const Shared<Spot>& spots, Index num_slices);
 

@@ -24,12 +24,30 @@ std::vector<Range> merge_runs(std::vector<Range> runs) {
   return merged;
 }
 
+/// Calls `visit` with some of this rank's `nodes` unpacked.
+void with_space(const Curve& curve, Index slices, Range nodes, const auto& visit) {
+  const Index first = curve.layout.own().begin;
+  const std::vector<Spot> spots = curve.own.read({nodes.begin - first, nodes.end - first});
+  visit(Space{curve.layout, spots, std::vector<double>(slices, 1), nodes.begin});
+}
+
+std::vector<Patch> cut_patches(const Curve& curve, const std::vector<double>& radii, Range nodes) {
+  constexpr Index task_spots = 1 << 14;
+  Parcels<Patch> patches(divide_up(nodes.size(), task_spots));
+  run_host_tasks(nodes, task_spots, [&](Range some) {
+    with_space(curve, std::ssize(radii), some, [&](const Space& space) {
+      patches[(some.begin - nodes.begin) / task_spots] = spotwise::cut_patches(space, radii, some);
+    });
+  });
+  return join(std::move(patches));
+}
+
 /// The runs of this rank's rows that lie in its `core`, or within reach of any rank's. `held` covers all of them.
-std::vector<Range> find_members(const Space& space, const std::vector<Patch>& held, Range core,
+std::vector<Range> find_members(const Curve& curve, const std::vector<Patch>& held, Range core,
                                 const std::vector<double>& radii) {
-  const Index first = space.layout.own().begin;
-  std::vector<Patch> reaching = cut_patches(space, radii, {first + core.begin, first + core.end});
-  std::ranges::copy(swap_patches(space.layout.comm(), reaching, held), std::back_inserter(reaching));
+  const Index first = curve.layout.own().begin;
+  std::vector<Patch> reaching = cut_patches(curve, radii, {first + core.begin, first + core.end});
+  std::ranges::copy(swap_patches(curve.layout.comm(), reaching, held), std::back_inserter(reaching));
   Parcels<Range> runs(held.size());
   run_host_tasks(std::ssize(held), [&](Index p) {
     const Patch& patch = held[p];
@@ -37,9 +55,11 @@ std::vector<Range> find_members(const Space& space, const std::vector<Patch>& he
     std::vector<Patch> near;
     std::ranges::copy_if(reaching, std::back_inserter(near), [&](const Patch& other) { return patch.overlaps(other); });
     if (near.empty()) return;
-    for_each_placed(space, patch.nodes, [&](const Point& point) {
-      if (std::ranges::any_of(near, [&](const Patch& other) { return other.box_holds(point); }))
-        add_run({point.node - first, point.node - first + 1}, runs[p]);
+    with_space(curve, std::ssize(radii), patch.nodes, [&](const Space& space) {
+      for_each_placed(space, patch.nodes, [&](const Point& point) {
+        if (std::ranges::any_of(near, [&](const Patch& other) { return other.box_holds(point); }))
+          add_run({point.node - first, point.node - first + 1}, runs[p]);
+      });
     });
   });
   runs.push_back({core});
@@ -54,18 +74,17 @@ Index count_rows(const std::vector<Range>& runs) {
 
 }  // namespace
 
-Tiling::Tiling(const Shared<Spot>& curve, const SliceFrames& frames, Index core_rows, double reach) : curve_(curve) {
+Tiling::Tiling(const Curve& curve, const SliceFrames& frames, Index core_rows, double reach) : curve_(curve) {
   const Layout& layout = curve.layout;
   const Index count = divide_up(layout.most_rows(), core_rows);
   if (count == 1) {
     members_.push_back({{0, layout.own_rows()}});
     return;
   }
-  const Space space{layout, curve.own, std::vector<double>(frames.size(), 1)};
-  const std::vector<Patch> held = cut_patches(space, std::vector<double>(frames.size()), layout.own());
+  const std::vector<Patch> held = cut_patches(curve, std::vector<double>(frames.size()), layout.own());
   const std::vector<double> radii = transformed(frames, [&](const SliceFrame& frame) { return reach * frame.pitch; });
   for (Index number = 0; number < count; ++number)
-    members_.push_back(find_members(space, held, even_part(layout.own_rows(), count, number), radii));
+    members_.push_back(find_members(curve, held, even_part(layout.own_rows(), count, number), radii));
 }
 
 Tile Tiling::cut(Index number) const {
@@ -75,8 +94,10 @@ Tile Tiling::cut(Index number) const {
   std::vector<char> in_core;
   spots.reserve(count_rows(members_[number]));
   for (const Range run : members_[number]) {
-    spots.insert(spots.end(), curve_.own.begin() + run.begin, curve_.own.begin() + run.end);
-    for (Index row = run.begin; row < run.end; ++row) in_core.push_back(core.contains(row) ? 1 : 0);
+    for (Index row = run.begin; row < run.end; ++row) {
+      spots.push_back(curve_.own[row]);
+      in_core.push_back(core.contains(row) ? 1 : 0);
+    }
   }
   Tile tile{number, size() == 1, {layout, std::move(spots)}, {}};
   if (!tile.is_whole) {

@@ -28,7 +28,7 @@ struct Tile {
 class Tiling {
  public:
   /// The `curve` must outlive it. A rank has at most `core_rows` of a core, and the margin is `reach` pitches wide.
-  Tiling(const Shared<Spot>& curve, const SliceFrames& frames, Index core_rows, double reach);
+  Tiling(const Curve& curve, const SliceFrames& frames, Index core_rows, double reach);
 
   [[nodiscard]] Index size() const { return std::ssize(members_); }
   [[nodiscard]] Tile cut(Index number) const;
@@ -37,7 +37,7 @@ class Tiling {
   void load(const Tile& tile, RowStore& on_curve, Real* values) const;
 
  private:
-  const Shared<Spot>& curve_;
+  const Curve& curve_;
   std::vector<std::vector<Range>> members_;  ///< Each tile's runs of this rank's part of the curve.
 };
 

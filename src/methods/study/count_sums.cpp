@@ -152,7 +152,7 @@ void ReplicateCounter::add_spots(Rows rows, const Counts& counts, Own& sums) con
 }
 
 void ReplicateCounter::add_genes(Rows rows, const Counts& counts, const Table& weights, Own& sums) {
-  const std::vector<Spot>& spots = spots_.tissue.own_spots();
+  const SpotList& spots = spots_.tissue.own_spots();
   for_each_spot(rows, counts, [&](Index i, Real depth, Genes own, const Real* values) {
     const Real* weight = weights.row(spots_.tiles[i]).data();
     const auto count = [=](std::size_t e) { return double{values[e]}; };

@@ -116,7 +116,7 @@ void require_predicted(const Fractions& fractions, const Model& model, Index spo
 }
 
 std::optional<LearningSample> draw_reviewed_pools(const Model& model, const Binding& binding, TissueReader& tissue,
-                                                  const Shared<Spot>& curve) {
+                                                  const Curve& curve) {
   constexpr Index patch_pools = 50;
   const Index bins = model.pooled_bins;
   if (bins == 1) return {};

@@ -30,7 +30,7 @@ void require_predicted(const Fractions& fractions, const Model& model, Index spo
 /// A bin smaller than a cell is too shallow to judge a reference by, so a model of such bins gets pools of them on the
 /// root, in its shared genes. Collective.
 [[nodiscard]] std::optional<LearningSample> draw_reviewed_pools(const Model& model, const Binding& binding,
-                                                                TissueReader& tissue, const Shared<Spot>& curve);
+                                                                TissueReader& tissue, const Curve& curve);
 
 /// Any `caveat` of the estimator's is the last finding. Collective.
 [[nodiscard]] Diagnosis diagnose(const Model& model, const Binding& binding, TissueReader& tissue,

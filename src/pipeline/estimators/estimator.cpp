@@ -73,7 +73,7 @@ Index Estimator::count_spare_ranks(const Settings& settings, Index spots, Index 
   return learners * ranks_per_spare_one <= ranks && spots <= ranks * most_spots_ahead ? learners : 0;
 }
 
-Estimate Estimator::estimate(const Application& job, Shared<Spot> curve, WorkAhead ahead, const LayerUse& layers,
+Estimate Estimator::estimate(const Application& job, Curve curve, WorkAhead ahead, const LayerUse& layers,
                              RunLog& log) const {
   const TissueReader& tissue = job.tissue;
   RawEstimate raw = apply(job, std::move(curve), std::move(ahead), log);

@@ -81,14 +81,13 @@ class Estimator {
 
   [[nodiscard]] virtual Traits traits() const = 0;
   [[nodiscard]] virtual Memory memory(const JobSize& size, const Settings& settings) const = 0;
-  [[nodiscard]] virtual Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& curve,
+  [[nodiscard]] virtual Learned learn(Material material, TissueReader& tissue, const Curve& curve,
                                       RunLog& log) const = 0;
   /// The job must outlive the result.
-  [[nodiscard]] virtual RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
-                                          RunLog& log) const = 0;
+  [[nodiscard]] virtual RawEstimate apply(const Application& job, Curve curve, WorkAhead ahead, RunLog& log) const = 0;
 
   /// Applies the model, checks that only spots without counts lack an answer, and puts that in its final form.
-  [[nodiscard]] Estimate estimate(const Application& job, Shared<Spot> curve, WorkAhead ahead, const LayerUse& layers,
+  [[nodiscard]] Estimate estimate(const Application& job, Curve curve, WorkAhead ahead, const LayerUse& layers,
                                   RunLog& log) const;
   /// How many of `ranks` learn from a tissue of so many spots. The rest would only add messages to its small steps.
   [[nodiscard]] Index count_learners(const Settings& settings, Index spots, Index ranks) const;

@@ -34,14 +34,14 @@ class LikelihoodEstimator final : public Estimator {
             round_bytes(size, 0) + size.stored_bytes(2) + 8 * size.own_spots};
   }
 
-  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& /*curve*/,
+  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Curve& /*curve*/,
                               RunLog& log) const override {
     return learn_likelihood(material, tissue, log);
   }
 
-  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead /*ahead*/,
+  [[nodiscard]] RawEstimate apply(const Application& job, Curve curve, WorkAhead /*ahead*/,
                                   RunLog& log) const override {
-    curve.own = std::vector<Spot>();
+    curve.own = {};
     log.begin("stream");
     auto [rows, fits] = stream_spots(job, nullptr, log.progress());
     return {std::move(fits),

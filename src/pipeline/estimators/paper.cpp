@@ -90,7 +90,7 @@ class PaperEstimator final : public Estimator {
     return {material_bytes(size, size.spots, embedding_bytes(size, settings, size.spots, pseudo, training)),
             3 * size.table_bytes() + 70 * size.own_spots};
   }
-  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& /*curve*/,
+  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Curve& /*curve*/,
                               RunLog& log) const override {
     const auto [values, embedding, divergences] = run_paper(material.cells, material.sample, material.model, log);
     const auto in_order = [&](const Table& rows) {
@@ -104,7 +104,7 @@ class PaperEstimator final : public Estimator {
     for (Real& total : fractions.total_counts) total = std::isnan(total) ? 0 : total;
     return {std::move(material.model), {}, {.fractions = std::move(fractions)}};
   }
-  [[nodiscard]] RawEstimate apply(const Application& /*job*/, Shared<Spot> /*curve*/, WorkAhead ahead,
+  [[nodiscard]] RawEstimate apply(const Application& /*job*/, Curve /*curve*/, WorkAhead ahead,
                                   RunLog& /*log*/) const override {
     Fractions& all = ahead.fractions;
     return {{std::move(all.total_counts), std::move(all.misfit), 0, std::move(all.embedding)},

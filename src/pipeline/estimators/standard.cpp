@@ -96,8 +96,7 @@ class StandardEstimator final : public Estimator {
             size.tile_spots * propagating / 0.9};  // a round takes a tenth
   }
 
-  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Shared<Spot>& curve,
-                              RunLog& log) const override {
+  [[nodiscard]] Learned learn(Material material, TissueReader& tissue, const Curve& curve, RunLog& log) const override {
     std::optional<TissueLinks> links;
     const SpatialEdgeOptions edges = material.model.settings.spatial;
     const bool one_tile = tissue.layout().most_rows() <= Workspace().tile_rows(std::ssize(material.model.types));
@@ -111,11 +110,10 @@ class StandardEstimator final : public Estimator {
     return learned;
   }
 
-  [[nodiscard]] RawEstimate apply(const Application& job, Shared<Spot> curve, WorkAhead ahead,
-                                  RunLog& log) const override;
+  [[nodiscard]] RawEstimate apply(const Application& job, Curve curve, WorkAhead ahead, RunLog& log) const override;
 };
 
-RawEstimate StandardEstimator::apply(const Application& job, Shared<Spot> curve, WorkAhead ahead, RunLog& log) const {
+RawEstimate StandardEstimator::apply(const Application& job, Curve curve, WorkAhead ahead, RunLog& log) const {
   const Model& model = job.model;
   const std::shared_ptr<GraphNetwork> network = network_of(model);
   log.begin("stream");

@@ -151,7 +151,7 @@ Streamed stream_spots(const Application& job, const Addresses* addresses, const 
     const Index first = input.own().begin;
     const Range rows = rows_in(number);
     job.tissue.read_counts(indices_of({first + rows.begin, first + rows.end}), genes, counts);
-    job.binding.correct(std::span(job.tissue.own_spots()).subspan(rows.begin), counts.rows);
+    job.binding.correct(job.tissue.own_spots().read(rows), counts.rows);
     round_read = number;
   };
   const auto work_out = [&](Index number, const Round& round) {

@@ -29,8 +29,9 @@ LearningSample read_cells(Index width, double depth, double jitter = 0, double o
     spots.push_back({i, 3 * (static_cast<double>(column) + jitter * moves(i, 0)),
                      3 * (static_cast<double>(row) + jitter * moves(i, 1))});
   }
-  const Shared<Spot> curve = order_along_curve(world(), layout.owners(), spots, 1);
-  return {curve, select_rows(to_sparse(counts), transformed(curve.own, &Spot::input_row)), 1};
+  const Curve curve = order_along_curve(world(), layout.owners(), SpotList(spots), 1);
+  return {
+      {curve.layout, curve.own.load()}, select_rows(to_sparse(counts), transformed(curve.own, &Spot::input_row)), 1};
 }
 
 Cells reference(Real depth) {

@@ -12,7 +12,9 @@ using Pairs = std::set<std::pair<Index, Index>>;
 
 Shared<Spot> order(const Communicator& comm, const std::vector<Spot>& spots) {
   const Range share = even_part(std::ssize(spots), comm.size(), comm.rank());
-  return order_along_curve(comm, {0, comm.size()}, {spots.begin() + share.begin, spots.begin() + share.end}, 3);
+  const Curve curve =
+      order_along_curve(comm, {0, comm.size()}, SpotList(std::span(spots).subspan(share.begin, share.size())), 3);
+  return {curve.layout, curve.own.load()};
 }
 
 /// Three interleaved slices over one area: a grid with many ties, a scatter with a far outlier, and one with a pile of
@@ -80,7 +82,7 @@ TEST(CurveOrder, IsTheSameOnAnyRanksAndFromAnyInputOrder) {
 TEST(SpatialEdges, MatchABruteForceSearch) {
   for (const Index count : {2, 200, 7000}) {
     const Shared<Spot> curve = order(world(), awkward_tissue(count));
-    const std::vector<double> pitches = slice_pitches(curve, 3);
+    const std::vector<double> pitches = slice_pitches(as_curve(curve), 3);
     EXPECT_TRUE(count == 2 ? std::isnan(pitches[0]) : pitches[0] == 2);
     for (const SpatialEdgeOptions options : {SpatialEdgeOptions{6, 1.5}, SpatialEdgeOptions{3, 4}}) {
       Pairs found;
