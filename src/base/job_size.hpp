@@ -8,6 +8,7 @@ namespace spotwise {
 
 inline constexpr double real_bytes = sizeof(Real);
 inline constexpr double entry_bytes = sizeof(Real) + sizeof(SmallIndex);  ///< Of a sparse matrix.
+inline constexpr double spot_bytes = 15;  ///< In a SpotList, at positions that are not round.
 
 /// What is known of a job before it runs. From this, each stage states the bytes that it needs on the busiest rank.
 struct JobSize {

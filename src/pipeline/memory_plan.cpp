@@ -117,8 +117,8 @@ double MemoryPlan::gpu_bytes(Index ranks) const {
 double MemoryPlan::peak_bytes(Index ranks) const {
   const JobSize size = size_on(ranks);
   const Estimator::Memory estimator = request_.estimator().memory(size, request_.settings);
-  const double spots = size.own_spots * sizeof(Spot);
-  const double estimates = size.stored_bytes(2) + 44 * size.own_spots;
+  const double spots = size.own_spots * spot_bytes;
+  const double estimates = size.stored_bytes(2) + (spot_bytes + 12) * size.own_spots;
   return library_bytes + spots + sample_bytes_ +
          std::max({request_.model() != nullptr ? 0 : spots + estimator.learning,  // they are on the curve too
                    estimator.applying, estimates + diagnosis_bytes(size),

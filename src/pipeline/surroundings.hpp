@@ -35,7 +35,8 @@ class Surroundings {
 /// A tile's fractions and their two means, with the graph's links. The fractions are set aside in both orders, and some
 /// jobs keep the likelihood's too.
 [[nodiscard]] inline double surroundings_bytes(const JobSize& size) {
-  return size.tile_spots * (3 * real_bytes * size.types + 130) + size.stored_bytes(3) + 52 * size.own_spots;
+  return size.tile_spots * (3 * real_bytes * size.types + 130) + size.stored_bytes(3) +
+         (spot_bytes + 20) * size.own_spots;
 }
 
 }  // namespace spotwise

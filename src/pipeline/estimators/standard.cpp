@@ -92,7 +92,7 @@ class StandardEstimator final : public Estimator {
     const double graph = 60 + 9 * edges;  // on the host
     return {material_bytes(size, sample, twin_bytes(size, settings, sample, twin)),
             round_bytes(size, messages) + size.tile_spots * (propagating + graph) + size.stored_bytes(2.1) +
-                46 * size.own_spots,
+                (spot_bytes + 12) * size.own_spots,
             size.tile_spots * propagating / 0.9};  // a round takes a tenth
   }
 
