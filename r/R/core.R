@@ -62,9 +62,10 @@ run_objects <- function(sources, reference, cell_type_key, assay, study_keys, se
   found
 }
 
-# From the library's rows, which are its columns.
+# From the library's rows, which are its columns. sparseMatrix() would sort them again.
 as_sparse <- function(rows, names) {
-  Matrix::sparseMatrix(rows[[1]] + 1L, p = rows[[2]], x = rows[[3]], dims = lengths(names), dimnames = names)
+  methods::new("dgCMatrix", i = rows[[1]], p = as.integer(rows[[2]]), x = rows[[3]], Dim = lengths(names),
+               Dimnames = names)
 }
 
 as_frames <- function(tables) {

@@ -1,4 +1,6 @@
 // What R/core.R calls. Each takes one list.
+#include <utility>
+
 #include "convert.hpp"
 
 namespace spotwise::r {
@@ -56,18 +58,18 @@ List to_list(const SparseRows& rows) {
   return List::create(Rcpp::wrap(rows.columns), to_r(rows.offsets), to_r(rows.values));
 }
 
-List to_list(const SplitCounts& split) {
+List to_list(SplitCounts split) {
   List parts;
-  for (const SparseRows& part : split.by_type) parts.push_back(to_list(part));
+  for (SparseRows& part : split.by_type) parts.push_back(to_list(std::exchange(part, {})));
   return List::create(Rcpp::Named("genes") = to_r(split.genes), Rcpp::Named("parts") = parts);
 }
 
-List to_list(const ObjectResults& results, const Context& context, SEXP spots = R_NilValue) {
+List to_list(ObjectResults results, const Context& context, SEXP spots = R_NilValue) {
   List all;
   List columns;
   add_outputs(results, spots, all, columns);
   all["columns"] = columns;
-  all["split"] = to_list(results.split);
+  all["split"] = to_list(std::move(results.split));
   for (const auto& [name, fact] : results.facts)
     all[name] = std::visit([](const auto& value) -> Rcpp::RObject { return to_r(value); }, fact);
   all["warnings"] = to_r(context.warnings());
@@ -106,9 +108,9 @@ SEXP run_objects(const List& call) {
   job.split_counts = as<bool>(call["split_counts"]);
   if (const auto keys = as<Names>(call["study_keys"]); keys.size() == 3) job.study = {keys[0], keys[1], keys[2]};
   const Context context(watching(call));
-  const ObjectResults results = run(context, job);
+  ObjectResults results = run(context, job);
   if (!model && results.model) save_model(*results.model, model_file);
-  return to_list(results, context, call["spots"]);
+  return to_list(std::move(results), context, call["spots"]);
 }
 
 SEXP run_bulk(const List& call) {

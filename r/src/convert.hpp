@@ -47,7 +47,7 @@ inline Rcpp::CharacterVector to_r(const Factor& factor) {
 
 template <class T>
 Rcpp::NumericVector to_r(const std::vector<T>& numbers) {
-  Rcpp::NumericVector converted(numbers.size());
+  Rcpp::NumericVector converted(Rcpp::no_init(std::ssize(numbers)));
   std::ranges::transform(numbers, converted.begin(),
                          [](T value) { return std::isnan(value) ? NA_REAL : static_cast<double>(value); });
   return converted;
