@@ -126,6 +126,9 @@ add_library(spotwise_host OBJECT
   methods/details/niches.cpp
   methods/details/softmax_regression.cpp
   methods/details/spot_sharer.cpp
+  methods/discover/discover_types.cpp
+  methods/discover/factorise.cpp
+  methods/discover/follow_markers.cpp
   methods/dsection/posterior.cpp
   methods/genes/gene_scores.cpp
   methods/graph/assemble_graph.cpp

@@ -40,6 +40,8 @@ enum class Purpose : std::uint64_t {
   unknown_cells,
   thinned_cells,
   twin_cells,
+  stand_in_cells,
+  type_discovery,
 };
 
 /// SplitMix64, keyed by seed, purpose and a global index, so that no draw depends on the rank or thread that makes it.
