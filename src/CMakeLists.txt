@@ -91,9 +91,11 @@ add_library(spotwise_host OBJECT
   data/in_tissue.cpp
   data/labels.cpp
   data/learning_sample.cpp
+  data/marker_lists.cpp
   data/match_genes.cpp
   data/merge_batches.cpp
   data/names.cpp
+  data/profile_table.cpp
   data/reference.cpp
   data/samples.cpp
   data/slides.cpp
@@ -274,6 +276,7 @@ add_library(spotwise_files OBJECT
   formats/text/gene_list.cpp
   formats/text/given_proportions.cpp
   formats/text/group_table.cpp
+  formats/text/guide_tables.cpp
   formats/text/joined_tables.cpp
   formats/text/label_table.cpp
   formats/text/line_reader.cpp

@@ -115,7 +115,23 @@ struct Reference {
   Dataset cells;
   Labels labels;
   Factor batches{};  ///< Of this rank's share of the cells, like the labels. It has no levels if all are of one.
+  TypeOrigin origin = TypeOrigin::cells;  ///< With any other, its cells are simulated.
 };
+
+/// Each type's mean counts, CPM or TPM.
+struct Profiles {
+  GeneNames genes;
+  std::vector<std::string> types;
+  DoubleTable means;  ///< Genes × types.
+};
+
+struct Markers {
+  std::string source;                                      ///< For messages.
+  std::vector<std::pair<std::string, std::string>> pairs;  ///< A type, and one of its genes.
+};
+
+/// What is known of the types where there are no single cells: their profiles, their markers, or only their number.
+using TypeGuide = std::variant<Profiles, Markers, Index>;
 
 /// Takes the labels from a column of obs, and the batches from `batch_key` or else from the usual columns.
 /// @throws InputError if there is no such column, or if it has under two or too many different labels.

@@ -12,6 +12,10 @@ void save_model(const Model& model, const std::filesystem::path& file);
 /// @throws InputError if the file is not a whole model of a known format version.
 [[nodiscard]] Model load_model(const std::filesystem::path& file);
 
+/// From tables as docs/without-cells.md describes them.
+[[nodiscard]] Profiles read_profiles(const std::filesystem::path& file);
+[[nodiscard]] Markers read_markers(const std::filesystem::path& file);
+
 /// Where a command's results go.
 struct Destination {
   std::filesystem::path folder;
@@ -40,6 +44,10 @@ struct DeconvolveJob {
   bool write_csv = true;
   bool write_layers = true;  ///< Of result.h5ad: the intervals, the fractions of RNA, and the two estimates behind X.
   std::string batch_key;     ///< The reference's column of batches. If empty, the usual ones are used.
+  // Any one of these takes the reference's place.
+  std::filesystem::path profiles{};
+  std::filesystem::path markers{};
+  Index types = 0;
 };
 
 struct AtlasJob {
@@ -61,7 +69,7 @@ void run(const Context& context, const DeconvolveJob& job);
 void run(const Context& context, const AtlasJob& job);
 void run(const Context& context, const DsectionJob& job);
 
-/// A job on objects in memory, in one process. It has a reference or else a model.
+/// A job on objects in memory, in one process. It has a reference, a guide or a model.
 struct ObjectJob {
   /// The columns of obs that say to which sample, condition and donor each spot belongs.
   struct StudyKeys {
@@ -79,6 +87,7 @@ struct ObjectJob {
   std::optional<Fractions> proportions;  ///< For a study: types and values, in place of deconvolving.
   std::map<std::string, std::string> type_groups{};
   bool split_counts = false;  ///< Not for a study.
+  std::optional<TypeGuide> guide{};
 };
 
 /// What the report shows beside its maps, as JSON that can be stored with an object. Any may be empty.

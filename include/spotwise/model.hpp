@@ -110,6 +110,7 @@ struct Model {
   Index pooled_bins = 1;  ///< How many of those are summed to calibrate on, and to judge the reference by.
   Corrector corrector{};
   Table perceptron{};  ///< The GCN's weights, which all types share.
+  TypeOrigin origin = TypeOrigin::cells;
 
   [[nodiscard]] bool has_fine_bins() const { return cell_width > 0; }
   /// 1 for spots that hold whole cells.

@@ -57,7 +57,7 @@ struct ReviewedSpots;
 /// and `reviewed`.
 struct Diagnosis {
   double trust = 0;           ///< From 0 to 1. The intervals widen as it falls.
-  std::string reference_fit;  ///< "good", "partial" or "poor".
+  std::string reference_fit;  ///< "good", "partial" or "poor"; or "not judged", if it came from the tissue.
   double agreement = 0;
   double level_spread = 0;
   UnexplainedGenes unexplained;
@@ -68,6 +68,7 @@ struct Diagnosis {
   std::vector<UnknownShare> unknown_types{};
   double missing_type_chance = 0;                      ///< That the tissue has a type which the model still lacks.
   std::map<std::string, std::string> similar_types{};  ///< The group of each type that cannot be told from another.
+  std::map<std::string, std::vector<std::string>> top_genes{};  ///< Of types that came from the tissue, best first.
 };
 
 struct Deconvolution {

@@ -20,6 +20,10 @@ namespace spotwise {
 
 void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions& fractions);
 
+/// A reference for this tissue, without single cells. Of the `settings`, it heeds the seed and the excluded genes.
+[[nodiscard]] Reference make_reference(const Context& context, TypeGuide guide, const Tissue& tissue,
+                                       const Settings& settings = {});
+
 /// All of those in turn, which is faster than calling each.
 [[nodiscard]] Deconvolution deconvolve(const Context& context, const Reference& reference, const Tissue& tissue,
                                        const Settings& settings = {});

@@ -74,6 +74,11 @@ struct Factor {
   std::vector<SmallIndex> codes;
 };
 
+/// Where the types' profiles come from. With the last two, they are learned from the tissue itself.
+enum class TypeOrigin : std::uint8_t { cells, profiles, markers, number };
+
+[[nodiscard]] constexpr bool is_tissue_itself(TypeOrigin origin) { return origin >= TypeOrigin::markers; }
+
 /// A fault in the user's data or options, for which the command's exit status is 2. Any other exception gives 1.
 class InputError : public std::runtime_error {
  public:

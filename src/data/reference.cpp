@@ -106,7 +106,7 @@ struct KeptCells {
 
 KeptCells stream_share(const Reference& reference, Range share, const GeneMap& genes, Index cap, TypeSums& sums,
                        BatchSums& batch_sums) {
-  const auto& [input, labels, batches] = reference;
+  const auto& [input, labels, batches, origin] = reference;
   CountReader reader(input.matrix, share);
   KeptCells kept{SparseRows(genes.num_columns), {}};
   Index most_kept = 0;

@@ -48,7 +48,7 @@ JobSize measure(const Request& request, const std::vector<Sample>& samples) {
   const double top = std::min(1.0, number(settings.genes.top_genes) / size.shared_genes);
   const double markers = std::min(1.0, number(settings.genes.marker_genes) / size.shared_genes);
   size.genes = size.shared_genes * (top + markers - top * markers);
-  const auto& [cells, labels, batches] = *std::get<const Reference*>(request.types);
+  const auto& [cells, labels, batches, origin] = *std::get<const Reference*>(request.types);
   size.types = number(std::ssize(labels.totals));
   const double per_cell = std::min(cells.matrix.entries / number(cells.matrix.rows), size.shared_genes);
   for (const Index total : labels.totals)
