@@ -1,5 +1,7 @@
 #include "job_options.hpp"
 
+#include "app/inputs.hpp"
+#include "pipeline/guided_reference.hpp"
 #include "pipeline/settings.hpp"
 
 namespace spotwise {
@@ -79,6 +81,10 @@ void add_job_options(CLI::App& command, DeconvolveJob& job) {
   command.add_option("--reference", job.reference, "Single cells: h5ad, 10x h5, an MTX folder or a table")
       ->type_name("PATH");
   add_file(command, "--labels", job.labels, "Table of each cell's name and type [the reference's own]");
+  add_file(command, "--profiles", job.profiles, "In place of single cells, a table of mean counts: genes by types");
+  add_file(command, "--markers", job.markers, "Or a table of cell_type and gene, or a GMT file");
+  command.add_option("--types", job.types, "Or only a number of types, to be found in the tissue")
+      ->check(between(2, most_learned_types));
   add_file(command, "--model", job.model, "An earlier run's model.h5ad, in place of the reference and the settings");
   command.add_option("--spatial", job.spatial, "Spots: any of those formats, or Space Ranger folders")
       ->type_name("PATH");
@@ -152,6 +158,7 @@ void add_atlas_options(CLI::App& command, AtlasJob& job) {
 
 void check_job_options(const CLI::App& command, const DeconvolveJob& job) {
   if (!job.model.empty() && job.reference.empty()) refuse_beside_model(given_to(command));
+  if (!job.profiles.empty() || learns_types(job)) refuse_beside_guide(given_to(command));
   refuse_unused(job.settings.preset, given_to(command));
 }
 

@@ -184,6 +184,7 @@ add_library(spotwise_host OBJECT
   pipeline/estimators/estimator.cpp
   pipeline/expression.cpp
   pipeline/learners.cpp
+  pipeline/guided_reference.cpp
   pipeline/material.cpp
   pipeline/memory_plan.cpp
   pipeline/outputs.cpp

@@ -99,11 +99,13 @@ std::string describe_one_side(const Context& context, const DeconvolveJob& job) 
 }
 
 std::string describe(const Inputs& inputs) {
-  std::string text = inputs.model
-                         ? line("model", inputs.model->source) +
-                               line("cell types", fmt::format("{}", fmt::join(inputs.model->types, ", ")))
-                         : describe("reference", inputs.reference_file, inputs.reference->cells.genes, "cells", 2) +
-                               describe(inputs.reference->labels);
+  std::string text = inputs.model ? line("model", inputs.model->source) : "";
+  if (inputs.reference && inputs.reference->origin == TypeOrigin::cells) {
+    text += describe("reference", inputs.reference_file, inputs.reference->cells.genes, "cells", 2) +
+            describe(inputs.reference->labels);
+  } else {
+    text += line("cell types", fmt::format("{}", fmt::join(types_of(inputs.types()), ", ")));
+  }
   for (const Input& file : inputs.spatial)
     text += describe("tissue", file, genes_of(file), "spots", inputs.spatial.size());
   return text;

@@ -1,5 +1,5 @@
 #pragma once
-#include "spotwise/jobs.hpp"
+#include "app/inputs.hpp"
 
 namespace spotwise {
 
@@ -9,7 +9,8 @@ namespace spotwise {
 [[nodiscard]] std::string check_job(const Context& context, const AtlasJob& job, Index ranks);
 
 [[nodiscard]] inline bool has_one_side(const DeconvolveJob& job) {
-  return job.model.empty() && job.reference.empty() == (!job.spatial.empty() || !job.samples.empty());
+  const bool has_tissue = !job.spatial.empty() || !job.samples.empty();
+  return has_tissue ? count_type_sources(job) == 0 : !job.reference.empty() && count_type_sources(job) == 1;
 }
 
 }  // namespace spotwise

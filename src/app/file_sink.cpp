@@ -8,6 +8,7 @@
 #include "app/split_files.hpp"
 #include "formats/model_file.hpp"
 #include "formats/text/group_table.hpp"
+#include "formats/text/guide_tables.hpp"
 #include "formats/text/tsv_writer.hpp"
 #include "methods/graph/spatial_edges.hpp"
 
@@ -152,6 +153,8 @@ void FileSink::finish(const Analysis& done) {
     });
   comm_.together([&] {
     if (comm_.rank() == comm_.size() - 1 && out_.has("model.h5ad")) write_model(done.model, out_.path("model.h5ad"));
+    if (comm_.is_root() && out_.has("top_genes.csv"))
+      OutputFile(out_.path("top_genes.csv")).write(0, format_markers(done.diagnosis.top_genes));
     if (comm_.is_root()) write_report(done, std::move(maps));
   });
   log_.begin("flush");

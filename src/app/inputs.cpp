@@ -10,6 +10,7 @@
 #include "base/session.hpp"
 #include "data/annotated_data.hpp"
 #include "data/in_tissue.hpp"
+#include "data/profile_table.hpp"
 #include "formats/input_files.hpp"
 #include "formats/input_watch.hpp"
 #include "formats/text/gene_list.hpp"
@@ -20,6 +21,7 @@
 #include "formats/text/position_reader.hpp"
 #include "formats/text/position_table.hpp"
 #include "methods/study/sheet_design.hpp"
+#include "pipeline/guided_reference.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 
@@ -39,18 +41,40 @@ void pool_input(const DeconvolveJob& job, const std::vector<SampleInfo>& all, st
   file.read_picture = nullptr;
 }
 
+/// The genes that the tissue's files are matched to. A table's side of genes is the one that the guide's names are on.
+GeneNames genes_of_guide(TypeGuide& guide, const DeconvolveJob& job, const std::vector<Input>& readings, RunLog& log) {
+  if (auto* profiles = std::get_if<Profiles>(&guide)) {
+    *profiles = tidy_profiles(std::move(*profiles), transformed(readings, &Input::genes), log);
+    return profiles->genes;
+  }
+  if (readings.size() == 1) return readings[0].genes;
+  if (const auto* markers = std::get_if<Markers>(&guide)) {
+    const GeneNames listed{"", {transformed(markers->pairs, [](const auto& pair) { return pair.second; })}};
+    const auto marked = [&](const Input& input) { return count_shared(listed, input.genes); };
+    return choose_reading(readings, marked, "markers", log).genes;
+  }
+  const auto placed = [&](const Input& input) {
+    return job.positions.empty() ? 0 : find_name_column(job.positions, input).matches;
+  };
+  if (std::ranges::max(transformed(readings, placed)) == 0)
+    refuse(
+        "{} can be read in several ways, and nothing shows which are its genes; give --positions, or save it as h5ad",
+        readings[0].source);
+  return choose_reading(readings, placed, "placed spots", log).genes;
+}
+
 /// Where a file can be read in several ways, the labels or the other side's genes settle which.
 void open_both_sides(const DeconvolveJob& job, bool alone, Inputs& inputs, RunLog& log) {
   const InputOptions options{job.layer, job.bin_size, job.slice_key, alone};
   std::vector<Input> references;
-  if (!inputs.model) references = open_input(job.reference, {.layer = job.layer, .spill = options.spill}, log);
+  if (!job.reference.empty()) references = open_input(job.reference, {.layer = job.layer, .spill = options.spill}, log);
   const SampleSheet sheet = list_samples(job);
   inputs.samples = sheet.samples;
   std::vector<Input> readings = open_input(sheet.paths[0], options, log);
 
-  if (!inputs.model && references[0].format == "table" && !job.labels.empty()) {
+  if (!references.empty() && references[0].format == "table" && !job.labels.empty()) {
     inputs.reference_file = choose_labelled(std::move(references), job, log);
-  } else if (!inputs.model) {
+  } else if (!references.empty()) {
     const auto shared_with_tissue = [&](const Input& input) {
       Index most = 0;
       for (const Input& tissue : readings) most = std::max(most, count_shared(input.genes, tissue.genes));
@@ -58,7 +82,9 @@ void open_both_sides(const DeconvolveJob& job, bool alone, Inputs& inputs, RunLo
     };
     inputs.reference_file = choose_reading(std::move(references), shared_with_tissue, "shared genes", log);
   }
-  const GeneNames known = inputs.model ? genes_of(*inputs.model) : inputs.reference_file.genes;
+  const GeneNames known = inputs.model   ? genes_of(*inputs.model)
+                          : inputs.guide ? genes_of_guide(*inputs.guide, job, readings, log)
+                                         : inputs.reference_file.genes;
   const bool slices_given = !job.slice_key.empty() || (!job.positions.empty() && names_slices(job.positions));
   std::optional<GeneMatcher> matcher;
   for (const std::filesystem::path& path : sheet.paths) {
@@ -86,19 +112,28 @@ void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
 }
 
 Inputs open_files(const DeconvolveJob& job, bool alone, RunLog& log) {
-  if (job.reference.empty() == job.model.empty()) refuse("give either --reference or --model (see --help)");
+  if (count_type_sources(job) != 1) {
+    refuse(
+        "give {}one of --reference (labelled single cells), --profiles (each type's mean counts), --markers (each "
+        "type's genes), --types (only their number) and --model (an earlier run's)",
+        count_type_sources(job) > 1 ? "only " : "");
+  }
   if (job.spatial.empty() == job.samples.empty()) refuse("give either --spatial or --samples (see --help)");
   const InputWatch watch;
-  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions}) note_input(table);
+  for (const std::filesystem::path& table : {job.labels, job.positions, job.proportions, job.profiles, job.markers})
+    note_input(table);
   if (job.bin_size != 0) check_bin_size(job.bin_size);
   Inputs inputs;
   if (!job.model.empty()) inputs.model = load_model(job.model);
+  if (!job.profiles.empty()) inputs.guide = read_profiles(job.profiles);
+  if (!job.markers.empty()) inputs.guide = read_markers(job.markers);
+  if (job.types != 0) inputs.guide = job.types;
   inputs.settings = inputs.model ? inputs.model->settings : job.settings;
   if (!inputs.model) check_options(inputs.settings);
   inputs.settings.genes.excluded = read_gene_lists(inputs.settings.genes.excluded);
   open_both_sides(job, alone, inputs, log);
   std::vector<std::string> matrices{inputs.reference_file.matrix.name};
-  if (!inputs.model) record_genes(inputs.reference_file, inputs.genes.reference, log);
+  if (!job.reference.empty()) record_genes(inputs.reference_file, inputs.genes.reference, log);
   for (std::size_t f = 0; f < inputs.spatial.size(); ++f) {
     record_genes(inputs.spatial[f], inputs.genes.tissue.of_file(f), log);
     matrices.push_back(inputs.spatial[f].matrix.name);
@@ -108,6 +143,16 @@ Inputs open_files(const DeconvolveJob& job, bool alone, RunLog& log) {
   note_input(job.type_groups);
   inputs.files = watch.listed();
   return inputs;
+}
+
+TissueReader join_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs, Index spare_ranks) {
+  const Call call(context);
+  std::vector<Sample> samples = inputs.tissue();
+  const bool pooled = job.bin_size > 0;  // the squares have their slices and positions already
+  TissueOptions options{pooled ? "" : job.slice_key, job.spatial.size() == 1};
+  options.spare_ranks = spare_ranks;
+  if (!job.positions.empty() && !pooled) use_position_table(call.comm(), job.positions, samples, options, call.log());
+  return {call.comm(), std::move(samples), options};
 }
 
 }  // namespace
@@ -143,7 +188,13 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
   call.comm().together([&] { inputs = open_files(job, context.ranks() == 1, call.log()); });
   require_same_files(call.comm(), inputs.files);
   const InputWatch watch(inputs.files);
-  if (!inputs.model) inputs.reference = label_reference(context, inputs.reference_file, job);
+  if (!job.reference.empty()) inputs.reference = label_reference(context, inputs.reference_file, job);
+  if (std::optional<TypeGuide> guide = std::exchange(inputs.guide, {})) {
+    inputs.reference =
+        learns_types(job)
+            ? guided_reference(std::move(*guide), join_tissue(context, job, inputs, 0), inputs.settings, call.log())
+            : stand_in_reference(call.comm(), std::get<Profiles>(*guide), TypeOrigin::profiles, call.log());
+  }
   inputs.reference_file.genes.lists.clear();
   call.comm().together([&] {
     inputs.type_groups =
@@ -181,13 +232,7 @@ Request make_request(const DeconvolveJob& job, const Inputs& inputs, std::option
 
 TissueReader open_tissue(const Context& context, const DeconvolveJob& job, const Inputs& inputs,
                          const Request& request) {
-  const Call call(context);
-  std::vector<Sample> samples = inputs.tissue();
-  const bool pooled = job.bin_size > 0;  // the squares have their slices and positions already
-  TissueOptions options{pooled ? "" : job.slice_key, job.spatial.size() == 1};
-  options.spare_ranks = request.count_spare_ranks(count_spots(samples), context.ranks());
-  if (!job.positions.empty() && !pooled) use_position_table(call.comm(), job.positions, samples, options, call.log());
-  return {call.comm(), std::move(samples), options};
+  return join_tissue(context, job, inputs, request.count_spare_ranks(count_spots(inputs.tissue()), context.ranks()));
 }
 
 Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, const TissueReader& tissue) {
@@ -201,6 +246,7 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
       {"--layer", job.layer},
       {"--exclude-genes", fmt::format("{}", fmt::join(inputs.settings.genes.excluded, " "))},
       {"--bin-size", fmt::format("{}", job.bin_size)},
+      {"--types", std::to_string(job.types)},
       {"the digest of the slices' names", digest({{"", fmt::format("{}", fmt::join(tissue.slices(), "\n"))}})}};
   for_each_setting(job.settings, [&](const SettingInfo& info, auto value) {
     parts[std::string("--") + info.name] = fmt::format("{}", shown(value));
@@ -209,7 +255,8 @@ Fingerprint fingerprint_job(const DeconvolveJob& job, const Inputs& inputs, cons
   std::map<std::filesystem::path, std::string> names;
   for (std::size_t n = 0; n < inputs.files.size(); ++n) names[inputs.files[n]] = name_input(n);
   for (const auto& [option, file] : {std::pair("--labels", job.labels), std::pair("--positions", job.positions),
-                                     std::pair("--proportions", job.proportions), std::pair("--model", job.model)})
+                                     std::pair("--proportions", job.proportions), std::pair("--model", job.model),
+                                     std::pair("--profiles", job.profiles), std::pair("--markers", job.markers)})
     parts[option] = names[file];
   for (std::size_t s = 0; s < inputs.spatial.size(); ++s)
     parts[fmt::format("the matrix of sample {}", s + 1)] = names[inputs.spatial[s].matrix_file];

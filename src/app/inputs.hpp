@@ -13,6 +13,7 @@ struct Inputs {
   std::optional<Reference> reference;
   Input reference_file;  ///< Without its genes' names.
   std::optional<Model> model;
+  std::optional<TypeGuide> guide;                  ///< Until the reference is made from it.
   Settings settings;                               ///< The job's, or the model's.
   std::map<std::string, std::string> type_groups;  ///< The table's, or the job's own.
   std::vector<SampleInfo> samples;
@@ -23,6 +24,14 @@ struct Inputs {
   [[nodiscard]] TypeSource types() const { return reference ? TypeSource(&*reference) : TypeSource(&*model); }
   [[nodiscard]] std::vector<Sample> tissue() const;
 };
+
+[[nodiscard]] inline bool learns_types(const DeconvolveJob& job) { return !job.markers.empty() || job.types != 0; }
+/// Of which a job needs one.
+[[nodiscard]] inline Index count_type_sources(const DeconvolveJob& job) {
+  return std::ranges::count(
+      std::array{job.reference.empty(), job.model.empty(), job.profiles.empty(), job.markers.empty(), job.types == 0},
+      false);
+}
 
 /// The job's sheet, or one for its bare paths. Not collective.
 [[nodiscard]] SampleSheet list_samples(const DeconvolveJob& job);

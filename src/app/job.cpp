@@ -7,6 +7,7 @@
 #include "formats/input_watch.hpp"
 #include "pipeline/details.hpp"
 #include "pipeline/memory_plan.hpp"
+#include "pipeline/settings.hpp"
 
 namespace spotwise {
 namespace {
@@ -26,6 +27,7 @@ Names result_names(const OpenJob& open) {
   add_if(labels_cells(request.details, open.plan.tissue.samples()), "labels.csv");
   add_if(grouped && open.job.write_csv, "groups.csv");
   add_if(grouped, "groups.h5ad");
+  add_if(is_tissue_itself(request.origin()), "top_genes.csv");
   if (request.split_counts) std::ranges::copy(name_split_files(request.types, false), std::back_inserter(names));
   names.insert(names.end(), {"report.html", "run.json"});
   return names;
@@ -91,6 +93,7 @@ void work_in_folder(const Context& context, const DeconvolveJob& job, const Inpu
 void run(const Context& context, const DeconvolveJob& job, const std::optional<StudyOptions>& study,
          const Methods& methods) {
   const Call call(context);
+  if (study && learns_types(job)) refuse_study_of_own_types();
   const auto design = study ? std::optional(read_design(context, {job, *study})) : std::nullopt;
   call.log().begin("inspect");
   const Inputs inputs = inspect(context, job);

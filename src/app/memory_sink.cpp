@@ -53,6 +53,7 @@ std::map<std::string, Fact> list_facts(const Diagnosis& diagnosis) {
           {"unexplained_genes", unexplained},
           {"unknown_types", unknown},
           {"similar_types", diagnosis.similar_types},
+          {"top_genes", diagnosis.top_genes},
           {"doubts", doubts}};
 }
 

@@ -8,6 +8,7 @@
 #include "data/given_types.hpp"
 #include "data/names.hpp"
 #include "pipeline/bulk_estimates.hpp"
+#include "pipeline/guided_reference.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 
@@ -57,9 +58,13 @@ ObjectResults run(const Context& context, const ObjectJob& job) { return run(con
 ObjectResults run(const Context& context, const ObjectJob& job, const Methods& methods) {
   const Call call(context);
   if (context.ranks() > 1) throw std::logic_error("objects in memory belong to one process");
-  if (job.reference.has_value() == (job.model != nullptr)) refuse("give either a reference or a model");
+  if (std::ranges::count(std::array{job.reference.has_value(), job.guide.has_value(), job.model != nullptr}, true) != 1)
+    refuse("give one of a reference, a guide and a model");
+  if (job.study && job.guide && !std::holds_alternative<Profiles>(*job.guide)) refuse_study_of_own_types();
   NamedOptions options = job.options;
-  if (job.model != nullptr) refuse_beside_model([&](const std::string& name) { return options.contains(name); });
+  const WasGiven given = [&](const std::string& name) { return options.contains(name); };
+  if (job.model != nullptr) refuse_beside_model(given);
+  if (job.guide) refuse_beside_guide(given);
   const std::string cell_type_key = take_option(options, "cell-type-key", "cell_type");
   const std::string batch_key = take_option(options, "batch-key");
   const std::string slice_key = take_option(options, "slice-key");
@@ -80,6 +85,7 @@ ObjectResults run(const Context& context, const ObjectJob& job, const Methods& m
   require_layer(layer, matrices);
   ObjectSamples split = split_into_samples(std::move(objects), job.study, request.study.value_or(StudyOptions()));
   TissueReader tissue = join_samples(call.comm(), std::move(split.samples), {slice_key}, call.log());
+  if (job.guide) reference = guided_reference(*job.guide, tissue, request.settings, call.log());
   request.types = reference ? TypeSource(&*reference) : TypeSource(job.model);
   request.genes = tissue.match(genes_of(request.types));
   if (job.proportions) {

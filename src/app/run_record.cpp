@@ -73,7 +73,8 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
               {"outputs", describe_outputs(open)},
               {"seed", inputs.settings.seed},
               {"transport", comm.transport().name()},
-              {"reference", inputs.reference ? describe(inputs.reference_file, "cells") : Json()},
+              {"reference", job.reference.empty() ? Json() : describe(inputs.reference_file, "cells")},
+              {"types_from", shown(plan.request.origin())},
               {"model", inputs.model ? Json(job.model.string()) : Json()},
               {"spatial", spatial},
               {"spots", tissue.layout().total_rows()},
@@ -84,6 +85,8 @@ Json describe_run(const Communicator& comm, const OpenJob& open, const Checkpoin
               {"slices", tissue.slices()},
               {"cell_types", done.estimates.types},
               {"shared_genes", inputs.genes.reference.num_columns}};
+  if (!job.profiles.empty()) record["profiles"] = job.profiles.string();
+  if (!job.markers.empty()) record["markers"] = job.markers.string();
   if (job.proportions.empty()) {
     record["empty_spots"] = comm.sum(std::ranges::count(done.estimates.total_counts, 0));
     record.update(describe_model(done.model));

@@ -6,6 +6,7 @@
 #include "methods/verdict/reviewed_spots.hpp"
 #include "pipeline/analyse.hpp"
 #include "pipeline/details.hpp"
+#include "pipeline/guided_reference.hpp"
 #include "pipeline/settings.hpp"
 #include "pipeline/study_tables.hpp"
 
@@ -67,6 +68,11 @@ Index Tissue::total_spots() const { return spots_->layout().total_rows(); }
 const std::vector<std::string>& Tissue::slices() const { return spots_->slices(); }
 const std::vector<Spot>& Tissue::own_spots() const { return *own_spots_; }
 
+Reference make_reference(const Context& context, TypeGuide guide, const Tissue& tissue, const Settings& settings) {
+  const Call call(context);
+  return guided_reference(std::move(guide), tissue.spots(), settings, call.log());
+}
+
 Model fit(const Context& context, const Reference& reference, const Tissue& tissue, const Settings& settings) {
   const Call call(context);
   require_reusable(settings);
@@ -107,6 +113,7 @@ void add_intervals(const Context& context, const Diagnosis& diagnosis, Fractions
   const Call call(context);
   call.comm().together([&] {
     if (!diagnosis.reviewed) refuse("the intervals need what diagnose() returns");
+    if (is_tissue_itself(diagnosis.reviewed->model.origin)) refuse("types that came from the tissue have no intervals");
     require_predicted(fractions, diagnosis.reviewed->model, fractions.values.rows);
   });
   append_intervals({diagnosis.reviewed->model, diagnosis.trust}, fractions);
@@ -144,7 +151,7 @@ Details find_details(const Context& context, const Deconvolution& done, const Ti
   if (const TypeGroups groups = group_types(fine.types, options, call.log()); !groups.names.empty()) {
     Fractions& coarse = details.groups.emplace(Fractions{groups.names, {}, {}, fine.total_counts, fine.misfit});
     sum_groups(groups, fine.values, coarse.values);
-    if (choose_estimator(done.model.settings).traits().has_intervals)
+    if (choose_estimator(done.model.settings).traits().has_intervals && !is_tissue_itself(done.model.origin))
       append_intervals({done.diagnosis.reviewed ? done.diagnosis.reviewed->model : with_sorted_types(done.model),
                         done.diagnosis.trust, groups.of_types},
                        coarse);

@@ -143,6 +143,12 @@ struct ModelReader {
     if (column.size() < 1 || column.size() > 10'000'000) root[path].refuse_as_damaged();
     return column.read_text({0, column.size()});
   }
+  template <class Enum>
+  [[nodiscard]] Enum choice(const std::string& path) const {
+    const std::string name = text(path)[0];
+    if (!choices(Enum()).contains(name)) root[path].refuse_as_damaged();
+    return choices(Enum()).at(name);
+  }
 };
 
 Settings read_settings(const ModelReader& file, Index version) {
@@ -152,9 +158,7 @@ Settings read_settings(const ModelReader& file, Index version) {
     if (version < info.since) {
       member = static_cast<T>(info.before);
     } else if constexpr (std::is_enum_v<T>) {
-      const std::string name = file.text(path)[0];
-      if (!choices(member).contains(name)) file.root[path].refuse_as_damaged();
-      member = choices(member).at(name);
+      member = file.choice<T>(path);
     } else {
       file.number(path, member, info.lowest, info.highest);
     }
@@ -198,6 +202,7 @@ void write_model(const Model& model, const std::filesystem::path& file) {
       out.number(path, value);
     }
   });
+  if (model.origin != TypeOrigin::cells) out.text("uns/types_from", {shown(model.origin)});
   for_each_part(model, version, out);
   out.file.close();
 }
@@ -249,6 +254,7 @@ Model load_model(const std::filesystem::path& file) {
     if (type.starts_with("unknown ") && std::ranges::count(in.root["uns/unknown_types"].members(), type) > 0)
       model.unknown_types.push_back({type, in.text("uns/unknown_types/" + type)});
   }
+  if (in.root.has("uns/types_from")) model.origin = in.choice<TypeOrigin>("uns/types_from");
   for_each_part(model, version, in);
   return model;
 }

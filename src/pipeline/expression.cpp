@@ -121,6 +121,8 @@ std::vector<std::string> types_of(TypeSource types) {
 StudyPlan plan_study(TypeSource types, const SharedGenes& genes, TissueReader& tissue, const StudyOptions& options,
                      const Fractions* fractions, const Factor* niches) {
   check_options(options);
+  if (std::visit([](const auto* source) { return is_tissue_itself(source->origin); }, types))
+    refuse_study_of_own_types();
   Index num_types = std::ssize(types_of(types));
   if (fractions != nullptr) {
     num_types = std::ssize(fractions->types);

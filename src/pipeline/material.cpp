@@ -71,6 +71,7 @@ Material gather_material(const Estimator& estimator, const Reference& reference,
   LearningSample sample = draw({wanted});
   Model model;
   model.settings = settings;
+  model.origin = reference.origin;
   std::optional<LearningSample> bins;
   if (!estimator.traits().transductive) bins = pool_fine_bins(sample, draw, cells, model);
   if (bins && settings.calibration.spillover_rounds > CalibrationOptions().spillover_rounds)

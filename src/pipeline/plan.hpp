@@ -52,7 +52,12 @@ struct Request {
   [[nodiscard]] const Estimator& estimator() const {
     return methods.estimator != nullptr ? *methods.estimator : choose_estimator(settings);
   }
-  [[nodiscard]] bool wants_intervals() const { return wants_layers && estimator().traits().has_intervals; }
+  [[nodiscard]] TypeOrigin origin() const {
+    return std::visit([](const auto* source) { return source->origin; }, types);
+  }
+  [[nodiscard]] bool wants_intervals() const {
+    return wants_layers && estimator().traits().has_intervals && !is_tissue_itself(origin());
+  }
   [[nodiscard]] Index count_spare_ranks(Index spots, Index ranks) const {
     return model() != nullptr || read_given ? 0 : estimator().count_spare_ranks(settings, spots, ranks);
   }

@@ -138,6 +138,18 @@ void refuse_beside_model(const WasGiven& given) {
     refuse("--{} is fixed by the --model; leave it out", *first);
 }
 
+void refuse_beside_guide(const WasGiven& given) {
+  for (const char* name : {"cell-type-key", "batch-key", "labels"}) {
+    if (given(name)) refuse("--{} goes with a --reference of single cells; leave it out", name);
+  }
+}
+
+void refuse_study_of_own_types() {
+  refuse(
+      "a study needs single cells or --profiles. Types that are learned from the tissue would take in the very changes "
+      "that it tests for");
+}
+
 std::string take_option(NamedOptions& options, const std::string& name, const std::string& otherwise) {
   const auto taken = options.extract(name);
   return taken ? taken.mapped() : otherwise;

@@ -38,6 +38,12 @@ inline Choices<Embedding> choices(Embedding /*kind*/) {
 inline Choices<Mode> choices(Mode /*kind*/) {
   return {{"auto", Mode::automatic}, {"spots", Mode::spots}, {"cells", Mode::cells}};
 }
+inline Choices<TypeOrigin> choices(TypeOrigin /*kind*/) {
+  return {{"cells", TypeOrigin::cells},
+          {"profiles", TypeOrigin::profiles},
+          {"markers", TypeOrigin::markers},
+          {"number", TypeOrigin::number}};
+}
 inline Choices<Sampler> choices(Sampler /*kind*/) {
   return {{"slice", Sampler::slice}, {"metropolis", Sampler::metropolis}};
 }
@@ -152,6 +158,9 @@ using WasGiven = std::function<bool(const std::string& option)>;
 void refuse_unused(Preset preset, const WasGiven& given);
 void refuse_unused(Sampler sampler, const WasGiven& given);
 void refuse_beside_model(const WasGiven& given);
+/// Likewise for those that describe single cells.
+void refuse_beside_guide(const WasGiven& given);
+[[noreturn]] void refuse_study_of_own_types();
 
 /// Removes an option, and returns its value.
 [[nodiscard]] std::string take_option(NamedOptions& options, const std::string& name,

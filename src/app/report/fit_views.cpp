@@ -74,6 +74,7 @@ Json describe_verdict(const Diagnosis& diagnosis) {
   return {{"reference_fit", diagnosis.reference_fit},
           {"unknown_types", unknown},
           {"similar_types", diagnosis.similar_types},
+          {"top_genes", diagnosis.top_genes},
           {"reference_fit_details",
            {{"agreement", diagnosis.agreement},
             {"level_spread", diagnosis.level_spread},

@@ -70,7 +70,8 @@ SpotTable write_columns_csv(const TissueReader& tissue, const SpotNames& names, 
       if (const auto* factor = std::get_if<Factor>(&columns[c].values)) {
         text.append(factor->codes[i] < 0 ? std::string_view(",") : levels[c][factor->codes[i]]);
       } else {
-        text.append(fmt::format(FMT_COMPILE(",{:.4f}"), std::get<std::vector<Real>>(columns[c].values)[i]));
+        const Real number = std::get<std::vector<Real>>(columns[c].values)[i];
+        text.append(std::isnan(number) ? "," : fmt::format(FMT_COMPILE(",{:.4f}"), number));
       }
     }
     text.push_back('\n');

@@ -138,7 +138,12 @@ CellLabels label_cells(const Model& model, const Binding& binding, TissueReader&
       for (const CellReading& cell : reader.read(piece, signs)) labeller.add(cell);
     });
   });
-  return std::move(labeller).finish(comm, evidence);
+  CellLabels labels = std::move(labeller).finish(comm, evidence);
+  if (model.origin != TypeOrigin::cells) {
+    log.note("the labels have no probabilities, as only single cells show how much a type's cells vary");
+    std::ranges::fill(labels.probabilities, NAN);
+  }
+  return labels;
 }
 
 }  // namespace spotwise

@@ -114,7 +114,7 @@ SparseRows gather_searched_spots(const LearningSample& sample) {
 
 std::vector<UnknownType> add_unknown_types(const LearningSample& sample, const Model& model, Cells& cells) {
   const Index asked = model.settings.unknown_types;
-  if (asked == 0) return {};
+  if (asked == 0 || is_tissue_itself(model.origin)) return {};
   const Communicator& comm = sample.spots.layout.comm();
   const std::vector<bool> ignored = find_haemoglobin_genes(model.shared_genes);
   ExpressionClusters clusters;

@@ -107,6 +107,16 @@ std::map<std::string, std::string> name_similar_types(const ReviewedSpots& some,
   return named;
 }
 
+/// In place of a verdict, as such types fit the tissue whether they are right or not.
+void list_top_genes(const Model& model, Diagnosis& diagnosis) {
+  constexpr Index listed_genes = 15;
+  diagnosis.reference_fit = "not judged";
+  const std::vector<std::string> names = model.gene_names();
+  for (Index k = 0; const std::string& type : model.types)
+    diagnosis.top_genes[type] =
+        transformed(find_markers(model.calibration, k++, listed_genes), [&](Index g) { return names[g]; });
+}
+
 }  // namespace
 
 void require_predicted(const Fractions& fractions, const Model& model, Index spots) {
@@ -152,7 +162,7 @@ Diagnosis diagnose(const Model& model, const Binding& binding, TissueReader& tis
     const TypeSeparation separation = measure_separation(some->model);
     diagnosis.unseen_types = find_unseen_types(some->model, separation, tallies);
     diagnosis.similar_types = name_similar_types(*some, separation);
-    judge_reference(*some, diagnosis);
+    is_tissue_itself(model.origin) ? list_top_genes(some->model, diagnosis) : judge_reference(*some, diagnosis);
     diagnosis.findings = list_findings(diagnosis, shallow, tissue.layout().total_rows());
     if (!caveat.empty()) diagnosis.findings.push_back({true, caveat});
     warn_unless_good(diagnosis, log);

@@ -32,6 +32,15 @@ Finding on_unexplained_genes(const UnexplainedGenes& found) {
                       percent(found.share_of_counts), listed(found.genes, found.gene_count, found.gene_count))};
 }
 
+Finding on_own_types(TypeOrigin origin) {
+  return {true,
+          fmt::format("The types were learned from the tissue, so there are no intervals, no verdict on their fit, "
+                      "no unknown types and no tests of a study. {}",
+                      origin == TypeOrigin::markers
+                          ? "Cells of a type that has no markers are counted among the others."
+                          : "A type may be a mixture of cells that lie together, or one state of a true type.")};
+}
+
 Finding on_unseen_types(const Names& unseen) {
   if (unseen.empty()) return {false, "The tissue shows some sign of every type."};
   return {false, fmt::format("The tissue gives no sign of these types, so read their small fractions as zero: {}.",
@@ -93,9 +102,14 @@ std::vector<Finding> list_findings(const Diagnosis& diagnosis, Index shallow_spo
          fmt::format("The reference fits this tissue. Its agreement with how the spots differ is {:.2f}, out of 1.",
                      diagnosis.agreement)});
   }
-  findings.insert(findings.end(), {on_unexplained_genes(diagnosis.unexplained), on_unseen_types(diagnosis.unseen_types),
-                                   on_rare_types(some.model), on_similar_types(diagnosis.similar_types),
-                                   on_depth(some, shallow_spots, all_spots)});
+  const TypeOrigin origin = some.model.origin;
+  findings.push_back(is_tissue_itself(origin) ? on_own_types(origin) : on_unexplained_genes(diagnosis.unexplained));
+  findings.push_back(on_unseen_types(diagnosis.unseen_types));
+  if (origin == TypeOrigin::cells) findings.push_back(on_rare_types(some.model));
+  findings.insert(findings.end(),
+                  {on_similar_types(diagnosis.similar_types), on_depth(some, shallow_spots, all_spots)});
+  for (const auto& [type, genes] : diagnosis.top_genes)
+    findings.push_back({false, fmt::format("The top genes of {} are {}.", type, listed(genes, 8, 0))});
   return findings;
 }
 

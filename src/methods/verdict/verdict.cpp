@@ -126,6 +126,8 @@ void warn_unless_good(const Diagnosis& diagnosis, RunLog& log) {
         diagnosis.agreement, least_agreement,
         may_lack_type ? "It may lack a main type: " + describe_region(diagnosis)
                       : "It may be of another organ, or the tissue may be nearly uniform; see report.html"));
+  } else if (!diagnosis.top_genes.empty()) {
+    log.note("types that are learned from the tissue get no intervals, no verdict and no search for unknown types");
   } else if (diagnosis.reference_fit == "partial") {
     if (unknown_share(diagnosis) >= least_unknown_share) warn_of_unknown_types(diagnosis, log);
     if (!diagnosis.unexplained_regions.empty())

@@ -7,7 +7,7 @@ document.getElementById('summary').textContent = [
   `version ${data.version}`,
 ].filter(Boolean).join(' · ');
 
-if (fit && fit.reference_fit !== 'good') showReferenceFit(tissue, fit);
+if (['partial', 'poor'].includes(fit?.reference_fit)) showReferenceFit(tissue, fit);
 showDoubts();
 if (expression?.tests.length) showTests(expression);
 if (expression?.abundance?.tests.length) showAbundance(expression);
