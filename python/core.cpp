@@ -90,8 +90,8 @@ auto watched(nb::handle watcher, const Work& work) {
 nb::dict run_objects(nb::handle watcher, const std::vector<nb::handle>& tissue, nb::handle reference,
                      const Model* model, const NamedOptions& options,
                      const std::optional<std::array<std::string, 3>>& study_keys, nb::handle proportions,
-                     const NamedOptions& type_groups, bool split_counts) {
-  ObjectJob job{{}, {}, model, options, {}, {}, type_groups, split_counts};
+                     const NamedOptions& type_groups, bool split_counts, const std::optional<TypeGuide>& guide) {
+  ObjectJob job{{}, {}, model, options, {}, {}, type_groups, split_counts, guide};
   std::ranges::transform(tissue, std::back_inserter(job.tissue), borrow_object);
   if (!reference.is_none()) job.reference = borrow_object(reference);
   if (study_keys) job.study = {(*study_keys)[0], (*study_keys)[1], (*study_keys)[2]};
@@ -176,9 +176,18 @@ void define(nb::module_& module) {
       .def_prop_ro("genes", &Model::gene_names)
       .def("save", save_model);
   module.def("load_model", load_model);
+  nb::class_<Profiles>(module, "Profiles")
+      .def("__init__", [](Profiles* self, const std::string& source, const std::vector<Names>& genes,
+                          const Names& types, nb::handle means) {
+        new (self) Profiles{{source, genes}, types, to_table<double>(means)};
+      });
+  nb::class_<Markers>(module, "Markers").def(nb::init<std::string, std::vector<std::pair<std::string, std::string>>>());
+  module.def("read_profiles", read_profiles);
+  module.def("read_markers", read_markers);
   module.def("version", version);
   module.def("run_objects", run_objects, "watcher"_a, "tissue"_a, "reference"_a.none(), "model"_a.none(), "options"_a,
-             "study_keys"_a.none(), "proportions"_a.none(), "type_groups"_a, "split_counts"_a = false);
+             "study_keys"_a.none(), "proportions"_a.none(), "type_groups"_a, "split_counts"_a = false,
+             "guide"_a = nb::none());
   module.def("find_position_key", find_position_key);
   module.def("choose_axes", choose_axes);
   module.def("find_axes", [](const Names& columns) {

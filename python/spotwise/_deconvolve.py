@@ -12,6 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from . import _core
+from ._guides import MarkerTable, ProfileTable, choose_guide
 from ._objects import Source, Tissue, Tissues, name_groups, name_tissues, positions_of, table_of
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
@@ -112,9 +113,11 @@ def _from_bytes(saved: bytes) -> Model:
 @overload
 def deconvolve(
     tissue: Tissues,
-    reference: AnnData,
+    reference: AnnData | None = ...,
     cell_type_key: str = ...,
     *,
+    profiles: ProfileTable | None = ...,
+    markers: MarkerTable | None = ...,
     preset: Literal["default"] = ...,
     bin_size: None = ...,
     type_groups: Mapping[str, str] | None = ...,
@@ -123,9 +126,11 @@ def deconvolve(
 @overload
 def deconvolve(
     tissue: Tissues,
-    reference: AnnData,
+    reference: AnnData | None = ...,
     cell_type_key: str = ...,
     *,
+    profiles: ProfileTable | None = ...,
+    markers: MarkerTable | None = ...,
     preset: Literal["paper"],
     bin_size: None = ...,
     type_groups: Mapping[str, str] | None = ...,
@@ -134,18 +139,23 @@ def deconvolve(
 @overload
 def deconvolve(
     tissue: Poolables,
-    reference: AnnData,
+    reference: AnnData | None = ...,
     cell_type_key: str = ...,
     *,
+    profiles: ProfileTable | None = ...,
+    markers: MarkerTable | None = ...,
     bin_size: float,
     type_groups: Mapping[str, str] | None = ...,
     **options: Setting,
 ) -> tuple[Squares, Model | None]: ...
 def deconvolve(  # type: ignore[misc]  # the overloads leave the named options to **options
     tissue: Tissues | Poolables,
-    reference: AnnData,
+    reference: AnnData | None = None,
     cell_type_key: str = "cell_type",
     *,
+    profiles: ProfileTable | None = None,
+    markers: MarkerTable | None = None,
+    types: int | None = None,
     preset: str = "default",
     bin_size: float | None = None,
     slice_key: str | None = None,
@@ -171,6 +181,12 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
         Raw counts of single cells of the same kind of tissue.
     cell_type_key
         The column of `reference.obs` that has their types.
+    profiles
+        In place of single cells, each type's mean counts, CPM or TPM: a DataFrame of genes by types, or its path.
+    markers
+        Or each type's genes: a dict, a DataFrame of `cell_type` and `gene`, or the path of that or of a GMT file.
+    types
+        Or only the number of types to find. With this and with `markers`, there are no intervals and no verdict.
     preset
         "default", or "paper" for SD² as published.
     bin_size
@@ -217,26 +233,28 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     `obs["spotwise_niche"]`
         With `uns["spotwise"]["niches"]`, of types by niches, and `uns["spotwise"]["colocation"]`, of types by types.
     `uns["spotwise"]`
-        `reference_fit`, which is "good", "partial" or "poor"; `doubts`; `unknown_types`, with the markers of each type
-        that the reference lacks; `similar_types`, whose `dict` suits `type_groups`; and what `report` needs.
+        `reference_fit`, which is "good", "partial", "poor" or "not judged"; `doubts`; `unknown_types`, with the markers
+        of each type that the reference lacks; `similar_types`, whose `dict` suits `type_groups`; with `markers` or
+        `types`, the pairs of a type and a gene in `top_genes`; and what `report` needs.
 
     Raises
     ------
     ValueError
         On bad input, with the command's message. `tissue` is then left as it was, as it is after Ctrl-C.
     """
-    cells = Source("reference", table_of(reference, "reference"))
+    guide = choose_guide(reference, profiles, markers, types)
+    cells = None if reference is None else Source("reference", table_of(reference, "reference"))
     squares = None
     if bin_size is not None:
         squares = pool_for_job(tissue, bin_size, slice_key, None, layer, threads, progress)
         slice_key = None
     tissues = name_tissues(tissue if squares is None else squares)
     sources = [Source(*named) for named in tissues.items()]
-    named = {"cell_type_key": cell_type_key, "preset": preset, "slice_key": slice_key, "layer": layer}
+    named = {"cell_type_key": cell_type_key if cells else None, "preset": preset, "slice_key": slice_key, "layer": layer}
     details = {"mode": mode, "niches": niches, "cells_per_spot": cells_per_spot}
     options, groups = name_options({**named, **details, **settings}), name_groups(type_groups)
     watcher = Watcher(threads, progress)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups))
+    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups, guide=guide))
     store(results, watcher, tissues.values(), key_added)
     model = None if results["model"] is None else Model(results["model"])
     return model if squares is None else (squares, model)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._deconvolve import Model
+from ._guides import ProfileTable, choose_guide
 from ._objects import Source, Table, Tissues, name_groups, name_tissues, table_of
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
@@ -86,9 +87,10 @@ def _given(proportions: str, tissues: Iterable[AnnData]) -> tuple[list[str], NDA
 
 def atlas(
     tissue: Tissues | Poolables,
-    reference: AnnData | Model,
+    reference: AnnData | Model | None = None,
     cell_type_key: str | None = None,
     *,
+    profiles: ProfileTable | None = None,
     sample_key: str | None = None,
     condition_key: str = "condition",
     replicate_key: str | None = None,
@@ -116,6 +118,8 @@ def atlas(
         Labelled single cells, or a model from `deconvolve`.
     cell_type_key
         The column of `reference.obs` that has the types; "cell_type" by default.
+    profiles
+        In place of a reference, each type's mean counts, as for `deconvolve`.
     sample_key
         The column of `obs` that names each spot's sample. By default "sample" for one object, and none for several.
     condition_key
@@ -149,6 +153,7 @@ def atlas(
     ValueError
         On bad input, with the command's message. `tissue` is then left as it was.
     """
+    guide = choose_guide(reference, profiles)
     squares = None
     if bin_size is not None:
         if proportions is not None:
@@ -158,14 +163,14 @@ def atlas(
     tissues = name_tissues(tissue if squares is None else squares)
     sources = [Source(*named) for named in tissues.items()]
     model = reference._learned if isinstance(reference, Model) else None
-    cells = None if model else Source("reference", table_of(reference, "reference"))
+    cells = None if model or guide else Source("reference", table_of(reference, "reference"))
     keys = [sample_key or ("sample" if len(tissues) == 1 else ""), condition_key, replicate_key or ""]
     given = None if proportions is None else _given(proportions, tissues.values())
     design = {"baseline": baseline, "contrast": contrast, "region_key": region_key}
     columns = _listed(covariates=covariates, numeric=numeric, categorical=categorical)
     options = name_options({"cell_type_key": cell_type_key, **design, **columns, **settings})
     watcher, groups = Watcher(threads, progress), name_groups(type_groups)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups))
+    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups, guide=guide))
     frames = _frames(results)
     frames["profiles"] = frames["profiles"].set_index("gene")
     if given is None:

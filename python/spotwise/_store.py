@@ -31,6 +31,7 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
     }
     # A type's name may be unfit for a saved key or column, so these are kept as lists and arrays.
     record["similar_types"] = [list(pair) for pair in record["similar_types"].items()]
+    record["top_genes"] = [[name, gene] for name, genes in record["top_genes"].items() for gene in genes]
     first = 0
     for data in tissues:
         rows = slice(first, first + data.n_obs)

@@ -40,9 +40,11 @@ checked <- function(call) {
 run_objects <- function(sources, reference, cell_type_key, assay, study_keys, settings, threads, verbose) {
   model_file <- tempfile(fileext = ".h5ad")
   on.exit(unlink(model_file))
-  cells <- NULL
+  cells <- guide <- NULL
   if (inherits(reference, "spotwise_model")) {
     save_model(reference, model_file)
+  } else if (inherits(reference, "spotwise_guide")) {
+    guide <- reference
   } else {
     cells <- as_reference(reference, cell_type_key, assay)
     settings[["cell_type_key"]] <- cells$key
@@ -53,7 +55,7 @@ run_objects <- function(sources, reference, cell_type_key, assay, study_keys, se
   settings[c("type_groups", "split_counts")] <- NULL
   call <- describe_call(
     settings, threads, verbose,
-    tissue = sources, reference = cells, model_file = model_file, study_keys = as_text(study_keys),
+    tissue = sources, reference = cells, guide = guide, model_file = model_file, study_keys = as_text(study_keys),
     group_names = as_text(names(groups)), group_values = as_text(groups), split_counts = split,
     spots = colnames(sources[[1]]$counts)
   )

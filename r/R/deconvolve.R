@@ -1,5 +1,7 @@
-deconvolve <- function(tissue, reference, cell_type_key = "cell_type", ..., bin_size = NULL, positions = NULL,
-                       assay = NULL, reference_assay = NULL, key_added = "spotwise", threads = NULL, verbose = TRUE) {
+deconvolve <- function(tissue, reference = NULL, cell_type_key = "cell_type", ..., profiles = NULL, markers = NULL,
+                       types = NULL, bin_size = NULL, positions = NULL, assay = NULL, reference_assay = NULL,
+                       key_added = "spotwise", threads = NULL, verbose = TRUE) {
+  reference <- choose_reference(reference, profiles, markers, types)
   job <- prepare_tissue(tissue, bin_size, list(...), NULL, positions, assay, threads, verbose)
   found <- run_objects(list(job$spots), reference, cell_type_key, reference_assay, NULL, job$settings, threads, verbose)
   store(job$tissue, found, job$spots, key_added)
@@ -14,10 +16,11 @@ split_counts <- function(tissue, model, ..., positions = NULL, assay = NULL, thr
   structure(lapply(found$split$parts, as_sparse, names), names = colnames(found$fractions))
 }
 
-atlas <- function(tissue, reference, cell_type_key = "cell_type", ..., sample_key = "sample",
+atlas <- function(tissue, reference = NULL, cell_type_key = "cell_type", ..., profiles = NULL, sample_key = "sample",
                   condition_key = "condition", replicate_key = NULL, covariates = NULL, bin_size = NULL,
                   positions = NULL, assay = NULL, reference_assay = NULL, key_added = "spotwise", threads = NULL,
                   verbose = TRUE) {
+  reference <- choose_reference(reference, profiles)
   keys <- list(sample_key, condition_key, if (is.null(replicate_key)) "" else replicate_key)
   if (any(lengths(keys) != 1)) refuse("sample_key, condition_key and replicate_key each name one column")
   settings <- list(..., covariates = covariates)

@@ -7,10 +7,11 @@
 change between conditions, in which type.
 }
 \usage{
-deconvolve(tissue, reference, cell_type_key = "cell_type", ...,
+deconvolve(tissue, reference = NULL, cell_type_key = "cell_type", ...,
+           profiles = NULL, markers = NULL, types = NULL,
            bin_size = NULL, positions = NULL, assay = NULL, reference_assay = NULL,
            key_added = "spotwise", threads = NULL, verbose = TRUE)
-atlas(tissue, reference, cell_type_key = "cell_type", ...,
+atlas(tissue, reference = NULL, cell_type_key = "cell_type", ..., profiles = NULL,
       sample_key = "sample", condition_key = "condition", replicate_key = NULL,
       covariates = NULL, bin_size = NULL, positions = NULL, assay = NULL,
       reference_assay = NULL, key_added = "spotwise", threads = NULL, verbose = TRUE)
@@ -23,6 +24,12 @@ atlas(tissue, reference, cell_type_key = "cell_type", ...,
 \item{...}{Any setting of the command, such as \code{seed = 1}, \code{slice_key = "section"}, \code{mode = "cells"},
   \code{cells_per_spot = 5}, \code{baseline = "control"}, \code{contrast = "age"} or \code{region_key = "layer"}.
   \code{type_groups} is a vector of groups, named by the types.}
+\item{profiles}{In place of single cells, each type's mean counts, CPM or TPM: a matrix or data frame of genes by
+  types, or its path.}
+\item{markers}{Or each type's genes: a named list, a data frame of \code{cell_type} and \code{gene}, or the path of
+  that or of a GMT file.}
+\item{types}{Or only the number of types to find. With this and with \code{markers}, there are no intervals and no
+  verdict.}
 \item{bin_size}{The side of the squares that \code{\link{pool}} first adds the tissue up in. They take its place in
   what is returned.}
 \item{positions}{A matrix or data frame of each spot's x, y and perhaps z. Named rows are matched by name. By default

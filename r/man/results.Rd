@@ -31,6 +31,7 @@ report(object, file, key = "spotwise")
 \item{unseen_types, unexplained_genes}{Types that the tissue gives no sign of, and genes that no type explains.}
 \item{unknown_types}{The marker genes of each type that was learned from the tissue, as the reference lacks it.}
 \item{similar_types}{The group of each type that cannot be told from another, as \code{type_groups} takes them.}
+\item{top_genes}{With \code{markers} or \code{types}, each type's best genes. The fit is then \code{"not judged"}.}
 \item{model}{For more tissue of the same kind and platform.}
 \item{design}{After \code{atlas}, what was taken as a replicate, and what was compared.}
 \item{tests, abundance, expression, profiles, replicates, untested}{After \code{atlas}, the command's tables.}

@@ -91,13 +91,32 @@ List to_list(ObjectResults results, const Context& context, SEXP spots = R_NilVa
   return all;
 }
 
+/// `guide` is from choose_reference().
+TypeGuide to_guide(const List& guide) {
+  if (guide.containsElementNamed("profiles_file")) return read_profiles(as<std::string>(guide[0]));
+  if (guide.containsElementNamed("markers_file")) return read_markers(as<std::string>(guide[0]));
+  if (guide.containsElementNamed("number")) return static_cast<Index>(std::clamp(as<double>(guide[0]), -1e9, 1e9));
+  if (guide.containsElementNamed("means")) {
+    return Profiles{{"profiles", as<std::vector<Names>>(guide["genes"])},
+                    as<Names>(guide["types"]),
+                    to_table<double>(guide["means"])};
+  }
+  Markers markers{"markers", {}};
+  std::ranges::transform(as<Names>(guide["marked_types"]), as<Names>(guide["marker_genes"]),
+                         std::back_inserter(markers.pairs),
+                         [](const std::string& type, const std::string& gene) { return std::pair(type, gene); });
+  return markers;
+}
+
 /// The model comes from the call's file if that exists, and otherwise goes there.
 SEXP run_objects(const List& call) {
   const auto model_file = as<std::string>(call["model_file"]);
   std::optional<Model> model;
   ObjectJob job;
   for (const List source : as<List>(call["tissue"])) job.tissue.push_back(borrow_source(source));
-  if (Rf_isNull(call["reference"])) {
+  if (!Rf_isNull(call["guide"])) {
+    job.guide = to_guide(call["guide"]);
+  } else if (Rf_isNull(call["reference"])) {
     job.model = &model.emplace(load_model(model_file));
     model->source = "the model";
   } else {
