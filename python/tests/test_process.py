@@ -97,3 +97,15 @@ def test_the_command_without_mpi_writes_the_cluster_builds_bytes(files, tmp_path
     launched = {**os.environ, "OMPI_COMM_WORLD_SIZE": "2"}
     done = subprocess.run([PROGRAM, "simulate", "--out", tmp_path / "no"], env=launched, capture_output=True, text=True)
     assert done.returncode == 2 and "no MPI" in done.stderr
+
+
+def test_python_ends_cleanly_after_a_model_could_not_be_saved(files, tmp_path):
+    code = f"""
+import pytest, resource, spotwise
+model = spotwise.load_model("{files}/out/model.h5ad")
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))
+with pytest.raises(RuntimeError, match="cannot write"):
+    model.save("model.h5ad")
+"""
+    python(code, tmp_path)
+    assert not list(tmp_path.iterdir())

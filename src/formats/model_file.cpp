@@ -176,7 +176,7 @@ void write_model(const Model& model, const std::filesystem::path& file) {
                         : model.shares.rows == 0        ? 2
                         : !model.gcn.layers.empty()     ? 3
                                                         : format_version;
-  ModelWriter out{H5adWriter(file)};
+  ModelWriter out{H5adWriter(file, H5adWriter::Start::in_memory)};
   for (const char* dict :
        {"layers", "varm", "uns", "uns/settings", "uns/training", "uns/shared_genes", "uns/unknown_types"}) {
     out.file.add_dict(dict);

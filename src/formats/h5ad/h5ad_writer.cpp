@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "formats/output/output_files.hpp"
+
 namespace spotwise {
 namespace {
 
@@ -28,8 +30,9 @@ Hdf5Id timeless(hid_t kind) {
 }
 
 /// HDF5 2 would otherwise write headers with checksums, to which no chunks could be added behind its back.
-Hdf5Id oldest_formats() {
+Hdf5Id oldest_formats(bool in_memory = false) {
   Hdf5Id access = hdf5_file_access();
+  if (in_memory) H5Pset_fapl_core(access, 1 << 20, false);
   H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
   return access;
 }
@@ -59,13 +62,14 @@ Status H5adWriter::check(Status status) const {
 
 H5adWriter::H5adWriter(std::filesystem::path file, Start start)
     : path_(std::move(file)),
-      file_(check(start == Start::empty
-                      ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), oldest_formats())
+      in_memory_(start == Start::in_memory),
+      file_(check(start != Start::from_file
+                      ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, timeless(H5P_FILE_CREATE), oldest_formats(in_memory_))
                       : H5Fopen(path_.c_str(), H5F_ACC_RDWR, oldest_formats()))),
       text_type_(H5Tcopy(H5T_C_S1)) {
   H5Tset_size(text_type_, H5T_VARIABLE);
   H5Tset_cset(text_type_, H5T_CSET_UTF8);
-  if (start == Start::empty) set_encoding(open("/"), "anndata", "0.1.0");
+  if (start != Start::from_file) set_encoding(open("/"), "anndata", "0.1.0");
 }
 
 Hdf5Id H5adWriter::open(const std::string& path) const {
@@ -230,8 +234,13 @@ Index H5adWriter::reserve(Index bytes) {
 
 void H5adWriter::close() {
   check(H5Fflush(file_, H5F_SCOPE_LOCAL));
+  std::string image(in_memory_ ? check(H5Fget_file_image(file_, nullptr, 0)) : 0, '\0');
+  if (in_memory_) check(H5Fget_file_image(file_, image.data(), image.size()));
   check(H5Fclose(file_));
   file_ = Hdf5Id(H5I_INVALID_HID);
+  if (!in_memory_) return;
+  OutputFile(path_).write(0, image);
+  resize_file(path_, image.size());
 }
 
 }  // namespace spotwise

@@ -8,7 +8,9 @@ namespace spotwise {
 /// group comes before its members. Failures throw std::runtime_error.
 class H5adWriter {
  public:
-  enum class Start : std::uint8_t { empty, from_file };
+  /// With `in_memory`, only close() touches the disk. HDF5 cannot let go of a file that it has failed to write, and
+  /// would crash a program that handles the error when that ends.
+  enum class Start : std::uint8_t { empty, in_memory, from_file };
 
   explicit H5adWriter(std::filesystem::path file, Start start = Start::empty);
 
@@ -68,6 +70,7 @@ class H5adWriter {
   Index append(const std::string& path, hid_t type, Index count, const void* values);
 
   std::filesystem::path path_;
+  bool in_memory_;
   Hdf5Id file_;
   Hdf5Id text_type_;
 };
