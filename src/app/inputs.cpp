@@ -88,7 +88,7 @@ void open_both_sides(const DeconvolveJob& job, bool alone, Inputs& inputs, RunLo
   const bool slices_given = !job.slice_key.empty() || (!job.positions.empty() && names_slices(job.positions));
   std::optional<GeneMatcher> matcher;
   for (const std::filesystem::path& path : sheet.paths) {
-    if (matcher) readings = open_input(path, options, log);
+    if (!inputs.spatial.empty()) readings = open_input(path, options, log);
     Input& file = inputs.spatial.emplace_back(choose_reading(
         readings, [&](const Input& input) { return count_shared(known, input.genes); }, "shared genes", log));
     if (!slices_given) find_slides(file, log, [&] { return read_aggregation(file); });
@@ -96,11 +96,11 @@ void open_both_sides(const DeconvolveJob& job, bool alone, Inputs& inputs, RunLo
     if (file.binned && !job.positions.empty())
       refuse("{} lists transcripts, so it has no use for --positions", file.source);
     if (job.bin_size > 0 && !file.binned) pool_input(job, sheet.samples, inputs.spatial.size() - 1, options, file, log);
-    if (!matcher) matcher.emplace(known, file.genes);
-    matcher->add(file.genes);
+    if (!matcher && !learns_types(job)) matcher.emplace(known, file.genes);  // such types have no genes yet
+    if (matcher) matcher->add(file.genes);
     if (inputs.spatial.size() > 1) drop_gene_names(file, options);
   }
-  inputs.genes = matcher.value().shared();
+  if (matcher) inputs.genes = matcher->shared();
 }
 
 void record_genes(const Input& input, const GeneMap& genes, RunLog& log) {
@@ -135,7 +135,7 @@ Inputs open_files(const DeconvolveJob& job, bool alone, RunLog& log) {
   std::vector<std::string> matrices{inputs.reference_file.matrix.name};
   if (!job.reference.empty()) record_genes(inputs.reference_file, inputs.genes.reference, log);
   for (std::size_t f = 0; f < inputs.spatial.size(); ++f) {
-    record_genes(inputs.spatial[f], inputs.genes.tissue.of_file(f), log);
+    if (!learns_types(job)) record_genes(inputs.spatial[f], inputs.genes.tissue.of_file(f), log);
     matrices.push_back(inputs.spatial[f].matrix.name);
   }
   require_layer(job.layer, matrices);
@@ -189,12 +189,14 @@ Inputs inspect(const Context& context, const DeconvolveJob& job) {
   require_same_files(call.comm(), inputs.files);
   const InputWatch watch(inputs.files);
   if (!job.reference.empty()) inputs.reference = label_reference(context, inputs.reference_file, job);
-  if (std::optional<TypeGuide> guide = std::exchange(inputs.guide, {})) {
-    inputs.reference =
-        learns_types(job)
-            ? guided_reference(std::move(*guide), join_tissue(context, job, inputs, 0), inputs.settings, call.log())
-            : stand_in_reference(call.comm(), std::get<Profiles>(*guide), TypeOrigin::profiles, call.log());
+  if (learns_types(job)) {
+    const TissueReader tissue = join_tissue(context, job, inputs, 0);
+    inputs.reference = guided_reference(inputs.guide.value(), tissue, inputs.settings, call.log());
+    inputs.genes = tissue.match(inputs.reference->cells.genes);
+  } else if (inputs.guide) {
+    inputs.reference = stand_in_reference(call.comm(), std::get<Profiles>(*inputs.guide), TypeOrigin::profiles);
   }
+  inputs.guide.reset();
   inputs.reference_file.genes.lists.clear();
   call.comm().together([&] {
     inputs.type_groups =

@@ -16,7 +16,6 @@
 namespace spotwise {
 namespace {
 
-constexpr Index most_types = 1000;
 constexpr Index few_cells = 10;
 
 /// Such cells are of all kinds, so their mean profile would fit any mixture. A numbered group, such as 'unknown 2', is

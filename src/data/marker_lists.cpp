@@ -59,11 +59,14 @@ MarkerLists match_markers(const Markers& markers, const GeneNames& tissue, const
     refuse("the tissue has none of the markers: {} has {}, but {} has {}. Name the genes alike", markers.source,
            first_few(genes), tissue.source, first_few(tissue.lists[0]));
   }
+  constexpr auto causes =
+      "a file of the tissue lacks them, the sampled spots have no counts of them, or they are excluded or "
+      "mitochondrial";
   MarkerLists lists{types.levels, {}};
   for (std::size_t k = 0; k < found.size(); ++k) {
     if (found[k].empty()) {
-      refuse("{}: the tissue has no counts of any marker of '{}' ({}). Give it others, or leave it out", markers.source,
-             types.levels[k], first_few(lacking[k]));
+      refuse("{}: no marker of '{}' ({}) can be used, as {}. Give it others, or leave it out", markers.source,
+             types.levels[k], first_few(lacking[k]), causes);
     }
     if (const std::size_t first = std::ranges::find(found, found[k]) - found.begin(); first < k) {
       log.warn(fmt::format("'{}' and '{}' have the same markers among the tissue's genes, so trust only their sum",
@@ -72,7 +75,7 @@ MarkerLists match_markers(const Markers& markers, const GeneNames& tissue, const
     lists.genes.emplace_back(found[k].begin(), found[k].end());
   }
   if (const Names absent = join(std::move(lacking)); !absent.empty())
-    log.note(fmt::format("the tissue has no counts of {} marker(s), such as {}", absent.size(), first_few(absent)));
+    log.note(fmt::format("{} marker(s), such as {}, are left out, as {}", absent.size(), first_few(absent), causes));
   return lists;
 }
 

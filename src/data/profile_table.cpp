@@ -39,6 +39,28 @@ void keep_means_of_cell2location(Profiles& table, RunLog& log) {
   log.record(fmt::format("{}: its columns '{}...' are the profiles", table.genes.source, prefix));
 }
 
+/// Such as Entrez's, or row numbers: whole numbers that never repeat, beside means that are not whole or far smaller.
+void set_aside_numbers_of_genes(Profiles& table, RunLog& log) {
+  constexpr Index fewest_genes = 20;
+  constexpr double most_excess = 20;
+  const ArrayXXd means = to_matrix(table.means);
+  const ArrayXd sums = means.colwise().sum();
+  const bool all_whole = (means == means.round()).all();
+  std::vector<Index> columns = indices_of({0, means.cols()});
+  std::erase_if(columns, [&](Index j) {
+    const auto column = means.col(j);
+    if (means.rows() < fewest_genes || !(column == column.round()).all() ||
+        std::ssize(std::set(column.begin(), column.end())) < means.rows() ||
+        (all_whole && sums(j) < most_excess * median({sums.begin(), sums.end()})))
+      return false;
+    log.record(
+        fmt::format("{}: the column '{}' numbers the genes, and is no type", table.genes.source, table.types[j]));
+    return true;
+  });
+  table.types = transformed(columns, [&](Index j) { return table.types[j]; });
+  table.means = as_table(matrix_of_columns(table.means, columns));
+}
+
 double log_spread(const ArrayXd& values) { return std::sqrt((values.log() - values.log().mean()).square().mean()); }
 
 bool has_equal_sums(const ArrayXXd& means) { return log_spread(means.colwise().sum()) < 0.005; }
@@ -62,6 +84,8 @@ void check_means(const Profiles& table) {
   constexpr auto advice = "give each type's mean counts, or CPM or TPM, without logarithms or scaling";
   if (table.types.size() < 2)
     refuse("{} has {} column(s) of numbers; it needs one for each of two types or more", source, table.types.size());
+  if (std::ssize(table.types) > most_types)
+    refuse("{} has {} types, and the limit is {}", source, table.types.size(), most_types);
   std::set<std::string> seen;
   for (Index k = 0; const std::string& type : table.types) {
     if (name_key(type).empty()) refuse("{} has a column without a name", source);
@@ -122,13 +146,14 @@ Profiles tidy_profiles(Profiles table, const std::vector<GeneNames>& tissue, Run
     log.record(source + ": its columns are the genes");
   }
   keep_means_of_cell2location(table, log);
+  set_aside_numbers_of_genes(table, log);
   check_means(table);
   if (has_equal_sums(to_matrix(table.means)))
     log.record(source + ": all types add up to the same, so their cells' sizes are judged by the spots' depths alone");
   return table;
 }
 
-Reference stand_in_reference(const Communicator& comm, const Profiles& profiles, TypeOrigin origin, RunLog& log) {
+Reference stand_in_reference(const Communicator& comm, const Profiles& profiles, TypeOrigin origin) {
   const std::string& source = profiles.genes.source;
   const auto means = std::make_shared<const Table>(in_counts(profiles));
   CountMatrix matrix{source, "", stand_in_cells * means->rows, means->columns};
@@ -139,11 +164,16 @@ Reference stand_in_reference(const Communicator& comm, const Profiles& profiles,
       for (Index row = rows.begin; row < rows.end; ++row) draw_cell(*means, row, out);
     });
   };
-  Factor own{profiles.types, transformed(indices_of(Layout(comm, matrix.rows).own()),
-                                         [](Index row) { return static_cast<SmallIndex>(row / stand_in_cells); })};
+  // Not share_labels(), which would leave out a type that the user has named 'Unknown'.
+  const Range share = Layout(comm, matrix.rows).own();
+  Labels labels{source, {profiles.types, {}}, std::vector(means->rows, stand_in_cells), {}};
+  for (Index row = share.begin; row < share.end; ++row)
+    labels.own.codes.push_back(static_cast<SmallIndex>(row / stand_in_cells));
+  for (Index k = 0; k < means->rows; ++k)
+    labels.on_lower_ranks.push_back(std::clamp<Index>(share.begin - k * stand_in_cells, 0, stand_in_cells));
   Dataset cells = make_dataset(std::move(matrix), profiles.genes.lists[0]);
   cells.genes = profiles.genes;
-  return {std::move(cells), share_labels(comm, source, std::move(own), log), {}, origin};
+  return {std::move(cells), std::move(labels), {}, origin};
 }
 
 }  // namespace spotwise

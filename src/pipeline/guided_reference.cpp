@@ -58,6 +58,22 @@ Eigen::MatrixXf level_slices(Eigen::MatrixXf counts, const std::vector<Spot>& sp
   return counts;
 }
 
+/// The first sample may name its genes in ways that the others do not, and would match itself best by those.
+void keep_common_naming(GeneNames& first, const std::vector<Sample>& samples) {
+  if (first.lists.size() < 2) return;
+  std::vector<Index> fewest(first.lists.size(), INT64_MAX);
+  for (const Sample& other : std::span(samples).subspan(1)) {
+    const GeneNames genes = genes_of(other.spots);
+    for (std::size_t n = 0; n < fewest.size() && genes.lists != first.lists; ++n)
+      fewest[n] = std::min(fewest[n], count_shared({"", {first.lists[n]}}, genes));
+  }
+  NameLists kept;
+  for (std::size_t n = 0; n < fewest.size(); ++n) {
+    if (fewest[n] >= std::ranges::max(fewest) / 2) kept.push_back(std::move(first.lists[n]));
+  }
+  first.lists = std::move(kept);
+}
+
 std::vector<SmallIndex> list_usable_genes(const NameLists& names, const Settings& settings, RunLog& log) {
   const std::vector<bool> named = find_named_genes(names, settings.genes.excluded, log);
   const std::vector<bool> mitochondrial = find_mitochondrial_genes(names);
@@ -98,10 +114,10 @@ Profiles learn_profiles(const TypeGuide& guide, const TypeSample& sample, const 
 
 Reference guided_reference(TypeGuide guide, TissueReader tissue, const Settings& settings, RunLog& log) {
   const Communicator& comm = tissue.layout().comm();
-  const GeneNames all = genes_of(tissue.samples()[0].spots);
+  GeneNames all = genes_of(tissue.samples()[0].spots);
   if (auto* given = std::get_if<Profiles>(&guide)) {
     comm.together([&] { *given = tidy_profiles(std::move(*given), {all}, log); });
-    return stand_in_reference(comm, *given, TypeOrigin::profiles, log);
+    return stand_in_reference(comm, *given, TypeOrigin::profiles);
   }
   const auto* markers = std::get_if<Markers>(&guide);
   const Index types = markers != nullptr ? std::ssize(list_marked_types(*markers)) : std::get<Index>(guide);
@@ -112,6 +128,7 @@ Reference guided_reference(TypeGuide guide, TissueReader tissue, const Settings&
   if (settings.unknown_types > 0) refuse("--unknown-types needs single cells or --profiles");
 
   log.begin("find types");
+  comm.together([&] { keep_common_naming(all, tissue.samples()); });
   SharedGenes shared = tissue.match(all);
   comm.together([&] { shared = shared.among(list_usable_genes(shared.names, settings, log)); });
   const TypeSample sample = draw_type_sample(tissue, shared.tissue, settings.seed);
@@ -123,7 +140,7 @@ Reference guided_reference(TypeGuide guide, TissueReader tissue, const Settings&
   for (Index g = 0, next = 0; g < profiles.means.rows; ++g) {  // a repeated name has its gene's counts once
     if (shared.reference.columns[g] == next) std::ranges::copy(learned.means.row(next++), &profiles.means(g, 0));
   }
-  return stand_in_reference(comm, profiles, markers != nullptr ? TypeOrigin::markers : TypeOrigin::number, log);
+  return stand_in_reference(comm, profiles, markers != nullptr ? TypeOrigin::markers : TypeOrigin::number);
 }
 
 }  // namespace spotwise

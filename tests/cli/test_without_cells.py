@@ -31,7 +31,8 @@ class Guides(Study):
 
     def words(self, out, options, spots=None):
         quick = [] if "--model" in options else QUICK
-        return ["deconvolve", "--spatial", spots or self.folder / "spots.h5ad", "--out", out, *quick, *options]
+        tissue = [] if "--spatial" in options else ["--spatial", spots or self.folder / "spots.h5ad"]
+        return ["deconvolve", *tissue, "--out", out, *quick, *options]
 
     def guided(self, *options, spots=None, **how):
         out = self.factory.mktemp("out")
@@ -92,6 +93,8 @@ def test_profiles_as_people_save_them(guides, results):
     for path in (
         guides.table(exported),
         guides.table(guides.means.T),
+        guides.table(guides.means.assign(symbol=guides.means.index), index=False),
+        guides.table(guides.means.assign(entrez=range(5000, 5300))),
         guides.table(guides.means, sep=";", decimal=","),
         guides.table(guides.means.rename_axis("symbol").reset_index(), sep="\t"),
     ):
@@ -119,6 +122,26 @@ def test_a_table_of_counts_is_read_the_way_that_its_positions_show(guides, resul
         for origin in ("markers", "number"):
             found = guides.guided(*guides.options[origin], *placed, spots=guides.table(counts))
             assert np.array_equal(found.fractions, results[origin].fractions)
+
+
+def test_a_type_keeps_any_name(guides, results):
+    names = {"type1": "=x", "type2": "T/NK", "type3": "Unknown", "type4": "unassigned"}
+    for origin, path in (
+        ("profiles", guides.table(guides.means.rename(columns=names))),
+        ("markers", guides.table(guides.markers.replace(names))),
+    ):
+        found = guides.guided(f"--{origin}", path)
+        assert list(found.h5ad().var_names) == list(names.values())
+        assert np.array_equal(found.fractions, results[origin].fractions)
+
+
+def test_files_may_name_their_genes_differently(guides):
+    tissue = guides.load("spots")
+    first, rest = tissue[:300].copy(), guides.save(tissue[300:].copy())
+    first.var["gene_symbols"], first.var_names = first.var_names, [f"ENSG{n:011}" for n in range(300)]
+    for more in ([rest], []):
+        found = guides.guided("--spatial", guides.save(first), *more, "--types", 4)
+        assert set(pd.read_csv(found.folder / "top_genes.csv")["gene"]) < set(tissue.var_names)
 
 
 def test_labels_have_no_probabilities(guides):

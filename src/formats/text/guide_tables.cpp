@@ -32,6 +32,10 @@ Profiles read_profiles(const std::filesystem::path& file) {
   std::vector<std::size_t> names{0};
   std::vector<std::size_t> numbers;
   for (std::size_t j = 1; j < table.header().size(); ++j) (table.holds_text(j) ? names : numbers).push_back(j);
+  if (names.size() > 1 && !table.header()[0].empty() && !table.holds_text(0)) {  // the genes' column is not the first
+    names.erase(names.begin());
+    numbers.insert(numbers.begin(), 0);
+  }
   Profiles profiles{{file.string(), std::vector<std::vector<std::string>>(names.size())},
                     transformed(numbers, [&](std::size_t j) { return without_guard(table.header()[j]); }),
                     DoubleTable(0, std::ssize(numbers))};

@@ -2,6 +2,7 @@
 #include "base/parallel/fetch_rows.hpp"
 #include "base/parallel/threaded_sums.hpp"
 #include "base/random.hpp"
+#include "data/names.hpp"
 #include "data/reference.hpp"
 #include "data/sort_types.hpp"
 #include "methods/calibrate/solve_spots.hpp"
@@ -111,10 +112,16 @@ std::map<std::string, std::string> name_similar_types(const ReviewedSpots& some,
 void list_top_genes(const Model& model, Diagnosis& diagnosis) {
   constexpr Index listed_genes = 15;
   diagnosis.reference_fit = "not judged";
-  const std::vector<std::string> names = model.gene_names();
+  const auto name_of = [&](Index gene) {  // a symbol says more than an id
+    for (const std::vector<std::string>& list : model.shared_genes) {
+      if (const std::string& name = list[model.genes[gene]];
+          !name.empty() && !name.starts_with("ENS") && std::isnan(to_number(name)))
+        return name;
+    }
+    return model.shared_genes[0][model.genes[gene]];
+  };
   for (Index k = 0; const std::string& type : model.types)
-    diagnosis.top_genes[type] =
-        transformed(find_markers(model.calibration, k++, listed_genes), [&](Index g) { return names[g]; });
+    diagnosis.top_genes[type] = transformed(find_markers(model.calibration, k++, listed_genes), name_of);
 }
 
 }  // namespace
