@@ -250,11 +250,18 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
         slice_key = None
     tissues = name_tissues(tissue if squares is None else squares)
     sources = [Source(*named) for named in tissues.items()]
-    named = {"cell_type_key": cell_type_key if cells else None, "preset": preset, "slice_key": slice_key, "layer": layer}
+    named = {
+        "cell_type_key": cell_type_key if cells else None,
+        "preset": preset,
+        "slice_key": slice_key,
+        "layer": layer,
+    }
     details = {"mode": mode, "niches": niches, "cells_per_spot": cells_per_spot}
     options, groups = name_options({**named, **details, **settings}), name_groups(type_groups)
     watcher = Watcher(threads, progress)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups, guide=guide))
+    results = watcher.run(
+        lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups, guide=guide)
+    )
     store(results, watcher, tissues.values(), key_added)
     model = None if results["model"] is None else Model(results["model"])
     return model if squares is None else (squares, model)

@@ -1,7 +1,7 @@
 """What each cell type expresses."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from ._guides import ProfileTable, choose_guide
 from ._objects import Source, Table, Tissues, name_groups, name_tissues, table_of
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
-from ._store import store
+from ._store import store, with_own_names
 
 if TYPE_CHECKING:
     from ._core import Results
@@ -77,11 +77,10 @@ def _listed(**options: str | Sequence[str]) -> dict[str, str]:
     return {name: columns if isinstance(columns, str) else ",".join(columns) for name, columns in options.items()}
 
 
-def _given(proportions: str, tissues: Iterable[AnnData]) -> tuple[list[str], NDArray[np.float32]]:
-    tables = [data.obsm.get(proportions) for data in tissues]
-    if not all(isinstance(table, pd.DataFrame) for table in tables):
+def _given(proportions: str, tissues: Collection[AnnData]) -> tuple[list[str], NDArray[np.float32]]:
+    if not all(isinstance(data.obsm.get(proportions), pd.DataFrame) for data in tissues):
         raise _core.InputError(f"the tissue has no DataFrame of fractions in obsm['{proportions}']")
-    joined = pd.concat(tables)
+    joined = pd.concat([with_own_names(data, proportions, data.obsm[proportions]) for data in tissues])
     return [str(name) for name in joined.columns], np.ascontiguousarray(joined.to_numpy(np.float32, na_value=np.nan))
 
 
@@ -170,7 +169,9 @@ def atlas(
     columns = _listed(covariates=covariates, numeric=numeric, categorical=categorical)
     options = name_options({"cell_type_key": cell_type_key, **design, **columns, **settings})
     watcher, groups = Watcher(threads, progress), name_groups(type_groups)
-    results = watcher.run(lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups, guide=guide))
+    results = watcher.run(
+        lambda w: _core.run_objects(w, sources, cells, model, options, keys, given, groups, guide=guide)
+    )
     frames = _frames(results)
     frames["profiles"] = frames["profiles"].set_index("gene")
     if given is None:

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ ProfileTable: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 MarkerTable: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame | str | os.PathLike[str]
 
 
-def _as_text(values: Iterable[object]) -> list[str]:
-    return pd.Series(list(values), dtype=object).fillna("").astype(str).tolist()
+def _as_text(values: Iterable[Any]) -> list[str]:
+    return ["" if pd.isna(value) else str(value) for value in values]
 
 
 def _to_profiles(table: ProfileTable) -> _core.Profiles:

@@ -1,13 +1,15 @@
 """Puts results into AnnData objects, and finds them there."""
 
-from collections.abc import Iterable
+import re
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from anndata import AnnData
 
 from ._core import InputError, Kind, Output, known_outputs
-from ._running import Watcher
+from ._running import SpotwiseWarning, Watcher
 
 if TYPE_CHECKING:
     from ._core import Results
@@ -17,6 +19,26 @@ def name_output(output: Output, key: str) -> str:
     """In obsm, for a table by type, and otherwise in obs."""
     prefix = f"{key}_groups" if output.part == "groups" else key
     return f"{prefix}_{output.name}".removesuffix("_fractions")
+
+
+def _name_columns(names: Sequence[str]) -> list[str]:
+    """A saved column is a member of an h5ad, or a folder of a zarr, so not every name will do."""
+    taken, columns = set(names), []
+    for name in names:
+        column = re.sub(r"[/\\]|^\.", "_", name)
+        if re.fullmatch(r"_index|zarr\.json|__.*", column):
+            column = "x" + column
+        while column != name and column in taken:
+            column += "_"
+        taken.add(column)
+        columns.append(column)
+    return columns
+
+
+def with_own_names(data: AnnData, key: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Undoes that."""
+    pairs = data.uns.get(key, {}).get("renamed", [])
+    return table.rename(columns={column: name for name, column in pairs}) if len(pairs) else table
 
 
 def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key: str) -> None:
@@ -32,6 +54,12 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
     # A type's name may be unfit for a saved key or column, so these are kept as lists and arrays.
     record["similar_types"] = [list(pair) for pair in record["similar_types"].items()]
     record["top_genes"] = [[name, gene] for name, genes in record["top_genes"].items() for gene in genes]
+    names = sorted({*results["types"], *results["groups"]})
+    columns_of = dict(zip(names, _name_columns(names), strict=True))
+    record["renamed"] = [[name, column] for name, column in columns_of.items() if name != column]
+    if record["renamed"]:
+        changes = ", ".join(f"'{name}' is '{column}'" for name, column in record["renamed"])
+        warnings.warn(f"so that anndata can save the columns of obsm, {changes}", SpotwiseWarning, stacklevel=3)
     first = 0
     for data in tissues:
         rows = slice(first, first + data.n_obs)
@@ -45,7 +73,9 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
                 if name in place:
                     del place[name]
             elif output.kind is Kind.BY_TYPE:
-                columns = results["groups"] if output.part == "groups" else results["types"]
+                columns = [
+                    columns_of[each] for each in (results["groups"] if output.part == "groups" else results["types"])
+                ]
                 place[name] = pd.DataFrame(values[rows], data.obs_names, columns, copy=False)
             elif output.kind is Kind.NUMBER:
                 place[name] = values[rows]
@@ -56,6 +86,7 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
 
 
 def fractions_of(data: AnnData, key: str) -> pd.DataFrame:
+    """Under the types' own names."""
     if key not in data.obsm or f"{key}_slice" not in data.obs:
         raise InputError(f"the tissue has no results under '{key}'; run spotwise.deconvolve first, or give its key")
-    return data.obsm[key]
+    return with_own_names(data, key, data.obsm[key])

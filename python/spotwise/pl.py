@@ -81,6 +81,8 @@ def spatial(
     data = table_of(tissue, "tissue")
     fractions = fractions_of(data, key)
     names = list(fractions.columns) if types is None else [types] if isinstance(types, str) else list(types)
+    own_names = dict(zip(data.obsm[key].columns, fractions.columns, strict=True))
+    names = [own_names.get(name, name) for name in names]
     if not names or not set(names) <= set(fractions.columns):
         raise InputError(f"the types asked for are {names}, and the tissue has {list(fractions.columns)}")
     slices = data.obs[f"{key}_slice"]

@@ -187,7 +187,7 @@ def test_the_maps_show_one_slice_and_take_names_as_text(tissue, reference, tmp_p
     figure = spotwise.pl.spatial(tissue, slice="slice2")
     figure.savefig(tmp_path / "maps.png")
     panels = [panel for panel in figure.axes if panel.get_title()]
-    assert [panel.get_title() for panel in panels] == list(tissue.obsm["spotwise"])
+    assert [panel.get_title() for panel in panels] == [r"$\oops$", "type2", "type3", "type4"]
     assert np.array_equal(panels[1].collections[0].get_array(), tissue.obsm["spotwise"]["type2"][300:])
     assert panels[1].yaxis_inverted()
 
@@ -220,3 +220,19 @@ def test_genes_go_by_any_column_of_names_and_doublets_are_no_type(tissue, refere
     with pytest.warns(UserWarning, match="Doublet"):
         spotwise.deconvolve(tissue, reference, cell_type_key="cell_type", **QUICK)
     assert_same(tissue.obsm["spotwise"], expected)
+
+
+@pytest.mark.parametrize(
+    "names", [["T", "T/NK", "T_NK", "L2/3 IT"], ["_index", ".zattrs", "a\\b", "zarr.json"], [".a", "_a", "/", "__x"]]
+)
+def test_no_types_name_leaves_the_tissue_unwritable(tissue, reference, names, tmp_path):
+    reference.obs["cell_type"] = reference.obs["cell_type"].cat.rename_categories(names)
+    with pytest.warns(spotwise.SpotwiseWarning, match="anndata can save"):
+        spotwise.deconvolve(tissue, reference, type_groups=dict.fromkeys(names[:2], "x/y"), mode="cells", **QUICK)
+    tissue.write_h5ad(tmp_path / "saved.h5ad")
+    tissue.write_zarr(tmp_path / "saved.zarr")
+    for saved in (anndata.read_h5ad(tmp_path / "saved.h5ad"), anndata.read_zarr(tmp_path / "saved.zarr")):
+        for key in ("spotwise", "spotwise_lower", "spotwise_groups"):
+            pd.testing.assert_frame_equal(saved.obsm[key], tissue.obsm[key])
+        titles = [panel.get_title() for panel in spotwise.pl.spatial(saved).axes if panel.get_title()]
+        assert titles == sorted(names) and set(names) <= set(saved.obs["spotwise_first_type"])
