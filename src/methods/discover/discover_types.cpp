@@ -167,7 +167,7 @@ MatrixXf discover_types(const MatrixXf& counts, Index types, std::uint64_t seed)
     const MatrixXf members = starts[n / 2 % 2](components[n % 2], width, Random(seed, Purpose::type_discovery, n));
     Factors fit{(0.9F * as_shares(product(counts, members.transpose()))).colwise() + 0.1F * bulk.col(0),
                 members.array() + 0.5F / static_cast<Real>(width)};
-    fit = factorise(counts, weights, std::move(fit), rounds);
+    fit = factorise(counts, weights, fit, rounds);
     while (fit.fractions.rows() > types) merge_two(fit, weights);
     fits[n] = std::move(fit.fractions);
   });

@@ -71,7 +71,7 @@ MatrixXf count_ratios(const Eigen::Ref<const MatrixXf>& counts, const MatrixXf& 
   return ratios;
 }
 
-Factors factorise(const MatrixXf& counts, const VectorXf& weights, Factors start, Index rounds) {
+Factors factorise(const MatrixXf& counts, const VectorXf& weights, const Factors& start, Index rounds) {
   constexpr Index cached_spots = 48;
   constexpr Real least_amount = 1e-4F;  // so that a type can come back
   const MatrixXf weighted = weights.asDiagonal() * counts;

@@ -30,7 +30,7 @@ struct Factors {
 };
 
 /// Improves both in turn, by multiplicative steps.
-[[nodiscard]] Factors factorise(const Eigen::MatrixXf& counts, const Eigen::VectorXf& weights, Factors start,
+[[nodiscard]] Factors factorise(const Eigen::MatrixXf& counts, const Eigen::VectorXf& weights, const Factors& start,
                                 Index rounds);
 
 /// The profiles of all genes that best explain the spots, given their fractions.
