@@ -36,6 +36,8 @@ void stop_own_launcher() {
     std::this_thread::sleep_for(pause);
     kill(parent, SIGTERM);
   }
+  std::this_thread::sleep_for(300ms);
+  if (getppid() == parent) kill(parent, SIGKILL);  // on a busy host it may have taken the two for one
 }
 
 /// Returns whether all hosts have ended their work. Looks are counted rather than time, so that a job may be suspended.
