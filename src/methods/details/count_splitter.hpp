@@ -16,7 +16,8 @@ class CountSplitter {
     const double fitting = std::min(entries, fitted_entries) / size.ranks;
     const double parting = piece_entries * std::min(size.types, 20.0) +
                            std::min(entries / size.ranks, read_entries) * (2 + held_entries / read_entries);
-    return 9 * real_bytes * size.types * size.shared_genes + entry_bytes * std::max(fitting, parting);
+    const double reading = 3 * std::min(entries / size.ranks, read_entries);  // the readers' own buffers
+    return 9 * real_bytes * size.types * size.shared_genes + entry_bytes * std::max(fitting + reading, parting);
   }
 
   /// Those of any sample, in the order in which they first come.
