@@ -155,6 +155,7 @@ def test_a_picture_that_has_come_since_counts(tiny, tmp_path):
 
 # The files among the options have their own test, and the rest of these change no result.
 NO_SETTINGS = "help reference labels model spatial samples positions out overwrite resume memory-limit transport config"
+NO_SETTINGS += " profiles markers types"  # which test_without_cells.py tries
 OTHER_VALUES = {
     "--cell-type-key": "again",
     "--batch-key": "again",

@@ -30,7 +30,7 @@ def test_it_keeps_its_settings(study, apply):
     learned = study.run("--embedding", "svd", "--spatial-neighbours", 3, "--gcn-weight", 0.6, "--solve-steps", 7)
     assert apply(model=learned.folder / "model.h5ad").csv == learned.csv
     assert "--seed is fixed by the --model" in apply("--seed", 1, status=2)
-    assert "either --reference or --model" in apply("--reference", study.folder / "reference.h5ad", status=2)
+    assert "only one of --reference" in apply("--reference", study.folder / "reference.h5ad", status=2)
 
 
 def stages(result):

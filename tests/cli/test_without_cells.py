@@ -212,10 +212,15 @@ def test_a_study_from_profiles_finds_what_one_from_cells_does(tmp_path):
     assert len(calls[0] & calls[1]) > 0.8 * len(calls[0] | calls[1]) > 0
 
 
-def test_check_and_resume_know_the_guide(guides, results):
+def test_check_and_resume_know_the_guide(guides):
     text = spotwise("check", "--spatial", guides.folder / "spots.h5ad", *guides.options["markers"]).stdout
     assert "type1, type2, type3, type4" in text and "peak memory" in text
     out = guides.guided("--types", 4).folder
     assert "finished already" in spotwise(*guides.words(out, ["--types", 4, "--resume"])).stderr
     spotwise(*guides.words(out, ["--types", 3, "--resume", "--overwrite"]))
     assert len(json.loads((out / "run.json").read_text())["cell_types"]) == 3
+    for option, table, fewer in (("--markers", guides.markers, 24), ("--profiles", guides.means, 250)):
+        again = guides.words(guides.guided(option, path := guides.table(table)).folder, [option, path, "--resume"])
+        assert "finished already" in spotwise(*again).stderr
+        table[:fewer].to_csv(path)
+        assert "finished already" not in spotwise(*again).stderr
