@@ -1,10 +1,9 @@
 #include "data/marker_lists.hpp"
 
-#include <fmt/ranges.h>
-
 #include <set>
 
 #include "base/error.hpp"
+#include "base/first_few.hpp"
 #include "data/factor.hpp"
 #include "data/match_genes.hpp"
 #include "data/names.hpp"
@@ -18,10 +17,6 @@ Factor code_types(const Markers& markers) {
   Names types = transformed(markers.pairs, [](const auto& pair) { return pair.first; });
   merge_spellings(types);
   return to_factor(types);
-}
-
-auto first_few(const Names& names) {
-  return fmt::join(std::span(names).first(std::min<std::size_t>(names.size(), 5)), ", ");
 }
 
 /// In any of the tissue's ways of naming them, as lists are pieced together from papers.

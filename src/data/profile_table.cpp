@@ -29,13 +29,18 @@ DoubleTable as_table(const ArrayXXd& values) {
   return table;
 }
 
+void keep_columns(Profiles& table, const std::vector<Index>& columns) {
+  table.types = transformed(columns, [&](Index j) { return table.types[j]; });
+  table.means = as_table(matrix_of_columns(table.means, columns));
+}
+
 void keep_means_of_cell2location(Profiles& table, RunLog& log) {
   constexpr std::string_view prefix = "means_per_cluster_mu_fg_";
   std::vector<Index> columns = indices_of({0, std::ssize(table.types)});
   std::erase_if(columns, [&](Index j) { return !table.types[j].starts_with(prefix); });
   if (columns.empty()) return;
-  table.types = transformed(columns, [&](Index j) { return table.types[j].substr(prefix.size()); });
-  table.means = as_table(matrix_of_columns(table.means, columns));
+  keep_columns(table, columns);
+  for (std::string& type : table.types) type.erase(0, prefix.size());
   log.record(fmt::format("{}: its columns '{}...' are the profiles", table.genes.source, prefix));
 }
 
@@ -57,8 +62,7 @@ void set_aside_numbers_of_genes(Profiles& table, RunLog& log) {
         fmt::format("{}: the column '{}' numbers the genes, and is no type", table.genes.source, table.types[j]));
     return true;
   });
-  table.types = transformed(columns, [&](Index j) { return table.types[j]; });
-  table.means = as_table(matrix_of_columns(table.means, columns));
+  keep_columns(table, columns);
 }
 
 double log_spread(const ArrayXd& values) { return std::sqrt((values.log() - values.log().mean()).square().mean()); }

@@ -1,7 +1,5 @@
 #include "pipeline/guided_reference.hpp"
 
-#include <fmt/ranges.h>
-
 #include "base/eigen_views.hpp"
 #include "base/error.hpp"
 #include "data/gene_kinds.hpp"

@@ -1,7 +1,5 @@
 #include "methods/discover/factorise.hpp"
 
-#include <numeric>
-
 #include "base/eigen_views.hpp"
 #include "base/host_tasks.hpp"
 #include "base/linalg/eigen_products.hpp"

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/first_few.hpp"
 #include "data/gene_kinds.hpp"
 #include "methods/calibrate/agreement.hpp"
 #include "methods/calibrate/unexplained.hpp"
@@ -53,10 +54,6 @@ double unknown_share(const Diagnosis& diagnosis) {
   double share = 0;
   for (const UnknownShare& unknown : diagnosis.unknown_types) share += unknown.share_of_cells;
   return share;
-}
-
-auto first_few(const std::vector<std::string>& genes) {
-  return fmt::join(std::span(genes).first(std::min<std::size_t>(genes.size(), 5)), ", ");
 }
 
 void warn_of_unknown_types(const Diagnosis& diagnosis, RunLog& log) {
