@@ -79,9 +79,8 @@ struct RowCursor {
   explicit RowCursor(const Node& matrix) : offsets(matrix), entries(matrix) {}
 };
 
-std::vector<RowReader> read_by_rows(const Node& matrix, Index count) {
-  const RowReader reader = [open = matrix.opener(), cursor = std::shared_ptr<RowCursor>()](Range rows,
-                                                                                           SparseRows& out) mutable {
+std::vector<RowReader> read_by_rows(const std::function<Node()>& open, Index count) {
+  const RowReader reader = [open, cursor = std::shared_ptr<RowCursor>()](Range rows, SparseRows& out) mutable {
     if (!cursor) {
       const auto lock = lock_hdf5();
       cursor = std::make_shared<RowCursor>(open());
@@ -151,7 +150,7 @@ CountMatrix compressed_matrix(const Node& group, Index rows, Index columns, bool
   }
   survey_entries(matrix, [&](Range part, Real* out) { data.read(part, out); });
   matrix.readers = [=, open = group.opener()](Range share, Index count) {
-    return by_rows ? read_by_rows(open(), count) : read_by_columns(open(), rows, columns, share, count, spill);
+    return by_rows ? read_by_rows(open, count) : read_by_columns(open(), rows, columns, share, count, spill);
   };
   return matrix;
 }

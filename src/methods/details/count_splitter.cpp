@@ -219,13 +219,12 @@ SplitCounts CountSplitter::split_all() const {
   SplitCounts all{genes_, std::vector(rna_.columns, SparseRows(rates_.rows))};
   tissue_.layout().comm().together([&] {
     split({0, rna_.columns}, [&](Index first_row, const std::vector<SparseRows>& parts) {
-      Index entries = 0;
-      for (const SparseRows& part : parts) entries += 2 * part.offsets.back();
-      run_host_tasks(rna_.columns, [&](Index k) {
-        // Room that stays unused takes no memory, where growing would copy.
-        if (first_row == 0) all.by_type[k].reserve(entries / parts[k].rows() * rna_.rows / rna_.columns);
-        all.by_type[k].append(parts[k]);
-      });
+      if (first_row == 0) {  // room that stays unused takes no memory, where growing would copy
+        Index entries = 0;
+        for (const SparseRows& part : parts) entries += 2 * part.offsets.back();
+        for (SparseRows& whole : all.by_type) whole.reserve(entries / parts[0].rows() * rna_.rows / rna_.columns);
+      }
+      run_host_tasks(rna_.columns, [&](Index k) { all.by_type[k].append(parts[k]); });
     });
   });
   return all;
