@@ -36,7 +36,6 @@ function(spotwise_find target header)
 endfunction()
 
 spotwise_find(nanoflann nanoflann.hpp)
-spotwise_find(csv csv.h LIBRARY csv)
 spotwise_find(lzf lzf.h LIBRARY lzf)
 spotwise_find(deflate libdeflate.h LIBRARY deflate)
 spotwise_find(zstd zstd.h LIBRARY zstd)

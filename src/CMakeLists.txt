@@ -294,7 +294,7 @@ add_library(spotwise_files OBJECT
   formats/zarr/zarr_input.cpp
   formats/zarr/zarr_layout.cpp
   formats/zarr/zarr_node.cpp)
-set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::csv external::lzf external::deflate external::zstd
+set(file_libraries HDF5::HDF5 ZLIB::ZLIB external::lzf external::deflate external::zstd
   external::blosc external::snappy external::lz4 PNG::PNG)
 
 if(SPOTWISE_MPI)

@@ -12,6 +12,7 @@
 #include "formats/tenx/matrix_market.hpp"
 #include "formats/tenx/mtx_list.hpp"
 #include "formats/text/csv.hpp"
+#include "formats/text/field_splitter.hpp"
 #include "formats/text/rows_by_name.hpp"
 #include "formats/text/table_reader.hpp"
 #include "support.hpp"
@@ -43,6 +44,20 @@ struct TextFile {
   TextFile(const TextFile&) = delete;
   TextFile& operator=(const TextFile&) = delete;
 };
+
+TEST(FieldSplitter, TakesQuotesThatEndNoFieldAsText) {
+  const TextFile file("a,b,c\n \"5\" disk\" ,6\" disk,\"say \"\"x\"\", y\"\n\"two\n\nlines\",\"\",\n", false);
+  FieldSplitter splitter(file.path, false, false);
+  const std::vector<std::vector<std::string>> rows{
+      {"a", "b", "c"}, {"5\" disk", "6\" disk", "say \"x\", y"}, {"two\n\nlines", "", ""}};
+  Index line = 0;
+  std::vector<std::string> fields;
+  for (const auto& row : rows) {
+    ASSERT_TRUE(splitter.next(line, fields));
+    EXPECT_EQ(fields, row);
+  }
+  EXPECT_FALSE(splitter.next(line, fields));
+}
 
 TEST(TableReader, ReadsBackAnyDialect) {
   for (unsigned seed = 0; seed < 400; ++seed) {

@@ -1,12 +1,12 @@
 #include "formats/text/csv.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <cmath>
 #include <cstring>
+#include <iomanip>
+#include <sstream>
 
 namespace spotwise {
 namespace {
@@ -52,9 +52,7 @@ std::string csv_field(std::string text, char delimiter) {
     return c == '"' || c == '\n' || c == '\r' || c == '\t' || (delimiter == ',' && (c == ',' || c == ';'));
   };
   if (std::ranges::none_of(text, splits) && !text.starts_with(' ') && !text.ends_with(' ')) return text;
-  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-  return quoted;
+  return (std::ostringstream() << std::quoted(text, '"', '"')).str();
 }
 
 void append_csv_field(std::string_view text, std::string& line) {

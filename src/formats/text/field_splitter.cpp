@@ -34,7 +34,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 /// Nearly all lines have no blank at a field's edge, and quotes only around whole fields. They are cut several times
-/// faster than libcsv would.
+/// faster than add_line() would.
 bool split_plain(std::string_view line, char delimiter, std::vector<std::string>& fields) {
   if (delimiter == ' ') return false;
   const auto may_be_blank = [](char letter) {
@@ -62,6 +62,30 @@ bool split_plain(std::string_view line, char delimiter, std::vector<std::string>
   return true;
 }
 
+/// Those that are not the delimiter. Between spaces, a tab is part of a field.
+std::string_view blanks_beside(char delimiter) { return delimiter == ' ' ? "" : delimiter == '\t' ? " " : " \t"; }
+
+std::string_view after_blanks(std::string_view text, char delimiter) {
+  return text.substr(std::min(text.size(), text.find_first_not_of(blanks_beside(delimiter))));
+}
+
+/// Moves the text up to the closing quote from `rest` to `field`, and returns whether there is one. A lone quote that
+/// does not end the field is text, as in "5" disk".
+bool take_quoted(std::string_view& rest, char delimiter, std::string& field) {
+  for (std::size_t quote = rest.find('"'); quote != std::string::npos; quote = rest.find('"')) {
+    field.append(rest.substr(0, quote));
+    rest.remove_prefix(quote + 1);
+    if (const std::string_view next = after_blanks(rest, delimiter); next.empty() || next[0] == delimiter) {
+      rest = next;
+      return true;
+    }
+    field.push_back('"');
+    if (rest[0] == '"') rest.remove_prefix(1);
+  }
+  field.append(rest).push_back('\n');
+  return false;
+}
+
 }  // namespace
 
 FieldSplitter::FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once)
@@ -76,39 +100,43 @@ FieldSplitter::FieldSplitter(const std::filesystem::path& file, bool comments, b
   restart(chosen);
 }
 
-FieldSplitter::~FieldSplitter() { csv_free(&parser_); }
-
 bool FieldSplitter::read_line(std::pair<Index, std::string>& line) {
   std::string_view text;
   if (!lines_.next(text)) return false;
   line.first = lines_.line_number();
-  line.second.assign(comments_ ? without_comment(text) : text).push_back('\n');
+  line.second.assign(comments_ ? without_comment(text) : text);
   return true;
 }
 
 void FieldSplitter::restart(char delimiter) {
   delimiter_ = delimiter;
-  csv_free(&parser_);
-  csv_init(&parser_, CSV_REPALL_NL);
-  csv_set_delim(&parser_, delimiter);
-  if (delimiter == ' ') csv_set_space_func(&parser_, [](unsigned char /*letter*/) { return 0; });
+  in_quotes_ = false;
 }
 
-bool FieldSplitter::add_line(const std::string& line, std::vector<std::string>& fields) {
-  struct Sink {
-    std::vector<std::string>& fields;
-    bool ended = false;
-  } sink{fields};
-  const auto add_field = [](void* text, std::size_t size, void* to) {
-    static_cast<Sink*>(to)->fields.emplace_back(trimmed({static_cast<const char*>(text), size}));
-  };
-  csv_parse(
-      &parser_, line.data(), line.size(), add_field,
-      [](int /*ending*/, void* to) { static_cast<Sink*>(to)->ended = true; }, &sink);
-  if (std::ssize(fields) > LineReader::most_fields + 1)
-    refuse("{} has a row with more fields than the limit of {}", file(), LineReader::most_fields);
-  if (sink.ended && delimiter_ == ' ') std::erase(fields, "");
-  return sink.ended;
+bool FieldSplitter::add_line(std::string_view rest, std::vector<std::string>& fields) {
+  for (;; rest.remove_prefix(1)) {
+    if (!in_quotes_) {
+      if (std::ssize(fields) > LineReader::most_fields)
+        refuse("{} has a row with more fields than the limit of {}", file(), LineReader::most_fields);
+      fields.emplace_back();
+      rest = after_blanks(rest, delimiter_);
+      in_quotes_ = rest.starts_with('"');
+      if (in_quotes_) rest.remove_prefix(1);
+    }
+    std::string& field = fields.back();
+    if (in_quotes_) {
+      in_quotes_ = !take_quoted(rest, delimiter_, field);
+      if (in_quotes_) return false;
+    } else {
+      field = rest.substr(0, rest.find(delimiter_));
+      rest.remove_prefix(field.size());
+      field.erase(field.find_last_not_of(blanks_beside(delimiter_)) + 1);
+    }
+    field = std::string(trimmed(field));
+    if (rest.empty()) break;
+  }
+  if (delimiter_ == ' ') std::erase(fields, "");
+  return true;
 }
 
 /// How many of the sample's rows it splits into the commonest number of fields, if that is two or more. A header one
@@ -141,7 +169,7 @@ bool FieldSplitter::next(Index& line, std::vector<std::string>& fields) {
     }
     if (line == 0) {
       line = text.first;
-      if (split_plain({text.second.data(), text.second.size() - 1}, delimiter_, fields)) return true;
+      if (split_plain(text.second, delimiter_, fields)) return true;
       fields.clear();
     }
     if (add_line(text.second, fields)) return true;

@@ -1,6 +1,4 @@
 #pragma once
-#include <csv.h>
-
 #include <deque>
 #include <vector>
 
@@ -15,7 +13,6 @@ class FieldSplitter : public RowSplitter {
   static constexpr std::size_t sample_lines = 30;
 
   FieldSplitter(const std::filesystem::path& file, bool comments, bool read_once);
-  ~FieldSplitter() override;
 
   [[nodiscard]] const std::string& file() const override { return lines_.file(); }
   [[nodiscard]] char delimiter() const override { return delimiter_; }
@@ -25,7 +22,7 @@ class FieldSplitter : public RowSplitter {
   bool read_line(std::pair<Index, std::string>& line);
   void restart(char delimiter);
   /// Returns whether the line ends a row, as it does unless a quote is open.
-  bool add_line(const std::string& line, std::vector<std::string>& fields);
+  bool add_line(std::string_view rest, std::vector<std::string>& fields);
   [[nodiscard]] double evenness(char delimiter);
 
   LineReader lines_;
@@ -33,7 +30,7 @@ class FieldSplitter : public RowSplitter {
   std::deque<std::pair<Index, std::string>> sample_;
   std::pair<Index, std::string> line_;  ///< The latest, whose memory serves the next.
   char delimiter_ = ',';
-  csv_parser parser_{};
+  bool in_quotes_ = false;
 };
 
 }  // namespace spotwise

@@ -22,7 +22,7 @@ class Spotwise(CMakePackage, CudaPackage):
     depends_on("pkgconfig", type="build")
     for headers in ("boost", "cli11", "eigen@3.4:", "nanoflann", "nlohmann-json"):
         depends_on(headers, type="build")
-    for library in ("fmt@9: +pic", "hdf5@1.10.7:", "libcsv", "libdeflate", "liblzf", "utf8proc", "zlib-api"):
+    for library in ("fmt@9: +pic", "hdf5@1.10.7:", "libdeflate", "liblzf", "utf8proc", "zlib-api"):
         depends_on(library)
     for library in ("c-blosc@1.16:", "libpng", "lz4", "snappy", "zstd"):
         depends_on(library)
