@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(spotwise VERSION 0.3.0 LANGUAGES C CXX)
 
 option(SPOTWISE_MPI "Build for clusters, with MPI and PETSc" ON)
-option(SPOTWISE_PREPARE "On Debian 12, get what a build without MPI lacks, as pip and R ask" OFF)
+option(SPOTWISE_PREPARE "Build Kokkos in the build folder unless Kokkos_ROOT names one, as pip and R ask" OFF)
 option(SPOTWISE_TESTS "Build the tests, which need GoogleTest" ON)
 option(SPOTWISE_EMULATOR "In a CUDA build, also link the program and its tests to an emulated GPU" OFF)
 option(SPOTWISE_WERROR "Treat compiler warnings as errors" OFF)

@@ -1,8 +1,14 @@
-cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
-if(SPOTWISE_PREPARE AND release STREQUAL bookworm AND NOT Kokkos_ROOT AND NOT DEFINED ENV{Kokkos_ROOT})
-  execute_process(COMMAND env SPOTWISE_NO_SUDO=1 bash ${PROJECT_SOURCE_DIR}/scripts/prepare portable
-    COMMAND_ERROR_IS_FATAL ANY)
-  set(Kokkos_ROOT ${PROJECT_SOURCE_DIR}/.deps/kokkos/openmp)
+if(SPOTWISE_PREPARE AND NOT Kokkos_ROOT AND NOT DEFINED ENV{Kokkos_ROOT})
+  cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
+  # conda and a cluster's modules list their libraries in CMAKE_PREFIX_PATH.
+  if(release STREQUAL bookworm AND "$ENV{CMAKE_PREFIX_PATH}" STREQUAL "")
+    execute_process(COMMAND bash ${PROJECT_SOURCE_DIR}/scripts/prepare libraries COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  set(Kokkos_ROOT ${PROJECT_BINARY_DIR}/kokkos/openmp)
+  if(NOT EXISTS ${Kokkos_ROOT}/installed)
+    execute_process(COMMAND env CXX=${CMAKE_CXX_COMPILER} PYTHON=${Python_EXECUTABLE}
+      bash ${PROJECT_SOURCE_DIR}/scripts/build-kokkos ${Kokkos_ROOT} COMMAND_ERROR_IS_FATAL ANY)
+  endif()
 endif()
 
 # A cluster's modules serve through CMAKE_PREFIX_PATH.
@@ -14,6 +20,12 @@ if(SPOTWISE_MPI)
   pkg_check_modules(PETSc REQUIRED IMPORTED_TARGET PETSc)
 endif()
 find_package(Kokkos REQUIRED)
+if(Kokkos_VERSION VERSION_LESS 3.4 OR Kokkos_VERSION MATCHES "^4\\.0" OR NOT OPENMP IN_LIST Kokkos_DEVICES)
+  message(FATAL_ERROR "spotwise needs Kokkos 3.4 or later, but not 4.0, with OpenMP. ${Kokkos_DIR} has "
+    "${Kokkos_VERSION} for ${Kokkos_DEVICES}; name another with Kokkos_ROOT")
+elseif(Kokkos_VERSION VERSION_GREATER_EQUAL 5)
+  message(WARNING "spotwise has not been tried with Kokkos ${Kokkos_VERSION}; run its tests, or use Kokkos 4")
+endif()
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(Boost REQUIRED)
 find_package(Eigen3 REQUIRED)

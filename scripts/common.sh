@@ -17,7 +17,7 @@ cuda_architecture() {
     8.[6-9] | AMPERE86) echo AMPERE86 ;;
     9.0 | HOPPER90) echo HOPPER90 ;;
     *)
-      echo "Debian's Kokkos serves GPUs of compute capability 8.0 to 9.0, not ${SPOTWISE_CUDA_ARCH:-$found};" \
+      echo "Kokkos 3.4 serves GPUs of compute capability 8.0 to 9.0, not ${SPOTWISE_CUDA_ARCH:-$found};" \
         "build with a newer one, as docs/building.md shows" >&2
       return 2
       ;;
@@ -38,20 +38,31 @@ need_packages() {
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ((EUID != 0)) && [[ -v SPOTWISE_NO_SUDO ]]; then
-    echo "Run this, and then try again: sudo apt-get install ${missing[*]}" >&2 && exit 1
+  if [[ ${SPOTWISE_INSTALL_PACKAGES:-1} != 1 ]]; then
+    echo "Set SPOTWISE_INSTALL_PACKAGES=1, or run this, and try again: sudo apt-get install ${missing[*]}" >&2 && exit 1
   fi
   echo "Installing ${missing[*]}"
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# need_python NAME REQUIREMENTS makes the virtual environment .deps/NAME.
+# need_python NAME REQUIREMENTS [INTERPRETER] makes the virtual environment .deps/NAME.
 need_python() {
   local environment=$deps/$1
   cmp -s "$2" "$environment/requirements.txt" && return 0
   need_packages python3 python3-venv
-  /usr/bin/python3 -m venv "$environment"
+  "${3:-/usr/bin/python3}" -m venv "$environment"
   "$environment/bin/pip" install -q -r "$2"
   cp "$2" "$environment/requirements.txt"
+}
+
+has_conda() { command -v micromamba >/dev/null; }
+
+# need_conda NAME PACKAGE... makes the conda-forge environment .deps/conda/NAME.
+need_conda() {
+  local environment=$deps/conda/$1
+  [[ -e $environment/packages.txt && $(<"$environment/packages.txt") == "$*" ]] && return 0
+  rm -rf "$environment"
+  micromamba create -q -y -p "$environment" -c conda-forge "${@:2}"
+  echo "$*" >"$environment/packages.txt"
 }

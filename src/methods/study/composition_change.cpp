@@ -82,8 +82,8 @@ CompositionModel::CompositionModel(const Design& design, const std::vector<Repli
     for (Index& g : markers) g = std::ranges::lower_bound(genes, g) - genes.begin();
   }
   const std::span<const Index> rows = genes;
-  parts_ = parts(rows, Eigen::all);
-  logs_ = logs(Eigen::all, rows).transpose();
+  parts_ = parts(rows, Eigen::indexing::all);
+  logs_ = logs(Eigen::indexing::all, rows).transpose();
   variances_ = variances(rows);
 }
 
