@@ -6,6 +6,7 @@
 
 #include "data/axes.hpp"
 #include "objects.hpp"
+#include "spotwise/wording.hpp"
 
 namespace spotwise::python {
 namespace {
@@ -31,7 +32,17 @@ nb::object to_array(SparseRows rows) {
                         to_array(std::move(rows.offsets)));
 }
 
+nb::list to_arrays(Positions positions) {
+  nb::list axes;
+  for (std::vector<double>& axis : positions) {
+    if (!axis.empty()) axes.append(to_array(std::move(axis)));
+  }
+  return axes;
+}
+
 nb::dict to_python(ObjectResults results) {
+  nb::list found_positions;
+  for (Positions& positions : results.found_positions) found_positions.append(to_arrays(std::move(positions)));
   nb::dict outputs;
   for (Output& output : results.outputs)
     outputs[nb::make_tuple(output.part, output.name)] =
@@ -54,6 +65,7 @@ nb::dict to_python(ObjectResults results) {
   all["facts"] = results.facts;
   all["split"] = nb::make_tuple(results.split.genes, parts);
   all["tables"] = tables;
+  all["found_positions"] = found_positions;
   all["design"] = results.design;
   all["fit_views"] = results.views.fit;
   all["expression_views"] = results.views.expression;
@@ -118,12 +130,10 @@ nb::dict run_pool(nb::handle watcher, nb::handle source, double size, const std:
   PooledTissue pooled = watched(watcher, [&](const Context& context) {
     return pool(context, input, {size, slice_key, sample_key, layer});
   });
-  nb::list positions;
-  for (std::vector<double>& axis : pooled.positions) positions.append(to_array(std::move(axis)));
   nb::dict all;
   all["counts"] = to_array(std::move(pooled.counts));
   all["names"] = pooled.names;
-  all["positions"] = positions;
+  all["positions"] = to_arrays(std::move(pooled.positions));
   all["slices"] = to_array(std::move(pooled.slices));
   all["genes"] = pooled.genes;
   all["matrix"] = pooled.matrix;
@@ -185,6 +195,7 @@ void define(nb::module_& module) {
   module.def("read_profiles", read_profiles);
   module.def("read_markers", read_markers);
   module.def("version", version);
+  module.def("reword", [](const std::string& message) { return reword(message, Language::python); });
   module.def("run_objects", run_objects, "watcher"_a, "tissue"_a, "reference"_a.none(), "model"_a.none(), "options"_a,
              "study_keys"_a.none(), "proportions"_a.none(), "type_groups"_a, "split_counts"_a = false,
              "guide"_a = nb::none());

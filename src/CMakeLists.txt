@@ -227,6 +227,7 @@ add_library(spotwise_files OBJECT
   app/steps.cpp
   app/study_record.cpp
   app/terminal_log.cpp
+  app/wording.cpp
   formats/checkpoint.cpp
   formats/codecs.cpp
   formats/h5ad/frame.cpp

@@ -29,8 +29,8 @@ add_library(unit_test_objects OBJECT
 target_link_libraries(unit_test_objects PRIVATE spotwise_kokkos)
 
 # These include no Kokkos, and so need no device compiler.
-add_library(host_test_objects OBJECT app/bin_tiles_test.cpp app/lattices_test.cpp data/spot_list_test.cpp
-  formats/chunk_packer_test.cpp formats/parsers_test.cpp methods/details/spot_sharer_test.cpp
+add_library(host_test_objects OBJECT app/bin_tiles_test.cpp app/lattices_test.cpp app/wording_test.cpp
+  data/spot_list_test.cpp formats/chunk_packer_test.cpp formats/parsers_test.cpp methods/details/spot_sharer_test.cpp
   methods/stats/statistics_test.cpp methods/study/design_test.cpp pipeline/seams_test.cpp pipeline/tiles_test.cpp)
 target_link_libraries(host_test_objects PRIVATE spotwise_sources Eigen3::Eigen HDF5::HDF5 MPI::MPI_CXX ZLIB::ZLIB)
 spotwise_host_code(host_test_objects)

@@ -113,6 +113,8 @@ struct ObjectResults {
   std::map<std::string, DataFrame> tables;  ///< Under their files' names, without ".tsv".
   ReportViews views;
   std::string design{};  ///< Of a study, in one line.
+  /// Each object's, if it gave none and its columns or barcodes have them. Otherwise they are empty.
+  std::vector<Positions> found_positions{};
 };
 
 [[nodiscard]] ObjectResults run(const Context& context, const ObjectJob& job);

@@ -141,6 +141,8 @@ struct ColumnOptions {
   std::string replicate_key{};  ///< The samples' column of donors, or "sample"; if empty, one of the usual names.
   std::vector<std::string> numeric{};      ///< Those that hold a measure,
   std::vector<std::string> categorical{};  ///< and those that name groups.
+  /// Of the tested column. A contrast is a later one less an earlier one. Without these, the order is the samples'.
+  std::vector<std::string> levels{};
 };
 
 /// For the expression of each type in a spatial study.

@@ -51,6 +51,17 @@ Fractions take_proportions(const Fractions& given, const std::vector<std::string
   return fractions;
 }
 
+/// Those that were found in its columns or barcodes, which the caller's maps need too. The job then reads this copy.
+void keep_found_positions(Dataset& object, Positions& kept) {
+  kept = object.read_positions({0, object.matrix.rows});
+  object.read_positions = [&kept](Range rows) {
+    Positions part;
+    for (std::size_t axis = 0; axis < part.size() && !kept[axis].empty(); ++axis)
+      part[axis].assign(kept[axis].begin() + rows.begin, kept[axis].begin() + rows.end);
+    return part;
+  };
+}
+
 }  // namespace
 
 ObjectResults run(const Context& context, const ObjectJob& job) { return run(context, job, {}); }
@@ -78,13 +89,17 @@ ObjectResults run(const Context& context, const ObjectJob& job, const Methods& m
     reference = make_reference(context, find_counts(context, *job.reference, layer), cell_type_key, batch_key);
   std::vector<std::string> matrices{reference ? reference->cells.matrix.name : ""};
   std::vector<Dataset> objects;
+  std::vector<Positions> found_positions(job.tissue.size());
   for (const AnnotatedData& data : job.tissue) {
     matrices.push_back(objects.emplace_back(find_counts(context, data, layer)).matrix.name);
+    if (!data.read_positions && objects.back().read_positions)
+      keep_found_positions(objects.back(), found_positions[objects.size() - 1]);
     if (request.study) heed_types(objects.back().obs.value(), request.study->columns);
   }
   require_layer(layer, matrices);
   ObjectSamples split = split_into_samples(std::move(objects), job.study, request.study.value_or(StudyOptions()));
-  TissueReader tissue = join_samples(call.comm(), std::move(split.samples), {slice_key}, call.log());
+  TissueReader tissue =
+      join_samples(call.comm(), std::move(split.samples), {.slice_key = slice_key, .in_memory = true}, call.log());
   if (job.guide) reference = guided_reference(*job.guide, tissue, request.settings, call.log());
   request.types = reference ? TypeSource(&*reference) : TypeSource(job.model);
   request.genes = tissue.match(genes_of(request.types));
@@ -96,7 +111,9 @@ ObjectResults run(const Context& context, const ObjectJob& job, const Methods& m
 
   Plan plan = plan_job(std::move(request), std::move(tissue), call.log());
   MemorySink sink;
-  return sink.finish(plan, analyse(context, plan, sink), split.rows);
+  ObjectResults results = sink.finish(plan, analyse(context, plan, sink), split.rows);
+  results.found_positions = std::move(found_positions);
+  return results;
 }
 
 ObjectResults run(const Context& context, const BulkTable& expression, const BulkTable& prior,

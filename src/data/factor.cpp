@@ -23,6 +23,11 @@ Factor share_levels(const Communicator& comm, const Factor& own) {
   return shared;
 }
 
+void order_by_levels(std::vector<std::string>& names, const std::vector<std::string>& levels) {
+  const std::vector<std::string> keys = transformed(levels, [](const std::string& level) { return name_key(level); });
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return std::ranges::find(keys, name_key(name)); });
+}
+
 Factor to_factor(const std::vector<std::string>& text) {
   Factor factor;
   std::ranges::transform(text, std::back_inserter(factor.codes), LevelCoder(factor));

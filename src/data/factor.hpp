@@ -25,6 +25,10 @@ class LevelCoder {
 /// the order of their first use, so that a name cannot change a result. Collective.
 [[nodiscard]] Factor share_levels(const Communicator& comm, const Factor& own);
 
+/// Puts `names` in the order of `levels`, however they are spelled. Any that those lack stay in their order, at the
+/// end.
+void order_by_levels(std::vector<std::string>& names, const std::vector<std::string>& levels);
+
 [[nodiscard]] Factor to_factor(const std::vector<std::string>& text);
 [[nodiscard]] std::vector<std::string> to_text(const Factor& factor);
 

@@ -54,7 +54,8 @@ TissueReader::TissueReader(const Communicator& comm, std::vector<Sample> all, co
     : samples_(std::make_shared<const std::vector<Sample>>(std::move(all))),
       first_rows_(first_rows_of(samples())),
       layout_(comm, {options.spare_ranks, comm.size()}, first_rows_.back()),
-      placed_by_table_(options.place) {
+      placed_by_table_(options.place),
+      in_memory_(options.in_memory) {
   const Range own = layout_.own();
   PlacedSpots placed;
   comm.together([&] { placed = read_spots(options); });
@@ -87,6 +88,10 @@ TissueReader join_samples(const Communicator& comm, std::vector<Sample> samples,
 void TissueReader::check_positions(RunLog& log) const {
   for (const Sample& sample : samples()) {
     if (sample.spots.read_positions || placed_by_table_) continue;
+    if (in_memory_) {
+      refuse("{} has no positions; give each spot's x and y in --positions, or learn with --spatial-neighbours 0",
+             sample.spots.source);
+    }
     refuse(
         "{} has no positions: not in obsm/spatial or obs, in Visium HD barcodes, or in a table of its instrument, such "
         "as spatial/tissue_positions.csv or cells.csv.gz. SpatialData's shapes are not read. Give a table of spot, x "

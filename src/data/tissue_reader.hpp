@@ -30,7 +30,8 @@ struct TissueOptions {
   /// Gives the spots of those rows their positions by name, in place of the samples' own. Collective.
   std::function<void(const NameReader&, Range, PlacedSpots&)> place{};
   bool place_gives_slices = false;
-  Index spare_ranks = 0;  ///< The first ranks, which hold no spots.
+  Index spare_ranks = 0;   ///< The first ranks, which hold no spots.
+  bool in_memory = false;  ///< The samples are a caller's objects, and no files.
 };
 
 [[nodiscard]] Index count_spots(const std::vector<Sample>& samples);
@@ -92,6 +93,7 @@ class TissueReader {
   std::vector<std::string> slices_;
   std::shared_ptr<const SpotList> own_spots_;
   bool placed_by_table_;
+  bool in_memory_;
 };
 
 /// From samples that no file reader has prepared, in which it finds the slides and the spots outside the tissue.

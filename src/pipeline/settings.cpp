@@ -57,7 +57,7 @@ std::vector<std::string> take_list(NamedOptions& options, const std::string& nam
 
 ColumnOptions take_column_options(NamedOptions& options) {
   return {take_option(options, "replicate-key"), take_list(options, "numeric", ','),
-          take_list(options, "categorical", ',')};
+          take_list(options, "categorical", ','), take_list(options, "factor-levels", '\n')};
 }
 
 }  // namespace

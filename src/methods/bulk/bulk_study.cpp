@@ -6,6 +6,7 @@
 
 #include "base/eigen_views.hpp"
 #include "base/error.hpp"
+#include "data/factor.hpp"
 #include "data/names.hpp"
 #include "methods/bulk/least_squares.hpp"
 #include "methods/study/sheet_design.hpp"
@@ -54,7 +55,7 @@ void check_headers(const BulkTable& expression, const BulkTable& prior) {
   }
 }
 
-void group_samples(const BulkTable& expression, BulkStudy& study) {
+void group_samples(const BulkTable& expression, const std::vector<std::string>& levels, BulkStudy& study) {
   std::vector<std::string> header = expression.conditions;
   merge_spellings(header);
   for (const std::string& condition : header) {
@@ -66,6 +67,7 @@ void group_samples(const BulkTable& expression, BulkStudy& study) {
              expression.source, *known, condition);
     }
   }
+  order_by_levels(study.conditions, levels);
   study.condition_starts = {0};
   for (const std::string& condition : study.conditions) {
     for (Index j = 0; j < std::ssize(header); ++j) {
@@ -141,7 +143,7 @@ BulkStudy make_bulk_study(const BulkTable& measured, const BulkTable& prior, con
     if (std::ranges::count(study.types, name_key(type), name_key) > 1)
       refuse("{} has two rows for '{}'", prior.source, type);
   }
-  group_samples(measured, study);
+  group_samples(measured, options.columns.levels, study);
 
   study.prior = DoubleTable(prior.values.columns, prior.values.rows);
   for (Index j = 0; j < study.prior.rows; ++j) {

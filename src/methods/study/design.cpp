@@ -7,6 +7,7 @@
 
 #include "base/eigen_views.hpp"
 #include "base/error.hpp"
+#include "data/factor.hpp"
 #include "data/names.hpp"
 
 namespace spotwise {
@@ -151,7 +152,7 @@ std::vector<Contrast> condition_contrasts(const Design& design, const std::strin
   const std::vector<std::string>& names = design.conditions;
   const Index base = std::ranges::find(names, name_key(baseline), name_key) - names.begin();
   if (!baseline.empty() && base == std::ssize(names)) {
-    refuse("--baseline is '{}', and the {} are '{}'", baseline, design.within_slices ? "regions" : "sheet's conditions",
+    refuse("--baseline is '{}', and the {} are '{}'", baseline, design.within_slices ? "regions" : "conditions",
            fmt::join(names, "', '"));
   }
   const auto row_of = [&](Index condition) {
@@ -160,10 +161,14 @@ std::vector<Contrast> condition_contrasts(const Design& design, const std::strin
     return row;
   };
   std::vector<Contrast> contrasts;
-  for (Index c = 0; c < std::ssize(names); ++c) {
-    for (Index d = 0; d < std::ssize(names); ++d) {
-      if (baseline.empty() ? c < d : c == base && d != base)
-        contrasts.push_back({names[d] + '-' + names[c], c, d, row_of(c), row_of(d)});
+  std::vector<std::string> ordered = names;
+  order_by_levels(ordered, design.levels);
+  for (auto first = ordered.begin(); first != ordered.end(); ++first) {
+    for (auto second = ordered.begin(); second != ordered.end(); ++second) {
+      const Index c = std::ranges::find(names, *first) - names.begin();
+      const Index d = std::ranges::find(names, *second) - names.begin();
+      if (baseline.empty() ? first < second : c == base && d != base)
+        contrasts.push_back({*second + '-' + *first, c, d, row_of(c), row_of(d)});
     }
   }
   if (design.within_slices && baseline.empty() && std::ssize(names) > most_paired_regions)
@@ -189,7 +194,7 @@ std::string Design::describe() const {
                      covariates.empty() ? "" : fmt::format(", adjusted for '{}'", fmt::join(covariates, "', '")),
                      unit == Unit::donor
                          ? fmt::format("the column '{}' gives the unit", donor_column)
-                         : "each sample counts as one, so name any that share a donor in a sheet's column 'replicate'");
+                         : "each sample counts as one, so name any that share a donor in a column 'replicate'");
 }
 
 void log_design(const Design& design, RunLog& log) {

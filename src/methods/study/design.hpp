@@ -46,6 +46,7 @@ struct Design {
   /// Each sample's value in the unused columns, if nothing has said that any samples share a donor.
   std::map<std::string, std::vector<std::string>> possible_donors;
   std::vector<std::string> conditions;  ///< In the order in which they first come.
+  std::vector<std::string> levels;      ///< The order in which they are contrasted, if that is another.
   std::vector<Replicate> replicates;
   std::vector<std::string> notes;  ///< What was decided or left out, for the log.
   std::vector<std::string> warnings;

@@ -190,8 +190,7 @@ StudyPlan divide_into_regions(const TissueReader& tissue, const StudyPlan& whole
   const Index donors = std::ranges::max(replicates, {}, &Replicate::block).block + 1;
   if (donors > 1) design.inflation = static_cast<double>(replicates.size() - 1) / static_cast<double>(donors - 1);
   if (whole.design.conditions.size() > 1)
-    design.notes.emplace_back(
-        "the sheet's column 'condition' is not tested: regions are compared within each replicate");
+    design.notes.emplace_back("the column 'condition' is not tested: regions are compared within each replicate");
   if (!options.covariates.empty())
     design.notes.push_back(fmt::format("'{}' needs no adjusting for, as regions are compared within each replicate",
                                        fmt::join(options.covariates, "', '")));

@@ -120,6 +120,7 @@ Design make_design(std::vector<SampleInfo> samples, const StudyOptions& options)
   settle_spellings(samples, "the study");
   Sheet sheet(samples);
   Design design;
+  design.levels = options.columns.levels;
   Names levels(samples.size(), "all");
   std::vector<double> values;
   if (!options.contrast.empty()) {

@@ -93,7 +93,7 @@ StudyPlan plan_study(TissueReader& tissue, const StudyOptions& options, const Us
   const std::vector<Index> filled = count_filled(tissue, plan, usable, needed);
   for (std::size_t r = 0; r < filled.size(); ++r) {
     if (filled[r] >= needed) continue;
-    refuse("the replicate '{}' has {} spots with counts, and {} types need at least {}; take it out of the sheet",
+    refuse("the replicate '{}' has {} spots with counts, and {} types need at least {}; leave it out",
            plan.design.replicates[r].name, filled[r], usable.types, needed);
   }
   const bool by_niche = tests_niches(tissue, options);
