@@ -13,7 +13,7 @@ from scipy import sparse
 
 from . import _core
 from ._guides import MarkerTable, ProfileTable, choose_guide
-from ._objects import Source, Tissue, Tissues, name_groups, name_tissues, positions_of, table_of
+from ._objects import Source, Tissue, Tissues, changeable_sources, name_groups
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
 from ._store import store
@@ -50,13 +50,12 @@ class Model:
         progress: bool = True,
     ) -> None:
         """Adds fractions to `tissue` as `deconvolve` does, without learning again."""
-        tissues = name_tissues(tissue)
-        sources = [Source(*named) for named in tissues.items()]
+        sources = changeable_sources(tissue)
         details = {"mode": mode, "niches": niches, "cells_per_spot": cells_per_spot}
         options, groups = name_options({"slice_key": slice_key, "layer": layer, **details}), name_groups(type_groups)
         watcher = Watcher(threads, progress)
         results = watcher.run(lambda w: _core.run_objects(w, sources, None, self._learned, options, None, None, groups))
-        store(results, watcher, tissues.values(), key_added)
+        store(results, watcher, sources, key_added)
 
     def split_counts(
         self,
@@ -68,14 +67,14 @@ class Model:
         progress: bool = True,
     ) -> dict[str, AnnData]:
         """Each type's share of each spot's counts, by the type's name. They add up to the counts of `tissue`."""
-        data = table_of(tissue, "tissue")
-        sources = [Source("tissue", data)]
+        sources = [source := Source("tissue", tissue)]
+        data = source.data
         options = name_options({"slice_key": slice_key, "layer": layer, "mode": "spots", "niches": 0})
         results = Watcher(threads, progress).run(
             lambda w: _core.run_objects(w, sources, None, self._learned, options, None, None, {}, split_counts=True)
         )
         genes, parts = results["split"]
-        places = {"spatial": np.column_stack(axes)} if (axes := positions_of(data, "tissue")) else {}
+        places = {"spatial": np.column_stack(axes)} if (axes := source.positions(0, data.n_obs)) else {}
         return {
             name: AnnData(
                 sparse.csr_matrix(part, (data.n_obs, len(genes))),
@@ -87,7 +86,7 @@ class Model:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes an h5ad file that `load_model` and the command's --model read."""
+        """Writes an h5ad file that `load_model` and the command read."""
         self._learned.save(path)
 
     def __repr__(self) -> str:
@@ -175,8 +174,8 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     ----------
     tissue
         Raw counts, with positions in `obsm["spatial"]`: an AnnData, a SpatialData of one table, or a dict or list of
-        them, one for each slice. Counts in CSR or row-major form are read in place. With `bin_size`, also a
-        DataFrame of transcripts, or its path.
+        them, one for each slice. Positions that only its shapes or Visium HD's barcodes have are copied there. Counts
+        in CSR or row-major form are read in place. With `bin_size`, also a DataFrame of transcripts, or its path.
     reference
         Raw counts of single cells of the same kind of tissue.
     cell_type_key
@@ -210,7 +209,7 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     threads
         By default, one for each core. The result is the same on any number.
     progress
-        Whether to show a bar.
+        Whether to end with a line that sums the call up, and to show a bar in a terminal or a notebook.
     settings
         Any of the command's, such as `seed=1`, `unknown_types=1` or `spatial_neighbours=0`.
 
@@ -240,16 +239,15 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     Raises
     ------
     ValueError
-        On bad input, with the command's message. `tissue` is then left as it was, as it is after Ctrl-C.
+        On bad input. `tissue` is then left as it was, as it is after Ctrl-C.
     """
     guide = choose_guide(reference, profiles, markers, types)
-    cells = None if reference is None else Source("reference", table_of(reference, "reference"))
+    cells = None if reference is None else Source("reference", reference)
     squares = None
     if bin_size is not None:
         squares = pool_for_job(tissue, bin_size, slice_key, None, layer, threads, progress)
         slice_key = None
-    tissues = name_tissues(tissue if squares is None else squares)
-    sources = [Source(*named) for named in tissues.items()]
+    sources = changeable_sources(tissue if squares is None else squares)
     named = {
         "cell_type_key": cell_type_key if cells else None,
         "preset": preset,
@@ -262,6 +260,6 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
     results = watcher.run(
         lambda w: _core.run_objects(w, sources, cells, None, options, None, None, groups, guide=guide)
     )
-    store(results, watcher, tissues.values(), key_added)
+    store(results, watcher, sources, key_added)
     model = None if results["model"] is None else Model(results["model"])
     return model if squares is None else (squares, model)

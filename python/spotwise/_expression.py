@@ -1,8 +1,9 @@
 """What each cell type expresses."""
 
 import sys
+import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +14,26 @@ from numpy.typing import NDArray
 from . import _core
 from ._deconvolve import Model
 from ._guides import ProfileTable, choose_guide
-from ._objects import Source, Table, Tissues, name_groups, name_tissues, table_of
+from ._objects import Source, Table, Tissues, changeable_sources, name_groups
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
 from ._store import store, with_own_names
 
 if TYPE_CHECKING:
     from ._core import Results
+
+
+def _summarise(result: "StudyResult | BulkResult") -> str:
+    tests = result.tests
+    calls = (tests["q"] < 0.05).groupby(tests["contrast"], sort=False).sum()
+    parts = [name for name, value in vars(result).items() if value is not None and not name.startswith("_")]
+    lines = [
+        f"spotwise.{type(result).__name__} of {tests['gene'].nunique()} genes in {tests['cell_type'].nunique()} types",
+        f"Design: {result.design}",
+        f"Tests with q < 0.05: {', '.join(f'{count} for {name}' for name, count in calls.items()) or 'none made'}",
+        f"Parts: {', '.join(parts)}",
+    ]
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ", max_lines=3) for line in lines)
 
 
 @dataclass(frozen=True)
@@ -44,8 +58,11 @@ class StudyResult:
     """With `bin_size`, the pooled tissue, which has the fractions."""
     design: str
     """What was taken as a replicate, and what was compared."""
-    _views: str = field(repr=False)
-    _warnings: list[str] = field(repr=False)
+    _views: str
+    _warnings: list[str]
+
+    def __repr__(self) -> str:
+        return _summarise(self)
 
 
 @dataclass(frozen=True)
@@ -60,8 +77,11 @@ class BulkResult:
     """Types by samples, after the fit."""
     design: str
     """What was taken as a replicate, and what was compared."""
-    _views: str = field(repr=False)
-    _warnings: list[str] = field(repr=False)
+    _views: str
+    _warnings: list[str]
+
+    def __repr__(self) -> str:
+        return _summarise(self)
 
 
 def _frames(results: "Results") -> dict[str, pd.DataFrame]:
@@ -150,7 +170,7 @@ def atlas(
     Raises
     ------
     ValueError
-        On bad input, with the command's message. `tissue` is then left as it was.
+        On bad input. `tissue` is then left as it was.
     """
     guide = choose_guide(reference, profiles)
     squares = None
@@ -159,12 +179,11 @@ def atlas(
             raise _core.InputError("proportions are of spots, not of squares; pool and deconvolve first")
         slice_key, layer = settings.pop("slice_key", None), settings.get("layer")
         squares = pool_for_job(tissue, bin_size, slice_key, sample_key or "sample", layer, threads, progress)
-    tissues = name_tissues(tissue if squares is None else squares)
-    sources = [Source(*named) for named in tissues.items()]
+    sources = changeable_sources(tissue if squares is None else squares)
     model = reference._learned if isinstance(reference, Model) else None
-    cells = None if model or guide else Source("reference", table_of(reference, "reference"))
-    keys = [sample_key or ("sample" if len(tissues) == 1 else ""), condition_key, replicate_key or ""]
-    given = None if proportions is None else _given(proportions, tissues.values())
+    cells = None if model or guide else Source("reference", reference)
+    keys = [sample_key or ("sample" if len(sources) == 1 else ""), condition_key, replicate_key or ""]
+    given = None if proportions is None else _given(proportions, [source.data for source in sources])
     design = {"baseline": baseline, "contrast": contrast, "region_key": region_key}
     columns = _listed(covariates=covariates, numeric=numeric, categorical=categorical)
     options = name_options({"cell_type_key": cell_type_key, **design, **columns, **settings})
@@ -175,7 +194,7 @@ def atlas(
     frames = _frames(results)
     frames["profiles"] = frames["profiles"].set_index("gene")
     if given is None:
-        store(results, watcher, tissues.values(), key_added)
+        store(results, watcher, sources, key_added)
     learned = None if results["model"] is None else Model(results["model"])
     if progress:
         print("design:", results["design"], file=sys.stderr)
@@ -233,7 +252,7 @@ def dsection(
     Raises
     ------
     ValueError
-        On bad input, with the command's message.
+        On bad input.
     """
     names = expression.columns
     if not names.equals(proportions.columns):

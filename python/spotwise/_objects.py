@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._core import InputError, choose_axes, find_axes, find_position_key
+from ._shapes import centres_of_shapes
 
 Factor: TypeAlias = tuple[list[str], NDArray[np.int32]]
 
@@ -33,7 +34,10 @@ def table_of(data: object, role: str) -> AnnData:
     if tables is None:
         raise TypeError(f"{role} is a {type(data).__name__}, and must be an AnnData or a SpatialData")
     if len(tables) != 1:
-        raise InputError(f"{role} has the tables {list(tables)}; give one of them")
+        raise InputError(
+            f"{role} has the tables {list(tables)}; give one of them. If only the shapes have its positions, give "
+            f"SpatialData(shapes=dict({role}.shapes), tables={{NAME: {role}[NAME]}})"
+        )
     return next(iter(tables.values()))
 
 
@@ -45,24 +49,12 @@ def as_frame(data: Any) -> Any:
     return data
 
 
-def _changeable(tissue: object, name: str) -> AnnData:
-    if hasattr(type(tissue), "columns"):
-        raise InputError(
-            f"{name} is a data frame. Counts must be an AnnData. Transcripts need a bin size: call pool, "
-            "or give deconvolve one, such as bin_size=50"
-        )
-    data = table_of(tissue, name)
-    if data.is_view and data.isbacked:
-        raise InputError(f"{name} is a view of a file, and cannot take results; call its to_memory() first")
-    return data
-
-
-def name_tissues(tissue: object) -> dict[str, AnnData]:
+def name_tissues(tissue: object) -> dict[str, object]:
     if isinstance(tissue, Mapping):
-        return {str(name): _changeable(data, str(name)) for name, data in tissue.items()}
+        return {str(name): given for name, given in tissue.items()}
     if isinstance(tissue, list | tuple):
-        return {f"tissue{n}": _changeable(data, f"tissue{n}") for n, data in enumerate(tissue, 1)}
-    return {"tissue": _changeable(tissue, "tissue")}
+        return {f"tissue{n}": given for n, given in enumerate(tissue, 1)}
+    return {"tissue": tissue}
 
 
 def to_factor(values: "pd.Series[Any]") -> Factor:
@@ -170,8 +162,9 @@ def _to_matrix(stored: Any, where: str) -> Matrix:
 class Source:
     """It keeps alive whatever the compiled code reads in place."""
 
-    def __init__(self, name: str, data: AnnData) -> None:
+    def __init__(self, name: str, given: object) -> None:
         self.name = name
+        self.data = data = table_of(given, name)
         obs = data.obs
         # A SpatialData's table marks its sections with a column of any name.
         regions = data.uns.get("spatialdata_attrs", {}).get("region_key")
@@ -180,19 +173,37 @@ class Source:
         self.obs = Table(f"{name}: obs", obs)
         self.var = Table(f"{name}: var", data.var)
         self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
-        self.has_positions = bool(_position_key(data))
-        self._data = data
+        self.is_placed = bool(_position_key(data) or find_axes(self.obs.columns))
+        self.centres = None if self.is_placed else centres_of_shapes(given, data, name)
+        self.has_positions = bool(_position_key(data)) or self.centres is not None
         self._matrices: list[Matrix] = []
 
     def matrix(self, name: str) -> Matrix | None:
         if name.startswith("layers/"):
-            stored = self._data.layers.get(name.removeprefix("layers/"))
+            stored = self.data.layers.get(name.removeprefix("layers/"))
         else:
-            stored = getattr(self._data if name == "X" else self._data.raw, "X", None)
+            stored = getattr(self.data if name == "X" else self.data.raw, "X", None)
         if stored is None:
             return None
         self._matrices.append(_to_matrix(stored, f"{self.name}: {name}"))
         return self._matrices[-1]
 
     def positions(self, begin: int, end: int) -> list[NDArray[np.float64]]:
-        return positions_of(self._data, self.name, slice(begin, end))
+        if self.centres is not None:
+            return list(np.ascontiguousarray(self.centres[begin:end].T))
+        return positions_of(self.data, self.name, slice(begin, end))
+
+
+def changeable_sources(tissue: object) -> list[Source]:
+    """One for each object that is to gain results."""
+    sources = []
+    for name, given in name_tissues(tissue).items():
+        if hasattr(type(given), "columns"):
+            raise InputError(
+                f"{name} is a data frame. Counts must be an AnnData. Transcripts need a bin size: call pool, "
+                "or give deconvolve one, such as bin_size=50"
+            )
+        sources.append(source := Source(name, given))
+        if source.data.is_view and source.data.isbacked:
+            raise InputError(f"{name} is a view of a file, and cannot take results; call its to_memory() first")
+    return sources

@@ -12,13 +12,13 @@ from anndata import AnnData
 from scipy import sparse
 
 from . import _core
-from ._objects import Source, Tissue, Transcripts, as_frame, table_of
+from ._objects import Source, Tissue, Transcripts, as_frame
 from ._running import Setting, Watcher
 
 Poolable: TypeAlias = Tissue | pd.DataFrame | str | os.PathLike[str]
 Poolables: TypeAlias = Poolable | Mapping[str, Poolable] | list[Poolable] | tuple[Poolable, ...]
 Squares: TypeAlias = AnnData | dict[str, AnnData] | list[AnnData]
-_Loaded: TypeAlias = AnnData | pd.DataFrame | Path
+_Loaded: TypeAlias = Source | Transcripts | Path
 
 
 @overload
@@ -35,7 +35,7 @@ def pool(  # type: ignore[misc]  # the overloads leave the named options to **op
     threads: int | None = None,
     progress: bool = True,
 ) -> Squares:
-    """Adds up transcripts or spots in squares, as the command's --bin-size does.
+    """Adds up transcripts or spots in squares, as `bin_size` does in `deconvolve`.
 
     Parameters
     ----------
@@ -64,10 +64,10 @@ def pool(  # type: ignore[misc]  # the overloads leave the named options to **op
     Raises
     ------
     ValueError
-        On bad input, with the command's message.
+        On bad input.
     """
     keys = slice_key or "", sample_key or "", layer or ""
-    return _each(tissue, lambda name, given: _pool_one(name, given, bin_size, keys, threads, progress))
+    return _each(tissue, lambda source: _pool_one(source, bin_size, keys, threads, progress))
 
 
 def pool_for_job(
@@ -81,21 +81,21 @@ def pool_for_job(
 ) -> Squares:
     """A job's `layer` may be the reference's alone, and its `sample_key` need not be there: the job judges both."""
 
-    def pool_one(name: str, given: _Loaded) -> AnnData:
-        columns = given.obs if isinstance(given, AnnData) else given if isinstance(given, pd.DataFrame) else ()
-        has_layer = layer and isinstance(given, AnnData) and layer in given.layers
+    def pool_one(source: _Loaded) -> AnnData:
+        columns = [] if isinstance(source, Path) else source.obs.columns
+        has_layer = layer and isinstance(source, Source) and layer in source.data.layers
         keys = str(slice_key or ""), str(sample_key) if sample_key in columns else "", str(layer) if has_layer else ""
-        return _pool_one(name, given, size, keys, threads, progress)
+        return _pool_one(source, size, keys, threads, progress)
 
     return _each(tissue, pool_one)
 
 
-def _each(tissue: Poolables, work: Callable[[str, _Loaded], AnnData]) -> Squares:
+def _each(tissue: Poolables, work: Callable[[_Loaded], AnnData]) -> Squares:
     def one(name: str, given: object) -> AnnData:
         if isinstance(given, str | os.PathLike):
-            return work(name, Path(given))
+            return work(Path(given))
         given = as_frame(given)
-        return work(name, given if isinstance(given, pd.DataFrame) else table_of(given, name))
+        return work(Transcripts(name, given) if isinstance(given, pd.DataFrame) else Source(name, given))
 
     if isinstance(tissue, Mapping):
         return {name: one(str(name), given) for name, given in tissue.items()}
@@ -104,15 +104,8 @@ def _each(tissue: Poolables, work: Callable[[str, _Loaded], AnnData]) -> Squares
     return one("tissue", tissue)
 
 
-def _pool_one(
-    name: str, given: _Loaded, size: float, keys: tuple[str, str, str], threads: int | None, progress: bool
-) -> AnnData:
+def _pool_one(source: _Loaded, size: float, keys: tuple[str, str, str], threads: int | None, progress: bool) -> AnnData:
     """The keys are those of the slices, the samples and the layer."""
-    source: Path | Transcripts | Source
-    if isinstance(given, Path):
-        source = given
-    else:
-        source = Source(name, given) if isinstance(given, AnnData) else Transcripts(name, given)
     watcher = Watcher(threads, progress)
     found = watcher.run(lambda w: _core.pool(w, source, size, *keys))
     if progress:
@@ -123,8 +116,8 @@ def _pool_one(
         obs = source.obs.take(found["columns"], found["input_rows"]).set_axis(obs.index)
     if (slices := found["slices"])[0]:
         obs["slice"] = pd.Categorical.from_codes(slices[1], slices[0])
-    if isinstance(given, AnnData):
-        var = (given.raw if found["matrix"] == "raw/X" else given).var.copy()
+    if isinstance(source, Source):
+        var = (source.data.raw if found["matrix"] == "raw/X" else source.data).var.copy()
     else:
         var = pd.DataFrame(dict(zip(["gene_ids"], found["genes"][1:], strict=False)), found["genes"][0])
     counts = sparse.csr_matrix(found["counts"], (len(obs), len(var)))
@@ -133,6 +126,6 @@ def _pool_one(
         obs,
         var,
         {"spotwise_pool": {"bin_size": size, "choices": watcher.choices}},
-        obsm={"spatial": np.column_stack([axis for axis in found["positions"] if len(axis)])},
+        obsm={"spatial": np.column_stack(found["positions"])},
         layers={keys[2]: counts} if keys[2] else None,
     )

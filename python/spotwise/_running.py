@@ -2,6 +2,7 @@
 
 import queue
 import sys
+import time
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +10,11 @@ from typing import TypeAlias, TypeVar
 
 from tqdm import tqdm
 
-from ._core import EventKind
+from ._core import EventKind, InputError, reword
 
 T = TypeVar("T")
 Setting: TypeAlias = str | float | bool | Collection[str] | None
+_LOGGED_SECONDS = 10  # a log hears only of stages that take so long
 
 
 class SpotwiseWarning(UserWarning):
@@ -39,6 +41,7 @@ class Watcher:
         self.choices: list[str] = []
         self.warnings: list[str] = []
         self._progress = progress
+        self._start = time.monotonic()
         self._events: queue.SimpleQueue[tuple[EventKind, str, float] | None] = queue.SimpleQueue()
 
     def tell(self, kind: EventKind, text: str, amount: float) -> None:
@@ -52,23 +55,32 @@ class Watcher:
                 self._show_events()
             finally:
                 self.cancelled = True
-        result = outcome.result()
+        try:
+            result = outcome.result()
+        except InputError as error:
+            raise InputError(reword(str(error))) from None
+        self.choices = [reword(text) for text in self.choices]
         for text in self.warnings:
             warnings.warn(text, SpotwiseWarning, stacklevel=3)
         return result
 
+    def sum_up(self, summary: str) -> None:
+        if self._progress:
+            print(f"spotwise: {summary} ({time.monotonic() - self._start:.1f} s)", file=sys.stderr)
+
     def _show_events(self) -> None:
+        has_bar = self._progress and (getattr(sys.stderr, "isatty", bool)() or "ipykernel" in sys.modules)
         layout = "{desc:<24}|{bar:25}| {elapsed}"
-        with tqdm(desc="spotwise", total=1.0, bar_format=layout, disable=not self._progress, file=sys.stderr) as bar:
+        with tqdm(desc="spotwise", total=1.0, bar_format=layout, disable=not has_bar, leave=False) as bar:
             while event := self._next_event():
                 kind, text, amount = event
                 if kind is EventKind.WARNING:
-                    self.warnings.append(text)
-                elif kind in (EventKind.STAGE_BEGINS, EventKind.PROGRESS):
+                    self.warnings.append(reword(text))
+                elif has_bar and kind in (EventKind.STAGE_BEGINS, EventKind.PROGRESS):
                     bar.n = amount
                     bar.set_description_str(f"spotwise: {text}")
-                elif kind is EventKind.STAGE_ENDS:
-                    bar.n = 1.0
+                elif self._progress and not has_bar and kind is EventKind.STAGE_ENDS and amount >= _LOGGED_SECONDS:
+                    print(f"spotwise: {text} took {amount:.0f} s", file=sys.stderr)
 
     def _next_event(self) -> tuple[EventKind, str, float] | None:
         while True:

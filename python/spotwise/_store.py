@@ -5,10 +5,12 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ._core import InputError, Kind, Output, known_outputs
+from ._core import InputError, Kind, Output, known_outputs, reword
+from ._objects import Source, Tissue, table_of
 from ._running import SpotwiseWarning, Watcher
 
 if TYPE_CHECKING:
@@ -41,7 +43,13 @@ def with_own_names(data: AnnData, key: str, table: pd.DataFrame) -> pd.DataFrame
     return table.rename(columns={column: name for name, column in pairs}) if len(pairs) else table
 
 
-def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key: str) -> None:
+def _drop_copies(data: AnnData, key: str) -> None:
+    for column in data.uns.get(key, {}).get("in_obs", []):
+        if column in data.obs:
+            del data.obs[column]
+
+
+def store(results: "Results", watcher: Watcher, sources: Iterable[Source], key: str) -> None:
     """Each object gets its run of the rows. What an earlier call stored under that key goes."""
     record: dict[str, Any] = {
         "warnings": watcher.warnings,
@@ -51,6 +59,7 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
         "colocation_views": results["colocation_views"],
         **results["facts"],
     }
+    record["doubts"] = [reword(text) for text in record["doubts"]]
     # A type's name may be unfit for a saved key or column, so these are kept as lists and arrays.
     record["similar_types"] = [list(pair) for pair in record["similar_types"].items()]
     record["top_genes"] = [[name, gene] for name, genes in record["top_genes"].items() for gene in genes]
@@ -61,7 +70,11 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
         changes = ", ".join(f"'{name}' is '{column}'" for name, column in record["renamed"])
         warnings.warn(f"so that anndata can save the columns of obsm, {changes}", SpotwiseWarning, stacklevel=3)
     first = 0
-    for data in tissues:
+    for source, axes in zip(sources, results["found_positions"], strict=True):
+        data = source.data
+        _drop_copies(data, key)
+        if not source.is_placed and (axes or source.centres is not None):
+            data.obsm["spatial"] = np.column_stack(axes) if axes else source.centres
         rows = slice(first, first + data.n_obs)
         first = rows.stop
         for output in sorted(known_outputs(), key=lambda output: output.kind.value):
@@ -83,6 +96,8 @@ def store(results: "Results", watcher: Watcher, tissues: Iterable[AnnData], key:
                 place[name] = pd.Categorical.from_codes(values[1][rows], values[0])
         data.obs[f"{key}_slice"] = data.obs[f"{key}_slice"].cat.remove_unused_categories()
         data.uns[key] = dict(record)
+    size = f"{first} spots by {len(results['types'])} cell types"
+    watcher.sum_up(f"{size} are in obsm['{key}']. Reference fit: {record['reference_fit']}")
 
 
 def fractions_of(data: AnnData, key: str) -> pd.DataFrame:
@@ -90,3 +105,33 @@ def fractions_of(data: AnnData, key: str) -> pd.DataFrame:
     if key not in data.obsm or f"{key}_slice" not in data.obs:
         raise InputError(f"the tissue has no results under '{key}'; run spotwise.deconvolve first, or give its key")
     return with_own_names(data, key, data.obsm[key])
+
+
+def to_obs(tissue: Tissue, *, key: str = "spotwise", prefix: str = "") -> list[str]:
+    """Copies each type's fractions to a column of `obs`, where the `color` of scanpy and squidpy finds them.
+
+    The next results under the same key remove the copies, so that none is ever out of date.
+
+    Parameters
+    ----------
+    tissue
+        What `deconvolve` has added to.
+    key
+        The `key_added` of that call.
+    prefix
+        Put before each name. It is needed where a type has the name of a gene, or of another column.
+
+    Returns
+    -------
+    The columns' names. As in `obsm`, `T/NK` is `T_NK`.
+    """
+    data = table_of(tissue, "tissue")
+    fractions = fractions_of(data, key)
+    columns = _name_columns([f"{prefix}{name}" for name in fractions.columns])
+    others = data.obs.columns.difference(list(data.uns.get(key, {}).get("in_obs", [])))
+    if taken := [column for column in columns if column in others or column in data.var_names]:
+        raise InputError(f"the tissue has genes or columns named {taken} already; give another `prefix`")
+    copies = pd.DataFrame(fractions.to_numpy(copy=True), data.obs_names, columns)
+    data.obs = pd.concat([data.obs.loc[:, data.obs.columns.isin(others)], copies], axis=1)
+    data.uns[key] = {**data.uns.get(key, {}), "in_obs": columns}
+    return list(columns)

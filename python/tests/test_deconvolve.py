@@ -1,4 +1,4 @@
-"""spotwise.deconvolve, its model, its maps and its report."""
+"""spotwise.deconvolve, its model and its report."""
 
 import json
 import pickle
@@ -26,7 +26,8 @@ def test_it_stores_what_the_command_writes(files, tissue, reference, expected, c
     assert np.array_equal(tissue.obs["spotwise_misfit"], result.obs["misfit"])
     assert list(tissue.obs["spotwise_slice"]) == list(result.obs["slice"])
     assert tissue.uns["spotwise"]["reference_fit"] == json.loads((files / "out/run.json").read_text())["reference_fit"]
-    assert "spotwise: stream" in capsys.readouterr().err
+    summary = r"spotwise: 600 spots by 4 cell types are in obsm\['spotwise'\]. Reference fit: \w+ \([\d.]+ s\)\n"
+    assert re.fullmatch(rf"(spotwise: .* took \d+ s\n)*{summary}", capsys.readouterr().err)
 
 
 def wide_indices(data):
@@ -112,44 +113,45 @@ def test_the_paper_preset_has_no_model_and_leaves_no_old_intervals(tissue, refer
 
 
 FAULTS = {
-    "logs": (lambda data: setattr(data, "X", data.X.log1p()), {}),
-    "negative": (lambda data: data.X.data.__setitem__(5, -1), {}),
-    "no positions": (lambda data: data.obsm.clear(), {}),
-    "other genes": (lambda data: setattr(data, "var_names", "x" + data.var_names), {}),
-    "no such labels": (len, {"cell_type_key": "kind"}),
-    "no such slices": (len, {"slice_key": "section"}),
-    "no such layer": (len, {"layer": "raw"}),
-    "out of range": (len, {"epochs": 0}),
-    "unused": (len, {"mutual_neighbours": 5}),
+    "logs": (lambda data: setattr(data, "X", data.X.log1p()), {}, "give raw counts, with `layer` if"),
+    "negative": (lambda data: data.X.data.__setitem__(5, -1), {}, "which is negative"),
+    "no positions": (lambda data: data.obsm.clear(), {}, 'in `obsm["spatial"]`, or learn with `spatial_neighbours=0`'),
+    "other genes": (lambda data: setattr(data, "var_names", "x" + data.var_names), {}, "no shared genes"),
+    "no such labels": (len, {"cell_type_key": "--kind"}, "no column '--kind'"),
+    "no such slices": (len, {"slice_key": "section"}, "with `slice_key`"),
+    "no such layer": (len, {"layer": "raw"}, "'raw' that `layer` names"),
+    "out of range": (len, {"epochs": 0}, "`epochs`: "),
+    "unused": (len, {"mutual_neighbours": 5}, "no use for `mutual_neighbours`"),
+    "misspelled": (len, {"sede": 1}, "no option `sede`"),
+    "not whole": (len, {"seed": 0.5}, "`seed`: '0.5' is not a whole"),
+    "threads": (len, {"threads": -1}, "threads"),
+    "cluster": (len, {"operator": "petsc"}, '`operator="petsc"` needs the cluster build'),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_bad_input_raises_the_commands_message_and_changes_nothing(files, tissue, reference, fault, tmp_path):
-    spoil, options = FAULTS[fault]
+def test_bad_input_names_the_callers_arguments_and_changes_nothing(tissue, reference, fault):
+    spoil, options, message = FAULTS[fault]
     spoil(tissue)
-    tissue.write_h5ad(tmp_path / "tissue")
     before = str(tissue)
-    with pytest.raises(ValueError) as raised:
+    with pytest.raises(ValueError, match=re.escape(message)) as raised:
         spotwise.deconvolve(tissue, reference, **options)
+    assert " --" not in str(raised.value)
     assert str(tissue) == before
-    paths = {"reference": files / "reference.h5ad", "spatial": tmp_path / "tissue", "out": tmp_path / "out"}
-    said = command("deconvolve", status=2, **paths, **options).stderr
-    assert str(raised.value) in said.replace(f"{tmp_path}/", "").replace(str(paths["reference"]), "reference")
 
 
-@pytest.mark.parametrize(
-    ("options", "named"),
-    [
-        ({"sede": 1}, "--sede"),
-        ({"seed": 0.5}, "whole"),
-        ({"threads": -1}, "threads"),
-        ({"operator": "petsc"}, "cluster build"),
-    ],
-)
-def test_a_slip_in_the_options_is_named(tissue, reference, options, named):
-    with pytest.raises(ValueError, match=named):
-        spotwise.deconvolve(tissue, reference, **options)
+def test_warnings_and_choices_name_the_callers_arguments_too(tissue, reference):
+    with pytest.warns(spotwise.SpotwiseWarning, match="^`exclude_genes`: no shared gene matches 'other\\*'"):
+        spotwise.deconvolve(tissue, reference, exclude_genes=["other*", tissue.var_names[0]], **QUICK)
+    assert any("that `exclude_genes` names" in text for text in tissue.uns["spotwise"]["choices"])
+
+
+def test_positions_that_only_barcodes_have_are_kept_for_the_maps(tissue, reference):
+    rows, columns = np.divmod(np.arange(tissue.n_obs), 30)
+    tissue.obs = pd.DataFrame(index=[f"s_008um_{y:05}_{x:05}-1" for y, x in zip(rows, columns, strict=True)])
+    del tissue.obsm["spatial"]
+    spotwise.deconvolve(tissue, reference, **QUICK)
+    assert np.corrcoef(tissue.obsm["spatial"].T, [columns, rows]).diagonal(2) == pytest.approx(1)
 
 
 def test_warnings_are_pythons_and_a_spot_without_counts_is_nan(tissue, reference):
@@ -179,35 +181,8 @@ def test_the_report_is_the_commands_also_after_saving_and_follows_a_subset(files
     )
 
 
-def test_the_maps_show_one_slice_and_take_names_as_text(tissue, reference, tmp_path):
-    reference.obs["cell_type"] = reference.obs["cell_type"].cat.rename_categories({"type1": r"$\oops$"})
-    with pytest.raises(ValueError, match="run spotwise.deconvolve first"):
-        spotwise.pl.spatial(tissue)
-    spotwise.deconvolve(tissue, reference, **QUICK)
-    figure = spotwise.pl.spatial(tissue, slice="slice2")
-    figure.savefig(tmp_path / "maps.png")
-    panels = [panel for panel in figure.axes if panel.get_title()]
-    assert [panel.get_title() for panel in panels] == [r"$\oops$", "type2", "type3", "type4"]
-    assert np.array_equal(panels[1].collections[0].get_array(), tissue.obsm["spotwise"]["type2"][300:])
-    assert panels[1].yaxis_inverted()
-
-
-def test_many_spots_are_painted_as_an_image_in_their_places():
-    x, y = np.divmod(np.arange(600 * 200), 200)
-    names = np.arange(len(x)).astype(str)
-    bins = anndata.AnnData(obs=pd.DataFrame({"spotwise_slice": "one"}, names), obsm={"spatial": np.c_[x, y] + 1000.0})
-    bins.obsm["spotwise"] = pd.DataFrame({"corner": np.where(x > 500, np.nan, 0.5 * (x < 100) * (y < 50))}, names)
-    (image,) = spotwise.pl.spatial(bins).axes[0].images
-    pixels = image.get_array()
-    assert image.get_clim() == (0, 0.5)
-    np.testing.assert_allclose(image.get_extent(), [1000, 1600, 1200, 1000], atol=3)
-    assert (pixels[:24, :49] == 0.5).all()
-    assert pixels[27:].max() == pixels[:, 52:].max() == 0
-    assert pixels.mask[:, 253:].all()
-    assert not pixels.mask[:, :250].any()
-
-
 def test_genes_go_by_any_column_of_names_and_doublets_are_no_type(tissue, reference, expected):
+    reference.obs = reference.obs.astype(str)
     doublets = reference[::5].copy()
     doublets.obs["cell_type"] = "Doublet"
     reference, tissue = anndata.concat([reference, doublets], index_unique="-"), tissue[:, ::-1].copy()

@@ -48,6 +48,9 @@ def test_atlas_gives_the_commands_tables(study, samples, joined, tmp_path):
     assert np.allclose(part.obsm["spotwise"], read_fractions(study / "out").loc[part.obs_names], atol=1e-6)
     spotwise.report(part, tmp_path / "report.html")
     assert "log2 fold change" in (tmp_path / "report.html").read_text()
+    assert f"{(found.tests['q'] < 0.05).sum()} for treated-control" in repr(found) and len(repr(found)) < 500
+    assert spotwise.pl.volcano(found).axes[0].get_xlabel() == "log₂ fold change, treated-control"
+    assert len(spotwise.pl.composition(tissue).axes[0].get_yticks()) == 4
 
 
 def test_atlas_takes_a_model_and_fractions_that_exist(study, samples):

@@ -1,7 +1,9 @@
 """spotwise as a guest in the user's process."""
 
+import importlib.metadata
 import importlib.util
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -28,6 +30,7 @@ class Screen:
         if "train" in text and not hasattr(self, "sent"):
             self.sent = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     def flush(self): pass
+    def isatty(self): return True
 sys.stderr = Screen()
 try:
     spotwise.deconvolve(tissue, reference, epochs=10**6, patience=10**6)
@@ -87,6 +90,18 @@ def test_the_wheel_needs_no_system_library_beyond_the_compilers_own():
             assert "libc" in outside
             assert outside <= {"libc", "libm", "libdl", "libpthread", "libresolv", "libz", "libgcc_s", "libstdc++"}
     assert command("--version").stdout.strip() == spotwise.__version__
+
+
+def test_the_wheel_holds_only_libraries_that_it_uses_and_their_licences():
+    files = importlib.metadata.files("spotwise")
+    libraries = {file.name.split("-")[0].removeprefix("lib") for file in files if file.parts[0] == "spotwise.libs"}
+    codecs = {"aec", "blosc", "deflate", "lz4", "lzf", "png16", "snappy", "sz", "zstd"}
+    assert libraries == {"dnnl", "fmt", "gomp", "hdf5", "utf8proc", *codecs}
+    licences = {file.name: file.read_text() for file in files if "licenses" in file.parts}
+    assert all(any(name.replace("dnnl", "onednn") in title for title in licences) for name in libraries)
+    pointed_to = {name for text in licences.values() for name in re.findall(r"common-licenses/([-\w.]*\w)", text)}
+    assert {"Apache-2.0", "GPL-3"} <= pointed_to <= set(licences)
+    assert any("Mozilla Public License Version 2.0" in text for text in licences.values())  # Eigen's
 
 
 def test_the_command_without_mpi_writes_the_cluster_builds_bytes(files, tmp_path):
