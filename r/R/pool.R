@@ -50,8 +50,7 @@ as_squares <- function(found, parts, bin_size) {
   if (length(found$slices) > 0) obs$slice <- found$slices
   obs <- list2DF(obs, length(found$names))
   rownames(obs) <- found$names
-  axes <- Filter(length, structure(found$positions, names = c("x", "y", "z")))
-  positions <- structure(do.call(cbind, axes), dimnames = list(found$names, names(axes)))
+  positions <- name_axes(found$positions, found$names)
   var <- if (length(found$genes) > 1) data.frame(gene_ids = found$genes[[2]]) else parts[["var"]]
   squares <- list(counts = as_sparse(found$counts, names), positions = positions, obs = obs, var = var)
   structure(c(squares, list(bin_size = bin_size, choices = found$choices)), class = "spotwise_squares")
@@ -75,23 +74,23 @@ pool <- function(tissue, bin_size, slice_key = NULL, sample_key = NULL, position
   )
   squares <- as_squares(checked(.Call(core_pool, call)), parts, bin_size)
   if (verbose) message(paste(squares$choices, collapse = "\n"))
-  if (methods::is(tissue, "Seurat")) {
+  if (is_seurat(tissue)) {
     return(as_seurat(squares, if (is.null(assay)) seurat_raw_assay(tissue) else assay))
   }
-  if (methods::is(tissue, "SingleCellExperiment")) as_experiment(squares) else squares
+  if (is_experiment(tissue)) as_experiment(squares) else squares
 }
 
-# The tissue, its source and the settings of a job, once any bin_size has been heeded.
-prepare_tissue <- function(tissue, bin_size, settings, sample_key, positions, assay, threads, verbose) {
+# One object of a job and its source, once any bin_size has been heeded.
+prepare_object <- function(tissue, name, positions, bin_size, slice_key, sample_key, assay, threads, verbose) {
   if (!is.null(bin_size)) {
     if (!is.null(sample_key)) { # the job says whether it can do without
-      table <- if (lists_transcripts(tissue)) tissue else parts_of(tissue, "tissue", assay)[["obs"]]
+      table <- if (lists_transcripts(tissue)) tissue else parts_of(tissue, name, assay)[["obs"]]
       sample_key <- intersect(sample_key, colnames(table))
     }
-    tissue <- pool(tissue, bin_size, settings[["slice_key"]], sample_key, positions, assay, threads, verbose)
-    settings[["slice_key"]] <- positions <- assay <- NULL
+    tissue <- pool(tissue, bin_size, slice_key, sample_key, positions, assay, threads, verbose)
+    positions <- assay <- NULL
   }
-  list(tissue = tissue, spots = as_source(tissue, "tissue", assay, positions), settings = settings)
+  list(object = tissue, source = as_source(tissue, name, assay, positions))
 }
 
 print.spotwise_squares <- function(x, ...) {

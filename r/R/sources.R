@@ -4,7 +4,13 @@ as_table <- function(where, frame) {
   frame <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(frame))
   read <- function(column, first, count) as_codes(frame[[column]][first + seq_len(count)])
   holds_names <- function(column) !is.numeric(frame[[column]])
-  list(where = where, columns = as_text(names(frame)), read = read, holds_names = holds_names)
+  list(where = where, columns = as_text(names(frame)), read = read, holds_names = holds_names, frame = frame)
+}
+
+# Of a column, in those of the sources where it is a factor.
+levels_in <- function(sources, column) {
+  levels <- unique(unlist(lapply(sources, function(source) levels(source$obs$frame[[column]]))))
+  if (!is.null(levels)) as_text(levels)
 }
 
 # Seurat 5 may keep each sample's counts in a layer of its own, and some cells' in none.
@@ -18,6 +24,11 @@ seurat_counts <- function(object, assay) {
   seurat$LayerData(stored, layer = "counts")
 }
 
+# Seurat 5 had the pixels' rows as x, until it gained this slot.
+has_rows_as_x <- function(image) {
+  methods::is(image, "VisiumV2") && !identical(attr(image, "coords_x_orientation"), "horizontal")
+}
+
 # Each image is a slice. Visium's have the pixels' columns as x, which is how Space Ranger's folder is read.
 seurat_places <- function(object) {
   places <- lapply(SeuratObject::Images(object), function(name) {
@@ -26,6 +37,7 @@ seurat_places <- function(object) {
       found <- methods::slot(image, "coordinates")[c("imagecol", "imagerow")]
     } else {
       found <- SeuratObject::GetTissueCoordinates(image)
+      if (has_rows_as_x(image)) found[1:2] <- found[2:1]
     }
     cell <- if (is.null(found[["cell"]])) rownames(found) else found[["cell"]]
     data.frame(x = as.numeric(found[[1]]), y = as.numeric(found[[2]]), cell = cell, image = rep(name, nrow(found)))
@@ -74,6 +86,10 @@ from_experiment <- function(object, assay) {
   )
 }
 
+name_axes <- function(positions, spots = NULL) {
+  if (!is.null(positions)) structure(positions, dimnames = list(spots, c("x", "y", "z")[seq_len(ncol(positions))]))
+}
+
 match_positions <- function(positions, spots) {
   named <- rownames(positions)
   if (!any(spots %in% named) || anyDuplicated(named) > 0) refuse("the positions' rows do not name the spots once")
@@ -99,22 +115,28 @@ align_positions <- function(positions, spots, count) {
 }
 
 parts_of <- function(object, name, assay) {
-  if (methods::is(object, "Seurat")) {
+  if (is_seurat(object)) {
     from_seurat(object, assay)
-  } else if (methods::is(object, "SingleCellExperiment")) {
+  } else if (is_experiment(object)) {
     from_experiment(object, assay)
   } else if (is.matrix(object) || methods::is(object, "Matrix")) {
     list(counts = object)
   } else if (inherits(object, "spotwise_squares")) {
     unclass(object)
-  } else if (name == "tissue" && lists_transcripts(object)) {
+  } else if (name != "reference" && lists_transcripts(object)) {
     refuse(
-      "tissue is a data frame or a path. Counts must be an object or a matrix. Transcripts need a bin size: ",
+      name, " is a data frame or a path. Counts must be an object or a matrix. Transcripts need a bin size: ",
       "call pool(), or give deconvolve() one, such as bin_size = 50"
     )
   } else {
     refuse(name, " must be a Seurat, SingleCellExperiment or SpatialExperiment object, or a matrix")
   }
+}
+
+# What an earlier call noted of each sample would pass for donors.
+without_own_marks <- function(obs) {
+  keys <- sub("[.]misfit$", "", grep("[.]misfit$", names(obs), value = TRUE))
+  as.list(obs)[!names(obs) %in% outer(keys, c(".run", ".slice", ".types", ".groups"), paste0)]
 }
 
 as_source <- function(object, name, assay = NULL, positions = NULL, parts = parts_of(object, name, assay)) {
@@ -136,7 +158,7 @@ as_source <- function(object, name, assay = NULL, positions = NULL, parts = part
   list(
     name = name, counts = counts, genes = as_text(rownames(counts)), positions = positions,
     names = as_text(if (is.null(spots)) seq_len(ncol(counts)) else spots),
-    obs = as_table(name, parts[["obs"]]), var = as_table(name, parts[["var"]])
+    obs = as_table(name, without_own_marks(parts[["obs"]])), var = as_table(name, parts[["var"]])
   )
 }
 

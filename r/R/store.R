@@ -1,64 +1,94 @@
-# Puts results into objects, and finds them there. What belongs to a spot goes where subsetting keeps it in step.
+# Puts results into objects, and finds them there. What belongs to a spot goes where subset() and merge() keep it in
+# step: in Seurat's columns, or in Bioconductor's columns and reduced dimensions. The rest is the run's record.
 
-as_results <- function(found, source) {
-  kept <- found[setdiff(names(found), c("columns", "split", "tables"))]
-  if (!is.null(kept[["labels"]])) kept$labels <- list2DF(kept$labels)
-  kept$names <- source$names
-  kept$positions <- source$positions
-  structure(c(kept, as_frames(found$tables)), class = "spotwise_results")
-}
+is_seurat <- function(object) methods::is(object, "Seurat")
+is_experiment <- function(object) methods::is(object, "SingleCellExperiment")
+is_several <- function(tissue) is.list(tissue) && !is.object(tissue)
 
-store <- function(object, found, source, key) {
-  columns <- structure(found$columns, names = paste0(key, ".", names(found$columns)))
-  found <- as_results(found, source)
-  if (methods::is(object, "Seurat")) {
-    meta <- methods::slot(object, "meta.data")
-    earlier <- methods::slot(object, "misc")[[key]]
-    meta[intersect(names(meta), paste0(key, "_", colnames(earlier$fractions)))] <- NULL
-    for (type in colnames(found$fractions)) meta[[paste0(key, "_", type)]] <- unname(found$fractions[, type])
-    for (name in names(columns)) meta[[name]] <- columns[[name]]
-    methods::slot(object, "meta.data") <- meta # nolint: object_name_linter.
-    methods::slot(object, "misc")[[key]] <- found
-  } else if (methods::is(object, "SingleCellExperiment")) {
-    SingleCellExperiment::reducedDim(object, key) <- found$fractions
-    for (name in names(columns)) object[[name]] <- columns[[name]]
-    S4Vectors::metadata(object)[[key]] <- found
-  } else {
-    object <- found
-  }
+# In an object. The columns of a table have "_" and a type after this.
+stored_name <- function(id, key) if (id == "fractions") key else paste0(key, ".", sub("^labels[.]", "", id))
+
+write_experiment <- function(object, spots, record, key) {
+  parts <- spot_parts()
+  tables <- as.list(SingleCellExperiment::reducedDims(object))
+  for (id in parts$id[parts$is_table]) tables[[stored_name(id, key)]] <- spots[[id]]
+  SingleCellExperiment::reducedDims(object) <- tables
+  columns <- SummarizedExperiment::colData(object)
+  for (id in parts$id[!parts$is_table]) columns[[stored_name(id, key)]] <- spots[[id]]
+  SummarizedExperiment::colData(object) <- columns
+  kept <- S4Vectors::metadata(object)
+  if (!is.null(names(kept))) kept <- kept[names(kept) != key] # cbind() leaves one of each object
+  S4Vectors::metadata(object) <- c(kept, structure(list(record), names = key))
   object
 }
 
-results <- function(object, key = "spotwise") {
-  found <- if (methods::is(object, "Seurat")) {
-    methods::slot(object, "misc")[[key]]
-  } else if (methods::is(object, "SingleCellExperiment")) {
-    S4Vectors::metadata(object)[[key]]
+# Each object gets its run of the rows.
+store <- function(objects, sources, found, key) {
+  spots <- take_spots(found)
+  record <- take_record(found[names(found) != "found_positions"])
+  ends <- cumsum(vapply(sources, function(source) length(source$names), 0))
+  Map(function(object, source, found_positions, end) {
+    own <- if (length(sources) == 1) spots else take_rows(spots, seq_along(source$names) + end - length(source$names))
+    own$positions <- name_axes(if (is.null(source$positions)) found_positions else source$positions)
+    own <- name_rows(own, colnames(source$counts))
+    own$run <- rep(record$run, length(source$names))
+    if (is_seurat(object)) {
+      write_seurat(object, own, record, key)
+    } else if (is_experiment(object)) {
+      write_experiment(object, own, record, key)
+    } else {
+      as_results(own, record, source$names)
+    }
+  }, objects, sources, found$found_positions, ends)
+}
+
+read_part <- function(object, id, is_table, key) {
+  name <- stored_name(id, key)
+  if (is_seurat(object)) {
+    meta <- methods::slot(object, "meta.data")
+    if (is_table) read_table(meta, id, key) else meta[[name]]
+  } else if (!is_table) {
+    object[[name]]
+  } else if (name %in% SingleCellExperiment::reducedDimNames(object)) {
+    SingleCellExperiment::reducedDim(object, name)
+  }
+}
+
+# 0.2.0 kept only the fractions and the labels with the spots, and whole tables in the record.
+read_older <- function(object, record, key) {
+  rows <- match(colnames(object), record$names)
+  if (all(is.na(rows)) && ncol(object) == length(record$names)) rows <- seq_len(ncol(object)) # they were renamed
+  spots <- name_rows(take_rows(take_spots(record), rows), colnames(object))
+  types <- colnames(record$fractions)
+  spots$fractions <- if (is_experiment(object)) {
+    SingleCellExperiment::reducedDim(object, key)
   } else {
-    object
+    read_columns(methods::slot(object, "meta.data"), structure(paste0(key, "_", types), names = types))
   }
-  if (!inherits(found, "spotwise_results")) refuse("there are no results under '", key, "'; run deconvolve() first")
-  found
+  list(spots = spots, records = list(take_record(record)))
 }
 
-fractions <- function(object, key = "spotwise") {
-  found <- results(object, key)[["fractions"]]
-  if (methods::is(object, "SingleCellExperiment")) {
-    return(SingleCellExperiment::reducedDim(object, key))
+# The spots' parts, and the records of the runs that they may be from.
+read_object <- function(object, key, wanted) {
+  if (inherits(object, "spotwise_results")) {
+    spots <- take_spots(object)
+    return(list(spots = spots, records = list(take_record(object)), names = object[["names"]]))
   }
-  if (methods::is(object, "Seurat")) {
-    types <- colnames(found)
-    found <- as.matrix(methods::slot(object, "meta.data")[paste0(key, "_", types)])
-    colnames(found) <- types
+  held <- if (is_seurat(object)) methods::slot(object, "misc") else if (is_experiment(object)) S4Vectors::metadata(object)
+  records <- unname(held[names(held) == key])
+  if (length(records) > 0 && !is.null(records[[1]][["fractions"]])) {
+    found <- read_older(object, records[[1]], key)
+  } else {
+    parts <- if (!is.null(held)) spot_parts()[is.null(wanted) | spot_parts()$id %in% wanted, ]
+    spots <- Map(read_part, list(object), parts$id, parts$is_table, key)
+    found <- list(spots = Filter(Negate(is.null), structure(spots, names = parts$id)), records = records)
   }
-  found
+  if (is.null(found$spots[["fractions"]])) refuse("there are no results under '", key, "'; run deconvolve() first")
+  c(found, list(names = as_text(if (is.null(colnames(object))) seq_len(ncol(object)) else colnames(object))))
 }
 
-print.spotwise_results <- function(x, ...) {
-  if (!is.null(x[["fractions"]])) {
-    fit <- toString(x$reference_fit)
-    cat(sprintf("%d spots by %d cell types. Reference fit: %s\n", nrow(x$fractions), ncol(x$fractions), fit))
-  }
-  cat(strwrap(paste("Parts:", toString(setdiff(names(x), "views"))), exdent = 2), sep = "\n")
-  invisible(x)
+read_objects <- function(object, key, wanted = NULL) {
+  each <- lapply(if (is_several(object) && length(object) > 0) unname(object) else list(object), read_object, key, wanted)
+  part <- function(name) lapply(each, `[[`, name)
+  list(spots = bind_spots(part("spots")), records = do.call(c, part("records")), names = unlist(part("names")))
 }

@@ -8,7 +8,8 @@ dsection(expression, proportions, conditions, ..., samples = NULL, threads = NUL
 \arguments{
 \item{expression}{A matrix of genes by samples, on a linear scale.}
 \item{proportions}{A matrix of types by the same samples: what is known of their proportions beforehand.}
-\item{conditions}{Each sample's condition. Here and in \code{proportions}, named samples are matched by name.}
+\item{conditions}{Each sample's condition. Here and in \code{proportions}, named samples are matched by name.
+  A factor's levels order the contrasts.}
 \item{...}{Any option of the command, such as \code{w0 = 20} or \code{unconstrained = TRUE}.}
 \item{samples}{A data frame with a row for each sample, which names its donor in a column such as \code{replicate} or
   \code{patient}, and may hold \code{covariates}. Arrays of one donor that count as several give false calls.}

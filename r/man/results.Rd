@@ -5,8 +5,12 @@
 \title{What a run has found}
 \description{
 \code{fractions} gives a matrix of the object's spots by cell types. Each row sums to 1, or is \code{NA} for a spot
-without counts. \code{results} gives all else, and \code{report} writes it as one HTML page of maps and checks. Those
-two are of the spots that the run was given, even if the object has been cut down since.
+without counts. \code{results} gives all else, and \code{report} writes it as one HTML page of maps and checks.
+
+All three follow the object's spots through \code{subset}, \code{merge}, \code{[} and \code{cbind}. A spot has \code{NA}
+for a type that its run lacked, and the slices and niches of different runs are told apart by name. What is of a whole
+run, such as its verdict, tests and model, stays as it was in a subset. It is left out after Seurat's \code{merge}, and
+wherever the spots are of several runs.
 }
 \usage{
 fractions(object, key = "spotwise")
@@ -22,6 +26,9 @@ report(object, file, key = "spotwise")
 \code{results} returns a list:
 \item{fractions, lower, upper}{The fractions, and their 90\% intervals.}
 \item{slice, counts, misfit}{Each spot's slice, its counts in the shared genes, and how badly it is fitted.}
+\item{names, positions, run}{Its name, its x, y and perhaps z, and a mark of the run that it is from.}
+\item{cell_types}{In the order of the reference's levels. If its labels are a factor, so are the labels and the
+  tables' \code{cell_type}.}
 \item{rna, cells}{Each type's share of the spot's counts and, with \code{cells_per_spot}, its cells.}
 \item{labels}{For cells, their \code{class}, \code{first_type}, \code{second_type} and \code{probability}.}
 \item{niche, niches, colocation}{Each spot's niche, the niches' mean fractions, and which types lie together.}

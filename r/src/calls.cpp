@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "convert.hpp"
+#include "spotwise/wording.hpp"
 
 namespace spotwise::r {
 namespace {
@@ -30,27 +31,18 @@ ContextOptions watching(const List& call) {
               }};
 }
 
-/// Each is an element of its part's list, or else of `all`. The `columns` are those that objects gain, with NULL for
-/// any that this run lacks, which removes an earlier run's.
-void add_outputs(const ObjectResults& results, SEXP spots, List& all, List& columns) {
+/// Each is an element of its part's list, or else of `all`.
+void add_outputs(const ObjectResults& results, List& all) {
   using Kind = Output::Kind;
-  for (const Output& known : known_outputs()) {
-    const auto is_it = [&](const Output& output) { return output.name == known.name && output.part == known.part; };
-    const auto made = std::ranges::find_if(results.outputs, is_it);
-    Rcpp::RObject values;
-    if (made != results.outputs.end())
-      values = std::visit([](const auto& some) -> SEXP { return to_r(some); }, made->values);
-    const bool is_column = known.kind == Kind::number || known.kind == Kind::category;
-    if (is_column && known.name != "slice" && known.name != "counts" && known.name != "misfit")
-      columns.push_back(values, known.name);
-    if (values.isNULL()) continue;
-    const Rcpp::RObject types = to_r(known.part == "groups" ? results.groups : results.types);
-    if (known.kind == Kind::by_type) values.attr("dimnames") = List::create(spots, types);
-    if (known.kind == Kind::of_types) values.attr("dimnames") = List::create(types, Rcpp::seq_len(Rf_ncols(values)));
-    if (known.kind == Kind::between_types) values.attr("dimnames") = List::create(types, types);
-    List part = all.containsElementNamed(known.part.c_str()) ? List(all[known.part]) : List();
-    (known.part.empty() ? all : part).push_back(values, known.name);
-    if (!known.part.empty()) all[known.part] = part;
+  for (const Output& output : results.outputs) {
+    Rcpp::RObject values = std::visit([](const auto& some) -> SEXP { return to_r(some); }, output.values);
+    const Rcpp::RObject types = to_r(output.part == "groups" ? results.groups : results.types);
+    if (output.kind == Kind::by_type) values.attr("dimnames") = List::create(R_NilValue, types);
+    if (output.kind == Kind::of_types) values.attr("dimnames") = List::create(types, Rcpp::seq_len(Rf_ncols(values)));
+    if (output.kind == Kind::between_types) values.attr("dimnames") = List::create(types, types);
+    List part = all.containsElementNamed(output.part.c_str()) ? List(all[output.part]) : List();
+    (output.part.empty() ? all : part).push_back(values, output.name);
+    if (!output.part.empty()) all[output.part] = part;
   }
 }
 
@@ -64,11 +56,12 @@ List to_list(SplitCounts split) {
   return List::create(Rcpp::Named("genes") = to_r(split.genes), Rcpp::Named("parts") = parts);
 }
 
-List to_list(ObjectResults results, const Context& context, SEXP spots = R_NilValue) {
+List to_list(ObjectResults results, const Context& context) {
   List all;
-  List columns;
-  add_outputs(results, spots, all, columns);
-  all["columns"] = columns;
+  add_outputs(results, all);
+  List found_positions;
+  for (const Positions& positions : results.found_positions) found_positions.push_back(to_r(positions));
+  if (found_positions.size() > 0) all["found_positions"] = found_positions;
   all["split"] = to_list(std::move(results.split));
   for (const auto& [name, fact] : results.facts)
     all[name] = std::visit([](const auto& value) -> Rcpp::RObject { return to_r(value); }, fact);
@@ -129,7 +122,7 @@ SEXP run_objects(const List& call) {
   const Context context(watching(call));
   ObjectResults results = run(context, job);
   if (!model && results.model) save_model(*results.model, model_file);
-  return to_list(std::move(results), context, call["spots"]);
+  return to_list(std::move(results), context);
 }
 
 SEXP run_bulk(const List& call) {
@@ -157,7 +150,7 @@ SEXP run_pool(const List& call) {
   List all;
   all["counts"] = to_list(pooled.counts);
   all["names"] = to_r(pooled.names);
-  all["positions"] = List::create(to_r(pooled.positions[0]), to_r(pooled.positions[1]), to_r(pooled.positions[2]));
+  all["positions"] = to_r(pooled.positions);
   all["slices"] = to_r(pooled.slices);
   all["genes"] = genes;
   all["columns"] = to_r(pooled.columns);
@@ -189,6 +182,26 @@ SEXP render(const List& call) {
 
 SEXP read_model_types(const List& call) { return to_r(load_model(as<std::string>(call["model_file"])).types); }
 
+/// Those that have a row for each spot.
+SEXP list_spot_outputs(const List& /*call*/) {
+  Names parts;
+  Names names;
+  Rcpp::LogicalVector is_table;
+  for (const Output& known : known_outputs()) {
+    if (known.kind == Output::Kind::of_types || known.kind == Output::Kind::between_types) continue;
+    parts.push_back(known.part);
+    names.push_back(known.name);
+    is_table.push_back(known.kind == Output::Kind::by_type);
+  }
+  return List::create(Rcpp::Named("part") = parts, Rcpp::Named("name") = names, Rcpp::Named("is_table") = is_table);
+}
+
+SEXP reword_all(const List& call) {
+  auto messages = as<Names>(call["messages"]);
+  for (std::string& message : messages) message = reword(message, Language::r);
+  return to_r(messages);
+}
+
 /// Turns exceptions into R's errors.
 template <SEXP (*Work)(const List&)>
 SEXP guarded(SEXP call) {
@@ -205,10 +218,14 @@ extern "C" void R_init_spotwise(DllInfo* library) {  // NOLINT(*-identifier-nami
   const auto entry = [](const char* name, SEXP (*function)(SEXP)) {
     return R_CallMethodDef{name, reinterpret_cast<DL_FUNC>(function), 1};
   };
-  const std::array calls{
-      entry("core_run_objects", guarded<run_objects>), entry("core_run_bulk", guarded<run_bulk>),
-      entry("core_render", guarded<render>),           entry("core_model_types", guarded<read_model_types>),
-      entry("core_pool", guarded<run_pool>),           R_CallMethodDef{}};
+  const std::array calls{entry("core_run_objects", guarded<run_objects>),
+                         entry("core_run_bulk", guarded<run_bulk>),
+                         entry("core_render", guarded<render>),
+                         entry("core_model_types", guarded<read_model_types>),
+                         entry("core_pool", guarded<run_pool>),
+                         entry("core_reword", guarded<reword_all>),
+                         entry("core_spot_outputs", guarded<list_spot_outputs>),
+                         R_CallMethodDef{}};
   R_registerRoutines(library, nullptr, calls.data(), nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
 }

@@ -61,6 +61,14 @@ inline Rcpp::NumericMatrix to_r(const Table& table) {
   return matrix;
 }
 
+/// A column for each axis that there is, or NULL.
+inline Rcpp::RObject to_r(const Positions& positions) {
+  if (positions[0].empty()) return R_NilValue;
+  Rcpp::NumericMatrix matrix(static_cast<int>(positions[0].size()), positions[2].empty() ? 2 : 3);
+  for (int axis = 0; axis < matrix.ncol(); ++axis) std::ranges::copy(positions[axis], matrix.column(axis).begin());
+  return matrix;
+}
+
 template <class T>
 TableOf<T> to_table(const Rcpp::NumericMatrix& matrix) {
   TableOf<T> table(matrix.nrow(), matrix.ncol());

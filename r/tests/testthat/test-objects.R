@@ -43,12 +43,13 @@ test_that("a model lasts through saveRDS and through its file", {
   expect_identical(fractions(again), fractions(plain))
 })
 
-test_that("bad input is an error with the command's message, and doubts are warnings", {
+test_that("bad input is an error that names R's arguments, and doubts are warnings", {
   refused <- function(code, text) expect_error(code, text, class = "spotwise_input_error")
-  refused(quick(deconvolve, spots, cells, labels), "has no positions")
+  refused(quick(deconvolve, spots, cells, labels), "in `positions`, or learn with `spatial_neighbours = 0`")
   refused(quick(deconvolve, log1p(spots), cells, labels, positions = places), "looks log-normalised")
   refused(quick(deconvolve, spots, cells, labels[-1], positions = places), "149 labels for 150 cells")
-  refused(quick(deconvolve, spots, cells, labels, positions = places, sede = 1), "no option --sede")
+  refused(quick(deconvolve, spots, cells, labels, positions = places, sede = 1), "no option `sede`")
+  expect_warning(quick(deconvolve, spots, cells, labels, positions = places, exclude_genes = "x"), "^`exclude_genes`")
   spots[, 3] <- 0
   expect_warning(found <- quick(deconvolve, spots, cells, labels, positions = places), "1 spots have no counts")
   expect_identical(unname(which(is.na(fractions(found)[, 1]))), 3L)
@@ -65,6 +66,18 @@ test_that("what only looks like a name, a slice or raw counts is not taken for o
   colnames(spots) <- 1:400
   sorted <- expand.grid(x = 1:20, y = 1:20)[400:1, ]
   expect_error(quick(deconvolve, spots, cells, labels, positions = sorted), "row numbers")
+})
+
+test_that("a call and its results are summed up in a few lines", {
+  said <- capture_messages(deconvolve(spots, plain$model, positions = places, threads = 2))
+  expect_match(said[!grepl(" took ", said)], "^spotwise: 400 spots by 3 cell types. Reference fit: good")
+  expect_lt(length(capture.output(plain)), 8)
+})
+
+test_that("positions that only columns have are kept for the maps", {
+  skip_if_not_installed("SeuratObject")
+  tissue <- quick(deconvolve, SeuratObject::CreateSeuratObject(spots, meta.data = places), cells, labels)
+  expect_identical(results(tissue)$positions, plain$positions)
 })
 
 test_that("it works in a forked child", {
