@@ -223,6 +223,8 @@ def deconvolve(  # type: ignore[misc]  # the overloads leave the named options t
         Its 90% intervals, under the default preset.
     `obs["spotwise_slice"]`, `obs["spotwise_counts"]`, `obs["spotwise_misfit"]`
         Each spot's slice, its counts in the shared genes, and how badly it is fitted.
+    `obs["spotwise_run"]`
+        A mark of this call, by which the figures tell the slices and niches of joined objects apart.
     `obsm["spotwise_rna"]`, `obsm["spotwise_cells"]`
         Each type's share of the spot's counts and, with `cells_per_spot`, its cells.
     `obsm["spotwise_groups"]`

@@ -17,7 +17,8 @@ from ._guides import ProfileTable, choose_guide
 from ._objects import Source, Table, Tissues, changeable_sources, name_groups
 from ._pool import Poolables, Squares, pool_for_job
 from ._running import Setting, Watcher, name_options
-from ._store import store, with_own_names
+from ._store import store
+from ._stored import with_own_names
 
 if TYPE_CHECKING:
     from ._core import Results

@@ -171,6 +171,9 @@ class Source:
         if regions in obs and "library_id" not in obs and _position_key(data) != "global":
             obs = obs.assign(library_id=obs[regions])
         self.obs = Table(f"{name}: obs", obs)
+        # The marks of earlier runs would pass for donors.
+        marks = {column.removesuffix("_misfit") + "_run" for column in self.obs.columns if column.endswith("_misfit")}
+        self.obs.columns = [column for column in self.obs.columns if column not in marks]
         self.var = Table(f"{name}: var", data.var)
         self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
         self.is_placed = bool(_position_key(data) or find_axes(self.obs.columns))

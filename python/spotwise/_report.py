@@ -4,23 +4,14 @@ import os
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
 from . import _core
 from ._expression import BulkResult, StudyResult
-from ._objects import Factor, Table, Tissue, positions_of, table_of, to_factor
+from ._objects import Table, Tissue, positions_of, table_of, to_factor
 from ._running import Watcher
-from ._store import fractions_of, name_output
-
-
-def _niches(column: "pd.Series[str]", count: int) -> Factor:
-    """A subset forgets the niches that it lacks, which would change the others' colours."""
-    niches, numbers = column.astype("category"), [str(n + 1) for n in range(count)]
-    if niches.isin(numbers).any():
-        niches = niches.cat.set_categories([*numbers, *niches.cat.categories.difference(numbers)])
-    levels, codes = to_factor(niches)
-    return levels[:-1], np.where(codes == len(levels) - 1, np.int32(-1), codes)
+from ._store import name_output
+from ._stored import absent_as_zero, fractions_of, niches_of, slices_of
 
 
 def _mapped(data: AnnData, key: str) -> dict[_core.Output, object]:
@@ -31,11 +22,12 @@ def _mapped(data: AnnData, key: str) -> dict[_core.Output, object]:
         if values is None or not output.mapped:
             continue
         if output.name == "niche":
-            found[output] = _niches(values, np.shape(data.uns.get(key, {}).get("niches", [[]]))[1])
+            levels, codes = to_factor(niches_of(data, key))
+            found[output] = levels[:-1], np.where(codes == len(levels) - 1, np.int32(-1), codes)
         elif output.kind is _core.Kind.CATEGORY:
-            found[output] = to_factor(values)
+            found[output] = to_factor(slices_of(data, key) if output.name == "slice" else values)
         elif output.kind is _core.Kind.NUMBER or data.obsm[key].columns.equals(getattr(values, "columns", None)):
-            found[output] = np.ascontiguousarray(values, np.float32)
+            found[output] = np.ascontiguousarray(absent_as_zero(values) if values.ndim == 2 else values, np.float32)
     return found
 
 

@@ -9,7 +9,7 @@ from ._core import InputError
 
 
 def centres_of_shapes(container: object, table: AnnData, name: str) -> NDArray[np.float64] | None:
-    """In the shapes' own coordinates, as spatialdata-io's readers fill obsm["spatial"]. A row without a shape has NaN."""
+    """In the shapes' own coordinates, with NaN for a row that has no shape."""
     shapes, links = getattr(container, "shapes", {}), table.uns.get("spatialdata_attrs", {})
     keys = links.get("region_key"), links.get("instance_key")
     if not all(key in table.obs for key in keys):

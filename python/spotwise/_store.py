@@ -1,8 +1,9 @@
-"""Puts results into AnnData objects, and finds them there."""
+"""Puts results into AnnData objects."""
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from anndata import AnnData
 from ._core import InputError, Kind, Output, known_outputs, reword
 from ._objects import Source, Tissue, table_of
 from ._running import SpotwiseWarning, Watcher
+from ._stored import fractions_of
 
 if TYPE_CHECKING:
     from ._core import Results
@@ -23,11 +25,11 @@ def name_output(output: Output, key: str) -> str:
     return f"{prefix}_{output.name}".removesuffix("_fractions")
 
 
-def _name_columns(names: Sequence[str]) -> list[str]:
+def name_columns(names: Sequence[str], unfit: str = r"[/\\]") -> list[str]:
     """A saved column is a member of an h5ad, or a folder of a zarr, so not every name will do."""
     taken, columns = set(names), []
     for name in names:
-        column = re.sub(r"[/\\]|^\.", "_", name)
+        column = re.sub(rf"{unfit}|^\.", "_", name)
         if re.fullmatch(r"_index|zarr\.json|__.*", column):
             column = "x" + column
         while column != name and column in taken:
@@ -37,19 +39,24 @@ def _name_columns(names: Sequence[str]) -> list[str]:
     return columns
 
 
-def with_own_names(data: AnnData, key: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Undoes that."""
-    pairs = data.uns.get(key, {}).get("renamed", [])
-    return table.rename(columns={column: name for name, column in pairs}) if len(pairs) else table
+def _is_copy(column: "pd.Series[Any]", fractions: pd.DataFrame) -> bool:
+    return any(column.equals(fractions[name]) for name in fractions)
 
 
-def _drop_copies(data: AnnData, key: str) -> None:
-    for column in data.uns.get(key, {}).get("in_obs", []):
-        if column in data.obs:
-            del data.obs[column]
+def _copies_in(data: AnnData, key: str) -> list[str]:
+    """The columns from to_obs that the user has not changed."""
+    listed = data.uns.get(key, {}).get("in_obs", []) if key in data.obsm else []
+    return [name for name in listed if name in data.obs and _is_copy(data.obs[name], data.obsm[key])]
 
 
-def store(results: "Results", watcher: Watcher, sources: Iterable[Source], key: str) -> None:
+def _mark_run(results: "Results", sources: Sequence[Source]) -> str:
+    """After anndata.concat, this tells one run's spots from another's."""
+    first = sources[0]
+    start = first.name, first.data.obs_names[0], first.positions(0, 1), results["types"]
+    return f"{zlib.crc32(results['outputs']['', 'misfit'], zlib.crc32(repr(start).encode())):08x}"
+
+
+def store(results: "Results", watcher: Watcher, sources: Sequence[Source], key: str) -> None:
     """Each object gets its run of the rows. What an earlier call stored under that key goes."""
     record: dict[str, Any] = {
         "warnings": watcher.warnings,
@@ -64,15 +71,16 @@ def store(results: "Results", watcher: Watcher, sources: Iterable[Source], key: 
     record["similar_types"] = [list(pair) for pair in record["similar_types"].items()]
     record["top_genes"] = [[name, gene] for name, genes in record["top_genes"].items() for gene in genes]
     names = sorted({*results["types"], *results["groups"]})
-    columns_of = dict(zip(names, _name_columns(names), strict=True))
+    columns_of = dict(zip(names, name_columns(names), strict=True))
     record["renamed"] = [[name, column] for name, column in columns_of.items() if name != column]
     if record["renamed"]:
         changes = ", ".join(f"'{name}' is '{column}'" for name, column in record["renamed"])
         warnings.warn(f"so that anndata can save the columns of obsm, {changes}", SpotwiseWarning, stacklevel=3)
-    first = 0
+    first, run = 0, _mark_run(results, sources)
     for source, axes in zip(sources, results["found_positions"], strict=True):
         data = source.data
-        _drop_copies(data, key)
+        for column in _copies_in(data, key):
+            del data.obs[column]
         if not source.is_placed and (axes or source.centres is not None):
             data.obsm["spatial"] = np.column_stack(axes) if axes else source.centres
         rows = slice(first, first + data.n_obs)
@@ -95,22 +103,16 @@ def store(results: "Results", watcher: Watcher, sources: Iterable[Source], key: 
             else:
                 place[name] = pd.Categorical.from_codes(values[1][rows], values[0])
         data.obs[f"{key}_slice"] = data.obs[f"{key}_slice"].cat.remove_unused_categories()
-        data.uns[key] = dict(record)
+        data.obs[f"{key}_run"] = pd.Categorical.from_codes(np.zeros(data.n_obs, np.int8), [run])
+        data.uns[key] = {**record, "slices": len(data.obs[f"{key}_slice"].cat.categories)}
     size = f"{first} spots by {len(results['types'])} cell types"
     watcher.sum_up(f"{size} are in obsm['{key}']. Reference fit: {record['reference_fit']}")
-
-
-def fractions_of(data: AnnData, key: str) -> pd.DataFrame:
-    """Under the types' own names."""
-    if key not in data.obsm or f"{key}_slice" not in data.obs:
-        raise InputError(f"the tissue has no results under '{key}'; run spotwise.deconvolve first, or give its key")
-    return with_own_names(data, key, data.obsm[key])
 
 
 def to_obs(tissue: Tissue, *, key: str = "spotwise", prefix: str = "") -> list[str]:
     """Copies each type's fractions to a column of `obs`, where the `color` of scanpy and squidpy finds them.
 
-    The next results under the same key remove the copies, so that none is ever out of date.
+    The next results under the same key remove the copies, unless `anndata.concat` has dropped `uns` meanwhile.
 
     Parameters
     ----------
@@ -123,15 +125,19 @@ def to_obs(tissue: Tissue, *, key: str = "spotwise", prefix: str = "") -> list[s
 
     Returns
     -------
-    The columns' names. As in `obsm`, `T/NK` is `T_NK`.
+    The columns' names. As in `obsm`, `T/NK` is `T_NK`. In a SpatialData's table, spaces and most signs become `_` too.
     """
     data = table_of(tissue, "tissue")
     fractions = fractions_of(data, key)
-    columns = _name_columns([f"{prefix}{name}" for name in fractions.columns])
-    others = data.obs.columns.difference(list(data.uns.get(key, {}).get("in_obs", [])))
-    if taken := [column for column in columns if column in others or column in data.var_names]:
+    names = [f"{prefix}{name}" for name in fractions.columns]
+    columns = name_columns(names, r"[^\w.-]") if "spatialdata_attrs" in data.uns else name_columns(names)
+    old = {
+        *_copies_in(data, key),
+        *(name for name in columns if name in data.obs and _is_copy(data.obs[name], fractions)),
+    }
+    if taken := [name for name in columns if name in data.var_names or (name in data.obs and name not in old)]:
         raise InputError(f"the tissue has genes or columns named {taken} already; give another `prefix`")
     copies = pd.DataFrame(fractions.to_numpy(copy=True), data.obs_names, columns)
-    data.obs = pd.concat([data.obs.loc[:, data.obs.columns.isin(others)], copies], axis=1)
+    data.obs = pd.concat([data.obs.drop(columns=list(old)), copies], axis=1)
     data.uns[key] = {**data.uns.get(key, {}), "in_obs": columns}
     return list(columns)

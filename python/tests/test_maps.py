@@ -128,11 +128,42 @@ def test_scanpy_finds_a_type_after_one_call_and_never_an_old_one(tissue, referen
     (panel,) = scanpy.pl.spatial(tissue, color="type2", spot_size=1, show=False)
     np.testing.assert_allclose(np.sort(panel.collections[0].get_array()), np.sort(tissue.obsm["spotwise"]["type2"]))
     tissue.write_h5ad(tmp_path / "saved.h5ad")
-    model.predict(saved := anndata.read_h5ad(tmp_path / "saved.h5ad"))
-    assert "type2" not in saved.obs
-
+    saved = anndata.read_h5ad(tmp_path / "saved.h5ad")
     saved.obs["type3"] = "the user's"
+    model.predict(saved)
+    assert "type2" not in saved.obs
     with pytest.raises(ValueError, match="type3.*`prefix`"):
         spotwise.to_obs(saved)
     assert spotwise.to_obs(saved, prefix="share of ")[2] == "share of type3"
     assert set(saved.obs["type3"]) == {"the user's"}
+
+
+@pytest.mark.filterwarnings("ignore::spotwise.SpotwiseWarning")
+def test_joined_runs_keep_their_slices_niches_and_labels_apart(tissue, reference, tmp_path):
+    parts = {name: tissue[tissue.obs["slice"] == name].copy() for name in ("slice1", "slice2")}
+    for part, first in zip(parts.values(), ("L2/3 IT", "T/NK"), strict=True):
+        del part.obs["slice"]
+        reference.obs["kind"] = reference.obs["cell_type"].cat.rename_categories({"type1": first})
+        spotwise.deconvolve(part, reference, "kind", mode="cells", niches=2, **QUICK)
+    joined = anndata.concat(parts, join="outer")
+    figure = spotwise.pl.labels(joined, slice="tissue (run 2)")
+    assert np.isfinite(figure.axes[0].collections[0].get_array().filled(np.nan)).sum() == 300
+    assert set(key_of(figure)) == set(parts["slice2"].obs["spotwise_first_type"].str.replace("/", "_"))
+    assert list(key_of(spotwise.pl.niches(joined))) == ["1 (run 1)", "2 (run 1)"]
+    assert sum(bool(wedges.get_paths()) for wedges in spotwise.pl.pies(joined).axes[0].collections) == 4
+    assert len(spotwise.pl.composition(joined, "spotwise_niche").axes[0].get_yticks()) == 4
+    spotwise.report(joined, tmp_path / "report.html")
+    assert "tissue (run 2)" in (tmp_path / "report.html").read_text()
+
+
+def test_the_only_image_serves_only_a_tissue_that_had_one_slice(tissue, reference):
+    tissue.uns["spatial"] = {"some slide": library((1, 0, 0))}
+    second = tissue[300:].copy()
+    model = spotwise.deconvolve(tissue, reference, **QUICK)
+    assert not spotwise.pl.spatial(tissue[300:], "type1").axes[0].images
+    model.predict(second)
+    assert spotwise.pl.spatial(second, "type1").axes[0].images
+
+
+def test_an_unknown_type_takes_no_other_types_colour():
+    assert key_of(spotwise.pl.pies(made_up(["a", "unknown 1", "z"])))["z"] == "#ff7f0e"

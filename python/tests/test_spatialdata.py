@@ -39,9 +39,9 @@ def test_it_gives_what_the_same_positions_in_obsm_give(tissue, reference, expect
     np.testing.assert_allclose(held["table"].obsm["spatial"], tissue.obsm["spatial"])
     assert len(spotwise.pl.pies(held, slice="slice2").axes[0].collections) == 4
     np.testing.assert_allclose(model.split_counts(with_shapes(tissue))["type1"].obsm["spatial"], tissue.obsm["spatial"])
-    spotwise.to_obs(held)
+    spotwise.to_obs(held, prefix="CD4+ ")
     held.write(tmp_path / "after.zarr")
-    assert "type1" in spatialdata.read_zarr(tmp_path / "after.zarr")["table"].obs
+    assert "CD4__type1" in spatialdata.read_zarr(tmp_path / "after.zarr")["table"].obs
 
 
 def test_one_of_several_tables_can_be_chosen_and_a_spot_may_lack_its_shape(tissue, reference):

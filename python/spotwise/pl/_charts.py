@@ -1,20 +1,27 @@
 """Figures of whole samples and of tests."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._core import InputError
 from .._expression import BulkResult, StudyResult
 from .._objects import Tissues, name_tissues, table_of
-from .._store import fractions_of
+from .._stored import absent_as_zero, fractions_of, niches_of, slices_of
 from . import _style
 from ._style import Names, Palette
 
 _DOWN, _UP = "#2166ac", "#b2182b"
+
+
+def _read_groups(data: AnnData, by: str, key: str) -> "pd.Series[str]":
+    read = {f"{key}_slice": slices_of, f"{key}_niche": niches_of}.get(by)
+    return read(data, key) if read else data.obs[by]
 
 
 def _group_spots(tissue: Tissues, by: str | None, key: str) -> tuple[pd.DataFrame, "pd.Series[str]"]:
@@ -22,15 +29,17 @@ def _group_spots(tissue: Tissues, by: str | None, key: str) -> tuple[pd.DataFram
     tables = {name: table_of(given, name) for name, given in name_tissues(tissue).items()}
     fractions, groups = [], []
     for name, data in tables.items():
-        fractions.append(fractions_of(data, key))
+        fractions.append(absent_as_zero(fractions_of(data, key)))
         if by is not None and by not in data.obs:
             raise InputError(f"`by` is '{by}', and {name} has the columns {list(data.obs.columns)}")
         if by is None and len(tables) > 1:
             groups.append(pd.Series(name, data.obs_names, pd.CategoricalDtype(list(tables))))
         else:
-            groups.append(data.obs[by or ("sample" if "sample" in data.obs else f"{key}_slice")])
+            groups.append(_read_groups(data, by or ("sample" if "sample" in data.obs else f"{key}_slice"), key))
     if any(not table.columns.equals(fractions[0].columns) for table in fractions):
         raise InputError("the tissues have different cell types; deconvolve them in one call, or with one model")
+    if by == f"{key}_niche" and len({tuple(data.obs.get(f"{key}_run", [])[:1]) for data in tables.values()}) > 1:
+        raise InputError("each run numbers its niches in its own way; deconvolve the tissues in one call")
     return pd.concat(fractions, ignore_index=True), pd.concat(groups, ignore_index=True)
 
 
@@ -87,7 +96,11 @@ def _name_genes(panel: Axes, tests: pd.DataFrame, most: int) -> None:
         )
         if is_free and len(taken) < most:
             taken.append((left, left + length, y))
-            side = {"xytext": (-3 if x > 0 else 3, 0), "ha": "right" if x > 0 else "left", "va": "center"}
+            side: dict[str, Any] = {
+                "xytext": (-3 if x > 0 else 3, 0),
+                "ha": "right" if x > 0 else "left",
+                "va": "center",
+            }
             panel.annotate(gene, (x, y), textcoords="offset points", size="x-small", parse_math=False, **side)
 
 
@@ -118,7 +131,7 @@ def volcano(
     columns, ax
         As for `spatial`.
     """
-    tests = getattr(result, "tests", result)
+    tests: Any = getattr(result, "tests", result)
     if not {"gene", "cell_type", "contrast", "estimate", "p", "q"} <= set(getattr(tests, "columns", ())):
         raise InputError("`result` must be what atlas or dsection returned, or a table like its tests")
     tests = tests.dropna(subset=["estimate", "p"]).astype({"gene": str, "cell_type": str, "contrast": str})

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from .._core import InputError
 from .._objects import Tissue, table_of
-from .._store import fractions_of
+from .._store import name_columns
+from .._stored import absent_as_zero, fractions_of, niches_of
 from . import _style
 from ._section import Section, Squares
 from ._style import Names, Palette
@@ -106,7 +107,7 @@ def _wedges(centres: NDArray[np.float64], radius: float, turns: NDArray[np.float
     corners = 3 + int(24 * np.ptp(turns, axis=1).max(initial=0))
     angles = 2 * np.pi * np.linspace(turns[:, 0], turns[:, 1], corners, axis=1)
     rim = radius * np.stack([np.sin(angles), -np.cos(angles)], axis=-1)
-    return centres[:, None] + np.concatenate([np.zeros((len(centres), 1, 2)), rim], axis=1)
+    return np.concatenate([centres[:, None], centres[:, None] + rim], axis=1)
 
 
 def pies(
@@ -131,7 +132,9 @@ def pies(
         As for `spatial`.
     """
     data = table_of(tissue, "tissue")
-    table, colours = _style.keep_coloured(fractions_of(data, key), _colour_types(data, key, types, palette))
+    table, colours = _style.keep_coloured(
+        absent_as_zero(fractions_of(data, key)), _colour_types(data, key, types, palette)
+    )
     section = Section(data, key, slice, image, most_pixels=300)
     shares, centres, width = table.to_numpy(np.float64)[section.rows], section.points, section.pitch
     shares[np.isnan(shares).any(axis=1)] = np.nan
@@ -149,6 +152,14 @@ def pies(
     section.frame(panel, in_grey=True, margin=width)
     _style.add_key(panel, list(table.columns), colours, ax is None)
     return _style.figure_of(panel)
+
+
+def _label_places(labels: pd.Categorical, types: "pd.Index[str]") -> NDArray[np.intp]:
+    """Each one's column, or -1. anndata.concat forgets the own names of the columns, but not of the labels."""
+    names = sorted(labels.categories)
+    columns = {name: name if name in types else column for name, column in zip(names, name_columns(names), strict=True)}
+    places = np.append(types.get_indexer([columns[name] for name in labels.categories]), -1)
+    return np.asarray(places[labels.codes], np.intp)
 
 
 def labels(
@@ -172,11 +183,11 @@ def labels(
     data = table_of(tissue, "tissue")
     fractions, colours = fractions_of(data, key), _colour_types(data, key, types, palette)
     section = Section(data, key, slice, image, most_pixels=700)
-    values = fractions.to_numpy()
+    values = absent_as_zero(fractions).to_numpy()
     if (labelled := data.obs.get(f"{key}_first_type")) is None:
         title, first = "Commonest type", values.argmax(axis=1)
     else:
-        title, first = "Labels", pd.Categorical(labelled).set_categories(fractions.columns).codes
+        title, first = "Labels", _label_places(pd.Categorical(labelled), fractions.columns)
     places = np.array([list(colours).index(name) if name in colours else len(colours) for name in fractions.columns])
     codes = np.where(np.isnan(values[:, 0]) | (first < 0), np.nan, places[first])[section.rows]
     rest = _style.name_rest(fractions.shape[1] - len(colours)), _style.GREY
@@ -204,12 +215,8 @@ def niches(
     fractions_of(data, key)
     if f"{key}_niche" not in data.obs:
         raise InputError(f"the tissue has no niches under '{key}'; deconvolve it with positions, and `niches` above 1")
-    found = data.obs[f"{key}_niche"].astype("category")
-    # A subset may lack some niches, and the others keep their colours.
-    numbers = [str(n + 1) for n in range(np.shape(data.uns.get(key, {}).get("niches", [[]]))[1])]
-    own = [str(name) for name in found.cat.categories]
-    names = [name for name in dict.fromkeys([*numbers, *own]) if name != "none"]
-    places = np.array([names.index(name) if name in names else np.nan for name in own] + [np.nan])
+    found = niches_of(data, key)
+    names = [name for name in found.cat.categories if name != "none"]
     section = Section(data, key, slice, image, most_pixels=700)
-    codes = places[found.cat.codes.to_numpy()][section.rows]
+    codes = np.where(found.isin(names), found.cat.codes, np.nan)[section.rows]
     return _map_groups(section, "Niches", codes, list(_style.colour(names, palette).items()), alpha, ax)

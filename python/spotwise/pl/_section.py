@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from .._core import InputError
 from .._objects import positions_of
+from .._stored import slices_of
 
 _MOST_DISCS = 10_000  # more are painted into an image, as matplotlib draws each by itself
 
@@ -65,7 +66,7 @@ def _find_image(data: AnnData, name: str, row: int, is_only_slice: bool) -> tupl
     else:
         names = [name, *(value for value in data.obs.iloc[row] if isinstance(value, str))]
         names += list(libraries) if is_only_slice and len(libraries) == 1 else []
-    library = next((libraries[each] for each in names if each in libraries), {})
+    library: Any = next((libraries[each] for each in names if each in libraries), {})
     for size in ("hires", "lowres"):
         pixels = library.get("images", {}).get(size)
         scale = library.get("scalefactors", {}).get(f"tissue_{size}_scalef")
@@ -78,8 +79,8 @@ class Section:
     """y points down, as in the tissue's image."""
 
     def __init__(self, data: AnnData, key: str, name: str | None, with_image: bool, most_pixels: int) -> None:
-        slices = data.obs[f"{key}_slice"]
-        chosen = slices.iloc[0] if name is None else str(name)
+        slices = slices_of(data, key)
+        chosen = next(iter(slices.dropna()), "") if name is None else str(name)
         points = np.column_stack(positions_of(data, "tissue")[:2] or [np.full(data.n_obs, np.nan)] * 2)
         self.rows = (slices == chosen).to_numpy() & np.isfinite(points).all(axis=1)
         if not self.rows.any():
@@ -91,7 +92,8 @@ class Section:
         self._low, self._high = self.points.min(axis=0), self.points.max(axis=0)
         self.pitch = _pitch(self.points)
         self.span = float((self._high - self._low).max())
-        self._image = _find_image(data, str(chosen), int(self.rows.argmax()), not self.name) if with_image else None
+        was_alone = not self.name and data.uns.get(key, {}).get("slices") == 1  # a subset has all slices' images
+        self._image = _find_image(data, str(chosen), int(self.rows.argmax()), was_alone) if with_image else None
         self._width = max(1.1 * self.pitch, self.span / most_pixels)  # a smaller spot would fall between the pixels
         self.squares = Squares(self.points, self._width) if len(self.points) > _MOST_DISCS else None
 

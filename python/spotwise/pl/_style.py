@@ -77,12 +77,14 @@ def _usual_colour(place: int) -> str:
 
 
 def colour(names: Sequence[str], palette: Palette) -> dict[str, str]:
+    if not isinstance(palette, Mapping | None):
+        raise TypeError("`palette` must be a dict of colours by name")
     return {name: (palette or {}).get(name, _usual_colour(place)) for place, name in enumerate(names)}
 
 
 def colour_types(fractions: pd.DataFrame, chosen: Sequence[str] | None, palette: Palette) -> dict[str, str]:
     """By default, of the commonest. A type has the same colour in all figures that share its reference."""
-    colours = colour(list(fractions.columns), palette)
+    colours = colour(sorted(fractions.columns, key=lambda name: bool(re.fullmatch(r"unknown \d+", name))), palette)
     if chosen is None:
         commonest = fractions.mean().fillna(0).nlargest(_MOST_COLOURED).index
         chosen = [name for name in colours if name in commonest or name in (palette or {})]
@@ -119,7 +121,7 @@ def add_key(panel: Axes, names: Sequence[str], colours: Sequence[str], is_own_fi
         label.set(text=text, parse_math=False)
     if is_own_figure:
         figure = figure_of(panel)
-        width, height = key.get_window_extent().size / figure.dpi
+        width, height = (pixels / figure.dpi for pixels in key.get_window_extent().size)
         before = figure.get_figwidth()
         figure.set_size_inches(before + width + 0.3, max(figure.get_figheight(), height + 0.8))
         key.set_in_layout(False)  # beside a panel of fixed shape, the layout would leave it too little room
