@@ -4,6 +4,15 @@ columns_of <- function(object) {
   if (is_seurat(object)) object[[]] else if (is_experiment(object)) SummarizedExperiment::colData(object)
 }
 
+align_groups <- function(groups, spots) {
+  if (!is.null(names(groups)) && !identical(names(groups), spots)) {
+    if (anyDuplicated(names(groups)) + anyDuplicated(spots) > 0) refuse("by's names do not tell the spots apart")
+    groups <- groups[match(spots, names(groups))]
+  }
+  if (length(groups) != length(spots)) refuse("by has ", length(groups), " values for ", length(spots), " spots")
+  groups
+}
+
 # Each spot's bar.
 group_spots <- function(object, found, by, key) {
   objects <- name_objects(object)
@@ -12,8 +21,7 @@ group_spots <- function(object, found, by, key) {
     return(rep(factor(names(objects), names(objects)), sizes))
   }
   if (length(by) > 1) {
-    if (length(by) != length(found$names)) refuse("by has ", length(by), " values for ", length(found$names), " spots")
-    return(by)
+    return(align_groups(by, found$names))
   }
   if (identical(by, paste0(key, ".niche"))) {
     return(factor(found[["niche"]], niche_names(found)))
@@ -48,9 +56,9 @@ choose_tests <- function(tests, contrast) {
     refuse("object must be what atlas() or dsection() returned, or a table like its tests")
   }
   tests <- tests[!is.na(tests$p) & !is.na(tests$estimate), ]
-  contrasts <- unique(as.character(tests$contrast))
-  contrast <- c(contrast, contrasts)[1]
-  if (!isTRUE(contrast %in% contrasts)) refuse("contrast is '", contrast, "', and there are tests of ", toString(contrasts))
+  known <- unique(as.character(tests$contrast))
+  contrast <- c(contrast, known)[1]
+  if (!isTRUE(contrast %in% known)) refuse("contrast is '", contrast, "', and there are tests of ", toString(known))
   tests[tests$contrast == contrast, ]
 }
 
@@ -66,7 +74,8 @@ plot_volcano <- function(object, types = NULL, contrast = NULL, q = 0.05, genes 
   tests$change <- ifelse(is_called, ifelse(tests$estimate > 0, "up", "down"), "none")
   named <- tests[is_called, ]
   named <- named[stats::ave(named$p, named$cell_type, FUN = seq_along) <= genes, ]
-  unit <- if (is.data.frame(object)) "Change" else if (is.null(found[["fractions"]])) "Difference" else "log2 fold change"
+  unit <- if (is.null(found[["fractions"]])) "Difference" else "log2 fold change"
+  if (is.data.frame(object)) unit <- "Change"
   ggplot2::ggplot(tests, ggplot2::aes(.data$estimate, .data$height)) +
     ggplot2::geom_point(ggplot2::aes(colour = .data$change), size = 1, stroke = 0, show.legend = FALSE) +
     ggplot2::geom_blank(ggplot2::aes(-.data$estimate)) +

@@ -45,6 +45,8 @@ checked <- function(call) {
   found
 }
 
+start_of <- function(source) c(as.integer(charToRaw(source$names[1])), utils::head(source$positions, 1) %% 1000)
+
 run_objects <- function(sources, reference, cell_type_key, assay, study_keys, settings, threads, verbose) {
   start <- proc.time()[["elapsed"]]
   model_file <- tempfile(fileext = ".h5ad")
@@ -77,7 +79,7 @@ run_objects <- function(sources, reference, cell_type_key, assay, study_keys, se
   found <- keep_levels(found, types, settings[["factor_levels"]], slices)
   if (file.exists(model_file)) found$model <- `[[<-`(load_model(model_file), "levels", types)
   # After merge(), this tells one run's spots from another's.
-  found$run <- sprintf("%.15g", sum(found$misfit, found$fractions^2, na.rm = TRUE))
+  found$run <- sprintf("%.15g", sum(found$misfit, found$fractions^2, start_of(sources[[1]]), na.rm = TRUE))
   if (verbose) message(sprintf("spotwise: %s (%.1f s)", describe_size(found), proc.time()[["elapsed"]] - start))
   found
 }

@@ -118,7 +118,8 @@ describe_size <- function(found) {
 
 describe_tests <- function(tests) {
   calls <- tapply(tests$q < 0.05, factor(tests$contrast, unique(tests$contrast)), sum, na.rm = TRUE)
-  paste("Tests with q < 0.05:", if (length(calls) > 0) toString(paste(calls, "for", names(calls)), 200) else "none made")
+  listed <- if (length(calls) > 0) toString(paste(calls, "for", names(calls)), 200) else "none made"
+  paste("Tests with q < 0.05:", listed)
 }
 
 print.spotwise_results <- function(x, ...) {

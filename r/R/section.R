@@ -24,7 +24,8 @@ seurat_image <- function(object, row) {
   pixels <- attr(image, "image")
   scales <- attr(image, "scale.factors")
   # Space Ranger's smaller image has 600 pixels or so a side, and its larger one 2,000 or more.
-  list(pixels = pixels, scale = scales[[if (max(dim(pixels), 0) > 1500) "hires" else "lowres"]], place = c(places$x, places$y))
+  size <- if (max(dim(pixels), 0) > 1500) "hires" else "lowres"
+  list(pixels = pixels, scale = scales[[size]], place = c(places$x, places$y))
 }
 
 # SpatialExperiment keeps them there.
@@ -40,19 +41,19 @@ experiment_image <- function(object, row) {
 
 # Of the spot in that row, with its pixels to a unit of the positions. It does not suit positions that were given.
 find_image <- function(object, row, place) {
-  for (one in if (is_several(object)) object else list(object)) {
+  for (one in name_objects(object)) {
     count <- if (inherits(one, "spotwise_results")) length(one$names) else ncol(one)
     if (row <= count) break
     row <- row - count
   }
   image <- if (is_seurat(one)) seurat_image(one, row) else if (is_experiment(one)) experiment_image(one, row)
-  if (length(image$pixels) > 0 && isTRUE(image$scale > 0) && isTRUE(all(image$place == place))) image
+  if (isTRUE(all(length(image$pixels) > 0, isTRUE(image$scale > 0), image$place == place))) image
 }
 
 as_section <- function(object, found, slice, with_image) {
   slices <- setdiff(as.character(found$slice), NA)
   slice <- as.character(if (is.null(slice)) slices[1] else slice)
-  points <- if (is.null(found[["positions"]])) matrix(NA, length(found$slice), 2) else found$positions[, 1:2, drop = FALSE]
+  points <- if (is.null(found[["positions"]])) matrix(NA, 1, 2) else found$positions[, 1:2, drop = FALSE]
   rows <- which(found$slice %in% slice[1] & is.finite(rowSums(points)))
   if (length(rows) == 0) refuse("no spot of '", slice[1], "' has a position; the slices are ", toString(slices))
   points <- unname(points[rows, , drop = FALSE])
@@ -106,7 +107,8 @@ geom_discs <- function(width, alpha) {
   }
   discs <- ggplot2::ggproto(
     "GeomDisc", ggplot2::Geom,
-    required_aes = c("x", "y"), default_aes = ggplot2::aes(fill = "grey", colour = NA, alpha = NA, linewidth = 0, linetype = 1),
+    required_aes = c("x", "y"),
+    default_aes = ggplot2::aes(fill = "grey", colour = NA, alpha = NA, linewidth = 0, linetype = 1),
     draw_key = ggplot2::draw_key_polygon, draw_panel = draw
   )
   ggplot2::layer(geom = discs, stat = "identity", position = "identity")

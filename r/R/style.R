@@ -39,6 +39,7 @@ types_of <- function(found) union(found[["cell_types"]], colnames(found$fraction
 
 # After Tableau's, each hue is a golden angle from the last, in one of four shades.
 colour <- function(names, palette) {
+  if (length(palette) > 0 && is.null(names(palette))) refuse("palette needs the types or niches as its names")
   place <- length(usual_colours) + seq_along(names) - 1
   shade <- place %% 4 + 1
   more <- grDevices::hsv((place * 0.381966) %% 1, c(0.9, 0.45, 0.95, 0.5)[shade], c(0.5, 0.95, 0.9, 0.65)[shade])
@@ -53,7 +54,8 @@ colour_types <- function(found, asked, palette) {
   types <- types_of(found)
   places <- rank(-colMeans(found$fractions, na.rm = TRUE)[types], ties.method = "first")
   if (is.null(asked)) asked <- types[places <= most_coloured | types %in% names(palette)]
-  colours <- colour(colnames(found$fractions), palette)[choose_types(asked, types)]
+  known_first <- colnames(found$fractions)[order(grepl("^unknown \\d+$", colnames(found$fractions)))]
+  colours <- colour(known_first, palette)[choose_types(asked, types)]
   rest <- length(types) - length(colours)
   c(colours, if (rest > 0) structure(grey, names = paste(rest, if (rest > 1) "other types" else "other type")))
 }

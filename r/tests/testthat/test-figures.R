@@ -51,6 +51,7 @@ test_that("the wedges' areas and the bars are the fractions", {
   expect_identical(levels(bars$group), c("late", "early"))
   shares <- as.vector(tapply(found$fractions[, "b"], droplevels(groups), mean))
   expect_equal(bars$fraction, c(shares, 1 - shares))
+  expect_identical(plot_composition(found, rev(stats::setNames(groups, found$names)), types = "b")$data, bars)
   expect_identical(levels(plot_composition(list(z = plain, y = plain))$data$group), c("z", "y"))
   expect_error(plot_composition(plain, "sample"), "no such column", class = "spotwise_input_error")
   expect_error(plot_pies(plain, "other"), "the types asked for are other", class = "spotwise_input_error")

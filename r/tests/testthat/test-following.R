@@ -51,21 +51,26 @@ test_that("another key's columns and the user's own are neither read nor removed
   expect_identical(fractions(tissue), plain$fractions)
   expect_identical(fractions(tissue, "spotwise_2"), plain$fractions)
   expect_identical(grep("note|plasma|cells", names(tissue[[]]), value = TRUE), "spotwise_note")
+  tissue <- deconvolve(tissue, plain$model, positions = places, key_added = "my run", verbose = FALSE)
+  expect_rows(results(merge(tissue[, 1:9], tissue[, 10:20]), "my run"), plain, 1:20)
+  tissue$spotwise_B_cell <- NULL
+  expect_identical(fractions(tissue), plain$fractions[, -1])
 })
 
 test_that("Bioconductor's objects keep them through [ and cbind()", {
   skip_if_not_installed("SingleCellExperiment")
-  run <- function(counts) {
+  run <- function(counts, kinds = labels) {
     tissue <- SingleCellExperiment::SingleCellExperiment(list(counts = counts))
-    quick(deconvolve, tissue, cells, labels, positions = unname(as.matrix(places)))
+    quick(deconvolve, tissue, cells, kinds, positions = unname(as.matrix(places)))
   }
   tissue <- run(spots)
   joined <- results(SingleCellExperiment::cbind(tissue[, 400:301], tissue[, 1:50]))
   expect_rows(joined, plain, c(400:301, 1:50))
   expect_identical(joined$model, plain$model)
-  other <- run(draw(truth, "other"))
+  other <- run(draw(truth, "other"), replace(labels, labels == "B_cell", "plasma"))
   both <- SingleCellExperiment::cbind(tissue, other)
   expect_null(results(both)$reference_fit)
+  expect_identical(fractions(both)[401:800, colnames(fractions(other))], fractions(other))
   expect_identical(results(both[, 401:800]), results(other))
 })
 
