@@ -21,7 +21,7 @@ RUNNERS = {
     "r": (["Rscript"], f"cat('{NEXT}\\n')\n"),
 }
 # scripts/test-install, and CI itself, run these.
-SET_UP = re.compile(r"^(scripts/|pip install|R CMD|cmake|spack|apptainer).*\n", re.M)
+SET_UP = re.compile(r"^(scripts/|pip install|R CMD|cmake|spack|apptainer|micromamba).*\n", re.M)
 
 
 def blocks(page, language):
