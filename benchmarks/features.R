@@ -26,6 +26,12 @@ on_spots <- function(job, ...) job(spots$counts, ..., positions = spots$table, v
 
 found <- timed("deconvolve", on_spots(spotwise::deconvolve, cells$counts, cells$table$cell_type))
 timed("report", spotwise::report(found, file.path(folder, "report.html")))
+save <- function(plot, side) ggplot2::ggsave(file.path(folder, "r.png"), plot, width = side, height = side, dpi = 100)
+invisible(loadNamespace("ggplot2"))
+timed("maps", save(spotwise::plot_fractions(found), 12))
+timed("pies", save(spotwise::plot_pies(found), 7))
+timed("types", save(spotwise::plot_labels(found), 7))
+timed("bars", save(spotwise::plot_composition(found), 7))
 timed("model", on_spots(spotwise::deconvolve, found$model))
 timed("labels", on_spots(spotwise::deconvolve, found$model, mode = "cells"))
 timed("groups", on_spots(spotwise::deconvolve, found$model, cells_per_spot = 5, type_groups = groups))

@@ -17,6 +17,7 @@ import harness
 import numpy as np
 import pandas as pd
 import spotwise
+import spotwise.pl  # or its first figure would pay for loading matplotlib
 
 SIZES = ["--types", "14", "--genes", "5000", "--spot-counts", "250", "--seed", "77"]
 
@@ -44,6 +45,9 @@ def measure(program: Path, folder: Path) -> pd.DataFrame:
         "deconvolve": lambda: spotwise.deconvolve(tissue, reference, progress=False),
         "report": lambda: spotwise.report(tissue, folder / "report.html"),
         "maps": lambda: spotwise.pl.spatial(tissue).savefig(folder / "maps.png"),
+        "pies": lambda: spotwise.pl.pies(tissue).savefig(folder / "pies.png"),
+        "types": lambda: spotwise.pl.labels(tissue).savefig(folder / "types.png"),
+        "bars": lambda: spotwise.pl.composition(tissue).savefig(folder / "bars.png"),
         "model": lambda: model.predict(tissue, progress=False),
         "labels": lambda: model.predict(tissue, mode="cells", progress=False),
         "groups": lambda: model.predict(tissue, cells_per_spot=5, type_groups=groups, progress=False),

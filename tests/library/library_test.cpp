@@ -95,6 +95,25 @@ TEST(Library, FitsAndPredictsTwiceInOneProcess) {
   EXPECT_FALSE(diagnose(context, model, tissue, first).findings.empty());
 }
 
+TEST(Library, EachGuideStandsInForTheCells) {
+  const Context context;
+  const Tissue tissue(context, organ().spots());
+  Profiles profiles{{"profiles", {{}}}, {"a", "b", "c"}, DoubleTable(genes, types)};
+  Markers markers{"markers", {}};
+  for (Index g = 0; g < genes; ++g) {
+    const std::string& name = profiles.genes.lists[0].emplace_back("gene" + std::to_string(g));
+    for (Index k = 0; k < types; ++k) profiles.means(g, k) = g % types == k ? 12.5 : 0.5;
+    if (g < 5 * types) markers.pairs.emplace_back(profiles.types[g % types], name);
+  }
+  for (const TypeGuide& guide : std::vector<TypeGuide>{profiles, markers, Index{2}}) {
+    const Model model = fit(context, make_reference(context, guide, tissue), tissue, quick());
+    const Fractions found = predict(context, model, tissue);
+    double rise = 0;  // of the first type, from the left edge to the right
+    for (Index y = 0; y < side; ++y) rise += (found.values(y * side + side - 1, 0) - found.values(y * side, 0)) / side;
+    EXPECT_GT(std::holds_alternative<Index>(guide) ? std::abs(rise) : rise, 0.5) << guide.index();
+  }
+}
+
 TEST(Library, DeconvolveGivesTheLayersOfItsSingleSteps) {
   const Context context;
   const Tissue tissue(context, organ().spots());
