@@ -102,7 +102,7 @@ class Table:
         self.columns = sorted(self._places)
 
     def names(self, begin: int, end: int | None) -> list[str]:
-        return [str(name) for name in self._frame.index[begin:end]]
+        return [str(name) for name in self._frame.index[begin:end].tolist()]  # Arrow's text is slow one by one
 
     def holds_names(self, column: str) -> bool:
         return not pd.api.types.is_numeric_dtype(self._frame.iloc[:, self._places[column]].infer_objects())

@@ -23,8 +23,7 @@ def fractions_of(data: AnnData, key: str) -> pd.DataFrame:
 def absent_as_zero(table: pd.DataFrame) -> pd.DataFrame:
     """A joined object has NaN for a type that a spot's run lacked. A spot without any fractions keeps them."""
     absent = table.isna().to_numpy()
-    absent = absent & ~absent.all(axis=1, keepdims=True)
-    return table.mask(absent, 0) if absent.any() else table
+    return table.mask(absent & ~absent.all(axis=1, keepdims=True), 0) if absent.any() else table
 
 
 def _runs_of(data: AnnData, key: str) -> "pd.Series[str] | None":

@@ -3,7 +3,8 @@
 # After merge(), some spots may be of no run, and some of a run that lacked a type.
 mapped_spots <- function(found) {
   rows <- which(!is.na(found$slice))
-  spots <- take_rows(take_spots(found), rows)
+  spots <- take_spots(found)
+  if (anyNA(found$slice)) spots <- take_rows(spots, rows)
   for (id in intersect(c("fractions", "lower", "upper"), names(spots))) spots[[id]] <- absent_as_zero(spots[[id]])
   names(spots) <- sub("^labels[.]", "", names(spots))
   is_whole <- function(values) !is.matrix(values) || ncol(values) == ncol(spots$fractions)
@@ -11,6 +12,9 @@ mapped_spots <- function(found) {
 }
 
 absent_as_zero <- function(table) {
+  if (!anyNA(table)) {
+    return(table)
+  }
   absent <- is.na(table)
   table[absent & rowSums(absent) < ncol(table)] <- 0
   table
