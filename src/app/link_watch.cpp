@@ -1,6 +1,7 @@
 #include "app/link_watch.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -32,12 +33,18 @@ void stop_own_launcher() {
   std::ifstream(fmt::format("/proc/{}/comm", parent)) >> name;
   if (!std::regex_match(name, std::regex("(mpirun|mpiexec|orterun|orted|prterun|prted).*"))) return;
   std::signal(SIGTERM, SIG_IGN);
+  // The launcher may kill this rank and its group at any moment, so a process outside that group sends the signals.
+  if (const pid_t sender = fork(); sender > 0) {
+    waitpid(sender, nullptr, 0);
+    return;
+  }
+  setsid();
   for (const auto pause : {500ms, 100ms}) {  // the first lets it pass the message on
     std::this_thread::sleep_for(pause);
     kill(parent, SIGTERM);
   }
   std::this_thread::sleep_for(300ms);
-  if (getppid() == parent) kill(parent, SIGKILL);  // on a busy host it may have taken the two for one
+  kill(parent, SIGKILL);  // on a busy host it may have taken the two for one
 }
 
 /// Returns whether all hosts have ended their work. Looks are counted rather than time, so that a job may be suspended.
