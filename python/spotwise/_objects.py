@@ -165,10 +165,10 @@ class Source:
     def __init__(self, name: str, given: object) -> None:
         self.name = name
         self.data = data = table_of(given, name)
-        obs = data.obs
+        obs, position_key = data.obs, _position_key(data)
         # A SpatialData's table marks its sections with a column of any name.
         regions = data.uns.get("spatialdata_attrs", {}).get("region_key")
-        if regions in obs and "library_id" not in obs and _position_key(data) != "global":
+        if regions in obs and "library_id" not in obs and position_key != "global":
             obs = obs.assign(library_id=obs[regions])
         self.obs = Table(f"{name}: obs", obs)
         # The marks of earlier runs would pass for donors.
@@ -176,9 +176,9 @@ class Source:
         self.obs.columns = [column for column in self.obs.columns if column not in marks]
         self.var = Table(f"{name}: var", data.var)
         self.raw_var = None if data.raw is None else Table(f"{name}: raw/var", data.raw.var)
-        self.is_placed = bool(_position_key(data) or find_axes(self.obs.columns))
+        self.is_placed = bool(position_key or find_axes(self.obs.columns))
         self.centres = None if self.is_placed else centres_of_shapes(given, data, name)
-        self.has_positions = bool(_position_key(data)) or self.centres is not None
+        self.has_positions = bool(position_key) or self.centres is not None
         self._matrices: list[Matrix] = []
 
     def matrix(self, name: str) -> Matrix | None:

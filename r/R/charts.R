@@ -17,8 +17,7 @@ align_groups <- function(groups, spots) {
 group_spots <- function(object, found, by, key) {
   objects <- name_objects(object)
   if (is.null(by) && length(objects) > 1) {
-    sizes <- vapply(objects, function(one) nrow(fractions(one, key)), 0)
-    return(rep(factor(names(objects), names(objects)), sizes))
+    return(rep(factor(names(objects), names(objects)), vapply(objects, count_spots, 0)))
   }
   if (length(by) > 1) {
     return(align_groups(by, found$names))
@@ -28,7 +27,7 @@ group_spots <- function(object, found, by, key) {
   }
   columns <- lapply(unname(objects), function(one) columns_of(one)[[c(by, "sample")[1]]])
   if (all(lengths(columns) > 0)) {
-    return(unlist(if (all(vapply(columns, is.factor, TRUE))) columns else lapply(columns, as.vector)))
+    return(bind_columns(columns))
   }
   if (is.null(by)) found$slice else refuse("by is '", by, "', and the tissue has no such column")
 }

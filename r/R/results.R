@@ -31,6 +31,9 @@ name_rows <- function(spots, names) {
   lapply(spots, function(values) if (is.matrix(values)) `rownames<-`(values, names) else values)
 }
 
+# The result is a factor only if all are.
+bind_columns <- function(pieces) unlist(if (all(vapply(pieces, is.factor, TRUE))) pieces else lapply(pieces, as.vector))
+
 # What only some objects have is NA in the others.
 bind_spots <- function(each) {
   if (length(each) == 1) {
@@ -41,8 +44,7 @@ bind_spots <- function(each) {
     pieces <- lapply(each, `[[`, id)
     columns <- unique(unlist(lapply(pieces, colnames)))
     if (is.null(columns)) {
-      if (!all(vapply(pieces, is.factor, TRUE))) pieces <- lapply(pieces, as.vector)
-      return(unlist(Map(function(values, count) if (is.null(values)) rep(NA, count) else values, pieces, rows)))
+      return(bind_columns(Map(function(values, count) if (is.null(values)) rep(NA, count) else values, pieces, rows)))
     }
     do.call(rbind, Map(function(values, count) {
       whole <- matrix(NA_real_, count, length(columns), dimnames = list(rownames(values), columns))

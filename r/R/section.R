@@ -42,7 +42,7 @@ experiment_image <- function(object, row) {
 # Of the spot in that row, with its pixels to a unit of the positions. It does not suit positions that were given.
 find_image <- function(object, row, place) {
   for (one in name_objects(object)) {
-    count <- if (inherits(one, "spotwise_results")) length(one$names) else ncol(one)
+    count <- count_spots(one)
     if (row <= count) break
     row <- row - count
   }

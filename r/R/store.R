@@ -4,6 +4,7 @@
 is_seurat <- function(object) methods::is(object, "Seurat")
 is_experiment <- function(object) methods::is(object, "SingleCellExperiment")
 is_several <- function(tissue) is.list(tissue) && !is.object(tissue)
+count_spots <- function(object) if (inherits(object, "spotwise_results")) length(object$names) else ncol(object)
 
 # In an object. The columns of a table have "_" and a type after this.
 stored_name <- function(id, key) if (id == "fractions") key else paste0(key, ".", sub("^labels[.]", "", id))

@@ -15,13 +15,14 @@ list_types <- function(spots, key) {
 
 # `lists` numbers each spot's list, and read(n) gives a table of all spots in which those of list n are right.
 join_tables <- function(lists, read) {
+  first <- read(1)
   if (isTRUE(all(lists == 1))) {
-    return(read(1))
+    return(first)
   }
   rows <- split(seq_along(lists), lists)
-  tables <- lapply(seq_along(rows), function(n) read(n)[rows[[n]], , drop = FALSE])
+  tables <- lapply(seq_along(rows), function(n) (if (n == 1) first else read(n))[rows[[n]], , drop = FALSE])
   types <- unique(unlist(lapply(tables, colnames)))
-  joined <- matrix(NA_real_, length(lists), length(types), dimnames = list(rownames(read(1)), types))
+  joined <- matrix(NA_real_, length(lists), length(types), dimnames = list(rownames(first), types))
   for (n in seq_along(rows)) joined[rows[[n]], colnames(tables[[n]])] <- tables[[n]]
   joined
 }

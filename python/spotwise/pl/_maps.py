@@ -24,14 +24,11 @@ _MOST_PIES = 5000  # a Visium slide's spots
 _POOLED_PIES_ACROSS = 50
 
 
-def _choose(data: AnnData, key: str, types: Names) -> list[str]:
-    """By their own names, or those of their columns."""
-    names = fractions_of(data, key).columns
-    return _style.choose_types(types, list(names), dict(zip(data.obsm[key].columns, names, strict=True)))
-
-
-def _colour_types(data: AnnData, key: str, types: Names, palette: Palette) -> dict[str, str]:
-    return _style.colour_types(fractions_of(data, key), None if types is None else _choose(data, key, types), palette)
+def _read_fractions(data: AnnData, key: str, types: Names) -> tuple[pd.DataFrame, list[str] | None]:
+    """With the types that are asked for, by their own names or those of their columns."""
+    fractions = fractions_of(data, key)
+    own_names = dict(zip(data.obsm[key].columns, fractions.columns, strict=True))
+    return fractions, None if types is None else _style.choose_types(types, list(fractions.columns), own_names)
 
 
 def _panel_for(section: Section, title: str, ax: Axes | None) -> Axes:
@@ -88,7 +85,8 @@ def spatial(
         Axes to draw in, one for each type; by default, those of a new figure.
     """
     data = table_of(tissue, "tissue")
-    fractions, names = fractions_of(data, key), _choose(data, key, types)
+    fractions, chosen = _read_fractions(data, key, types)
+    names = chosen or list(fractions.columns)
     section = Section(data, key, slice, image, most_pixels=300)
     figure, panels = _style.make_panels(ax, len(names), columns)
     for name, panel in zip(names, panels, strict=True):
@@ -132,9 +130,8 @@ def pies(
         As for `spatial`.
     """
     data = table_of(tissue, "tissue")
-    table, colours = _style.keep_coloured(
-        absent_as_zero(fractions_of(data, key)), _colour_types(data, key, types, palette)
-    )
+    fractions, chosen = _read_fractions(data, key, types)
+    table, colours = _style.keep_coloured(absent_as_zero(fractions), _style.colour_types(fractions, chosen, palette))
     section = Section(data, key, slice, image, most_pixels=300)
     shares, centres, width = table.to_numpy(np.float64)[section.rows], section.points, section.pitch
     shares[np.isnan(shares).any(axis=1)] = np.nan
@@ -181,7 +178,8 @@ def labels(
         As for `spatial` and `pies`.
     """
     data = table_of(tissue, "tissue")
-    fractions, colours = fractions_of(data, key), _colour_types(data, key, types, palette)
+    fractions, chosen = _read_fractions(data, key, types)
+    colours = _style.colour_types(fractions, chosen, palette)
     section = Section(data, key, slice, image, most_pixels=700)
     values = absent_as_zero(fractions).to_numpy()
     if (labelled := data.obs.get(f"{key}_first_type")) is None:

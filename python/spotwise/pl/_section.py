@@ -1,6 +1,7 @@
 """One slice's spots and image, as every map draws them."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,10 @@ class Section:
         was_alone = not self.name and data.uns.get(key, {}).get("slices") == 1  # a subset has all slices' images
         self._image = _find_image(data, str(chosen), int(self.rows.argmax()), was_alone) if with_image else None
         self._width = max(1.1 * self.pitch, self.span / most_pixels)  # a smaller spot would fall between the pixels
-        self.squares = Squares(self.points, self._width) if len(self.points) > _MOST_DISCS else None
+
+    @cached_property
+    def _squares(self) -> Squares | None:
+        return Squares(self.points, self._width) if len(self.points) > _MOST_DISCS else None
 
     def frame(self, panel: Axes, in_grey: bool, margin: float = 0) -> None:
         """Crops to the spots, and puts the image under what has been drawn. A stain's colours would pass for types."""
@@ -118,9 +122,9 @@ class Section:
     ) -> EllipseCollection | AxesImage:
         """A value for each of the slice's spots, or NaN to leave it out."""
         spots: EllipseCollection | AxesImage
-        if self.squares:
-            pixels = self.squares.modes(values) if are_codes else self.squares.means(values)
-            spots = panel.imshow(pixels, extent=self.squares.extent, interpolation="nearest", **style)
+        if self._squares:
+            pixels = self._squares.modes(values) if are_codes else self._squares.means(values)
+            spots = panel.imshow(pixels, extent=self._squares.extent, interpolation="nearest", **style)
         else:
             width = (0.7 if self._image else 1) * self._width  # the tissue shows between them
             places = {"units": "xy", "offsets": self.points, "offset_transform": panel.transData}
